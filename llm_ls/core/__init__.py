@@ -1,0 +1,1 @@
+"""Settings, requests, events and errors, and their framing on the wire."""

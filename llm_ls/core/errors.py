@@ -1,0 +1,2 @@
+class LlmLsError(Exception):
+    """An expected failure. Its message names the cause and the fix, and is shown to the user as it is."""
