@@ -27,7 +27,7 @@ JOBS = {
     "setup": [],
     "demo": [["python", "-m", "bench.demo"]],
     "test": [["pytest"]],
-    "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
+    "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports", "--no-logo"]],
 }
 
 

@@ -1,0 +1,117 @@
+"""An open document. It is a list of lines, so that an edit costs the same in a file of any length."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# Only LF, CRLF and CR end lines; str.splitlines knows more.
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]*\Z")
+BOM = "\ufeff"
+# For each position encoding but UTF-32: its codec, and the bytes in one unit.
+CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
+
+
+class Point(NamedTuple):
+    line: int
+    column: int  # in code points
+
+
+START = Point(0, 0)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their endings. The last has none, and may be empty."""
+    lines: list[str] = LINE.findall(text)
+    return lines[:-1] if len(lines) > 1 and not ending_of(lines[-2]) else lines
+
+
+def ending_of(line: str) -> str:
+    return line[-2:] if line.endswith("\r\n") else line[-1:] if line.endswith(("\r", "\n")) else ""
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+class Document:
+    """The text it hands out has LF endings and no BOM, so that the model sees every file alike."""
+
+    def __init__(self, text: str, path: str | None = None, language: str = "", encoding: str = "utf-32") -> None:
+        self.path, self.language = path, language
+        self.revision = 0
+        self._codec = CODECS.get(encoding)
+        self._lines = split_lines(text)
+
+    def point(self, line: int, character: int) -> Point:
+        """The place that a client's position means. One past an end means that end."""
+        if line >= len(self._lines):
+            return self.line_end(len(self._lines) - 1)
+        text = self._lines[line]
+        if self._codec and not text.isascii():
+            codec, unit = self._codec
+            character = len(text[:character].encode(codec)[: character * unit].decode(codec, errors="ignore"))
+        return min(Point(line, character), self.line_end(line))
+
+    def character(self, point: Point) -> int:
+        """The point's column in the client's units."""
+        text = self._lines[point.line]
+        if not self._codec or text.isascii():
+            return point.column
+        codec, unit = self._codec
+        return len(text[: point.column].encode(codec)) // unit
+
+    def line_end(self, line: int) -> Point:
+        return Point(line, len(self._lines[line]) - len(ending_of(self._lines[line])))
+
+    def line_ending(self, line: int) -> str:
+        return ending_of(self._lines[line]) or ending_of(self._lines[line - 1]) or "\n"
+
+    def replace_all(self, text: str) -> None:
+        self.revision += 1
+        self._lines = split_lines(text)
+
+    def replace(self, start: Point, end: Point, text: str) -> None:
+        self.revision += 1
+        start, end = sorted((start, end))
+        first = start.line
+        joined = "".join((self._lines[first][: start.column], text, self._lines[end.line][end.column :]))
+        if first and joined.startswith("\n") and self._lines[first - 1].endswith("\r"):
+            first -= 1  # the edit has brought a CR and an LF together
+            joined = self._lines[first] + joined
+        lines = split_lines(joined) if first < start.line or "\n" in text or "\r" in text else [joined]
+        if end.line < len(self._lines) - 1 and not lines[-1]:
+            lines.pop()
+        self._lines[first : end.line + 1] = lines
+
+    def before(self, point: Point, limit: int) -> str:
+        """Up to `limit` characters."""
+        head = self._lines[point.line][max(0, point.column - limit) : point.column]
+        lines = (self._lines[line][-limit - 1 :] for line in range(point.line - 1, -1, -1))
+        return with_lf("".join(reversed(gather(head, lines, limit)))).removeprefix(BOM)[-limit:]
+
+    def after(self, point: Point, limit: int) -> str:
+        """Up to `limit` characters."""
+        head = self._lines[point.line][point.column : point.column + limit + 1]
+        lines = (self._lines[line][: limit + 1] for line in range(point.line + 1, len(self._lines)))
+        text = with_lf("".join(gather(head, lines, limit)))
+        return (text.removeprefix(BOM) if point == START else text)[:limit]
+
+    def between(self, start: Point, end: Point, limit: int) -> str | None:
+        """None if the points are out of order, are no longer in the document, or lie too far apart."""
+        if not (start <= end and end.line - start.line <= limit and start <= self.line_end(start.line)):
+            return None
+        size = sum(self.line_end(line).column + 1 for line in range(start.line, end.line)) - start.column + end.column
+        if size > limit:
+            return None
+        return self.before(end, size) if size else ""
+
+
+def gather(head: str, lines: Iterable[str], limit: int) -> list[str]:
+    """Enough lines to hold `limit` characters once their endings are LF."""
+    parts, size = [head], len(head) - 1
+    for line in lines:
+        if size >= limit:
+            break
+        parts.append(line)
+        size += len(line) - 1
+    return parts

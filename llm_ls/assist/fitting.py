@@ -1,0 +1,91 @@
+"""Fits the model's text to what already stands after the cursor on its line."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+OPENERS, CLOSERS, QUOTES, SEPARATORS = "([{", ")]}", "\"'`", ";,:"
+# A string, or one bracket or separator. An apostrophe in a word or a Rust lifetime opens no string.
+SYNTAX = re.compile(
+    r"""
+    "(?:\\.|[^"\\\n])*" | `(?:\\.|[^`\\])*` | (?<![&<])(?<![^\WrbfuRBFUL])'(?:\\.|[^'\\\n])*' | [()\[\]{};,:]
+    """,
+    re.VERBOSE,
+)
+
+
+class Fitted(NamedTuple):
+    text: str
+    replaces: int = 0  # characters after the cursor
+
+
+def is_only_closers(rest: str) -> bool:
+    """True of a blank rest too. The model is then asked for the whole line, as if they were not there."""
+    return not rest.strip(f"{CLOSERS}{QUOTES}{SEPARATORS} \t")
+
+
+def fit(text: str, line_start: str, rest: str) -> Fitted:
+    if not rest.strip():
+        return Fitted(text.rstrip())
+    text = text.partition("\n")[0]
+    if is_only_closers(rest):
+        return over_closers(text.rstrip(), line_start, rest)
+    text = without_overlap(before_doubled_closer(text, line_start, rest), rest)
+    return Fitted(text if text.strip() else "")
+
+
+def outer_marks(text: str, line_start: str, rest: str = "") -> Iterator[int]:
+    """Where the text closes a bracket or string that it did not open, or has a separator outside its own."""
+    depth, cursor = 0, len(line_start)
+    for match in SYNTAX.finditer(line_start + text + rest):
+        start, last = match.start() - cursor, match.end() - 1 - cursor
+        if not 0 <= last < len(text):
+            continue
+        if text[last] in OPENERS:
+            depth += 1
+        elif depth:
+            depth -= text[last] in CLOSERS
+        elif text[last] not in QUOTES or start < 0:
+            yield last
+
+
+def open_brackets(text: str) -> int:
+    return sum((mark in OPENERS) - (mark in CLOSERS) for mark in SYNTAX.findall(text))
+
+
+def over_closers(text: str, line_start: str, rest: str) -> Fitted:
+    """Replaces those closers after the cursor that the text brings itself."""
+    marks = {i for i in outer_marks(text, line_start, rest) if text[i] not in ",:" or i == len(text) - 1}
+    covered = matched_size = 0
+    for index, character in enumerate(text):
+        follows_match = covered and index == matched_size  # the rest of a triple quote, say
+        if (index in marks or follows_match) and rest[covered:].lstrip().startswith(character):
+            covered, matched_size = rest.index(character, covered) + 1, index + 1
+    if covered and rest[covered:].lstrip().startswith(tuple(SEPARATORS)):
+        text = text[:matched_size]  # the line's own ending contradicts what the model went on with
+    # Editors draw an insertion better than a replacement, so keep what ends both.
+    shared = len(os.path.commonprefix([text[::-1], rest[:covered][::-1]]))  # noqa: RUF071
+    return Fitted(text[: len(text) - shared], covered - shared)
+
+
+def before_doubled_closer(text: str, line_start: str, rest: str) -> str:
+    closed_by_rest = {rest[index] for index in outer_marks(rest, line_start)} - set(SEPARATORS)
+    spare = open_brackets(line_start + rest)
+    for index in outer_marks(text, line_start, rest):
+        if text[index] in closed_by_rest and (text[index] in QUOTES or spare <= 0):
+            return text[:index]
+        spare -= text[index] in CLOSERS
+    return text
+
+
+def without_overlap(text: str, rest: str) -> str:
+    """Cuts the text where it runs into the rest of the line, unless that is inside its own brackets or string."""
+    inside_strings = {i for match in SYNTAX.finditer(text) for i in range(match.start() + 1, match.end())}
+    for index in range(len(text)):
+        tail = text[index:]
+        ends_between_words = not re.fullmatch(r"\w\w", rest[len(tail) - 1 : len(tail) + 1])
+        overlaps = tail.startswith(rest.rstrip()) or (rest.startswith(tail) and ends_between_words)
+        if overlaps and index not in inside_strings and open_brackets(text[:index]) <= 0:
+            return text[:index]
+    return text

@@ -1,0 +1,1 @@
+"""A request in, text out: the client of the model's process."""

@@ -1,0 +1,83 @@
+"""The private messages between our processes: a four-byte length, then MessagePack, over any byte stream."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from typing import IO, BinaryIO
+
+from msgspec import Struct, msgpack
+
+from llm_ls.core.requests import Generation, ModelStatus, Request
+
+HEADER_SIZE = 4
+
+
+class Load(Struct, frozen=True, tag=True):
+    """The first message to a host: the settings that only a new host can change."""
+
+    model: str | None
+    context_tokens: int | None = None
+    gpu_layers: int | None = None
+    threads: int | None = None
+
+
+class Submit(Struct, tag=True):
+    id: int
+    request: Request
+
+
+class Cancel(Struct, tag=True):
+    id: int
+
+
+class StatusChanged(Struct, tag=True):
+    status: ModelStatus
+
+
+class Piece(Struct, tag=True):
+    id: int
+    text: str
+
+
+class Done(Struct, tag=True):
+    id: int
+    generation: Generation
+
+
+class Failed(Struct, tag=True):
+    id: int
+    message: str
+
+
+Command = Load | Submit | Cancel
+Event = StatusChanged | Piece | Done | Failed
+COMMANDS: msgpack.Decoder[Command] = msgpack.Decoder(Command)
+EVENTS: msgpack.Decoder[Event] = msgpack.Decoder(Event)
+
+
+def frame(message: object) -> bytes:
+    body = msgpack.encode(message)
+    return len(body).to_bytes(HEADER_SIZE) + body
+
+
+def read_frames(stream: IO[bytes]) -> Iterator[bytes]:
+    while len(header := stream.read(HEADER_SIZE)) == HEADER_SIZE:
+        size = int.from_bytes(header)
+        if len(body := stream.read(size)) == size:
+            yield body
+
+
+def claim_stdio() -> tuple[BinaryIO, BinaryIO]:
+    """Private copies of standard input and output. Whatever a library prints then goes to standard error."""
+    reader, writer = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: PTH123, SIM115
+    sys.stdout.flush()
+    os.dup2(2, 1)
+    # Ctrl-C in a terminal reaches the whole process group; these processes end when their input does.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    return reader, writer
+
+
+def module_command(module: str) -> list[str]:
+    # -P keeps the working folder, which is the user's project, off the import path.
+    return [sys.executable, "-P", "-m", module]

@@ -1,0 +1,106 @@
+"""A GGUF file opened by llama.cpp: its metadata and its vocabulary."""
+
+import ctypes
+import os
+from pathlib import Path
+
+import llama_cpp
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS
+from llm_ls.engine import native
+
+NOT_TEXT = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
+
+
+class Model:
+    def __init__(self, path: Path, gpu_layers: int = 0, vocabulary_only: bool = False) -> None:
+        native.start()
+        check_file(path)
+        params = llama_cpp.llama_model_default_params()
+        params.n_gpu_layers, params.vocab_only = gpu_layers, vocabulary_only
+        # SentencePiece would put a space before every piece of a prompt. The list ends with a zeroed entry.
+        overrides = (llama_cpp.llama_model_kv_override * 2)()
+        overrides[0].tag, overrides[0].key = llama_cpp.LLAMA_KV_OVERRIDE_TYPE_BOOL, b"tokenizer.ggml.add_space_prefix"
+        params.kv_overrides = overrides
+        no_devices = (ctypes.c_void_p * 1)()
+        if not gpu_layers:
+            params.devices = ctypes.cast(no_devices, ctypes.c_void_p)  # or big batches would still go to the GPU
+        handle = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
+        if not handle:
+            raise LlmLsError(
+                f"Cannot load {path}: {native.take_error()}. "
+                "If the file is cut short or damaged, delete it and download it again; otherwise choose another model."
+            )
+        self.handle, self._params = handle, (overrides, no_devices)
+        vocab = llama_cpp.llama_model_get_vocab(handle)
+        if not vocab or llama_cpp.llama_vocab_type(vocab) == llama_cpp.LLAMA_VOCAB_TYPE_NONE:
+            raise LlmLsError(f"{path} has no tokenizer. Choose a code or language model.")
+        self.vocab, self.vocabulary_size = vocab, llama_cpp.llama_vocab_n_tokens(vocab)
+
+    def metadata(self, key: str) -> str:
+        value = ctypes.create_string_buffer(256)
+        llama_cpp.llama_model_meta_val_str(self.handle, key.encode(), value, len(value))
+        return value.value.decode(errors="replace")
+
+    def hyperparameter(self, name: str) -> int:
+        return int(self.metadata(f"{self.metadata('general.architecture')}.{name}") or 0)
+
+    def context_tokens(self, wanted: int | None) -> int:
+        return wanted or min(DEFAULT_CONTEXT_TOKENS, self.hyperparameter("context_length") or DEFAULT_CONTEXT_TOKENS)
+
+    def close(self) -> None:
+        llama_cpp.llama_model_free(self.handle)
+
+
+def check_file(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise LlmLsError(f"Cannot read the model {path}: {error.strerror}. Set model to a GGUF file.") from None
+    if magic != b"GGUF":
+        raise LlmLsError(f"{path} is not a GGUF file. Set model to a GGUF file, or to a preset such as tiny.")
+
+
+class LlamaVocabulary:
+    """tokens.Vocabulary, read from a model that stays open."""
+
+    def __init__(self, model: Model) -> None:
+        self._vocab = vocab = model.vocab
+        tokens = range(model.vocabulary_size)
+        self._buffer = ctypes.create_string_buffer(64)
+        # llama_detokenize is of no use for code: it removes spaces before punctuation.
+        self.pieces = [self._piece(token) for token in tokens]
+        self.control = {token for token in tokens if llama_cpp.llama_vocab_get_attr(vocab, token) & NOT_TEXT}
+        self.named = {
+            llama_cpp.llama_vocab_get_text(vocab, token).decode(errors="replace"): token
+            for token in tokens
+            if self.pieces[token].endswith((b">", b"]"))
+        }
+        self.declared_ends = {llama_cpp.llama_vocab_eos(vocab), llama_cpp.llama_vocab_eot(vocab)} - {-1}
+        fim = (
+            llama_cpp.llama_vocab_fim_pre(vocab),
+            llama_cpp.llama_vocab_fim_suf(vocab),
+            llama_cpp.llama_vocab_fim_mid(vocab),
+        )
+        self.declared_fim = fim if min(fim) >= 0 else None
+        self.bos = bos if (bos := llama_cpp.llama_vocab_bos(vocab)) >= 0 else None
+        self.adds_bos = bool(llama_cpp.llama_vocab_get_add_bos(vocab))
+        self.pre_tokenizer = model.metadata("tokenizer.ggml.pre")
+
+    def _piece(self, token: int) -> bytes:
+        while (
+            size := llama_cpp.llama_token_to_piece(self._vocab, token, self._buffer, len(self._buffer), 0, True)
+        ) < 0:
+            self._buffer = ctypes.create_string_buffer(-size)
+        return bytes(self._buffer.raw[:size])
+
+    def tokenize(self, text: str, special: bool = False) -> list[int]:
+        data, size = text.encode(), len(text)
+        while True:
+            tokens = (llama_cpp.llama_token * abs(size))()
+            if (
+                size := llama_cpp.llama_tokenize(self._vocab, data, len(data), tokens, len(tokens), False, special)
+            ) >= 0:
+                return list(tokens[:size])

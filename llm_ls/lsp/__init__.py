@@ -1,0 +1,1 @@
+"""The only importer of pygls and lsprotocol: converts, dispatches and reports."""

@@ -1,0 +1,1 @@
+"""Presets, the model folder, downloads, and building `tiny`."""

@@ -1,0 +1,57 @@
+"""The fetching process, which keeps the hub's client and the weights of a build out of the host's memory.
+
+It sends fractions done, then a message if it failed.
+"""
+
+import os
+import sys
+import threading
+
+import httpx2
+import huggingface_hub
+from huggingface_hub.errors import HfHubHTTPError
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.wire import claim_stdio, frame
+from llm_ls.models.hub import download_model
+from llm_ls.models.sources import hub_model, model_folder, tiny_path
+from llm_ls.models.tiny import build_tiny
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, HfHubHTTPError):
+        answer = f"the hub answered {error.response.status_code} {error.response.reason_phrase}"
+        if error.response.status_code in (401, 403, 404):
+            return f"{answer}. Check the name, and set HF_TOKEN if the model is private or gated"
+        return f"{answer}. Try again later with `llm-ls pull`"
+    if isinstance(error, httpx2.HTTPError | ConnectionError):
+        return f"{error}. Check the network, then run `llm-ls pull`"
+    return f"{error}. Check that {model_folder()} is writable and has room, then run `llm-ls pull`"
+
+
+def main(name: str) -> None:
+    parent, writer = claim_stdio()
+
+    def send(message: float | str) -> None:
+        writer.write(frame(message))
+        writer.flush()
+
+    def end_with_parent() -> None:
+        parent.read()
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    huggingface_hub.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    try:
+        if hub := hub_model(name):
+            download_model(hub, send)
+        else:
+            build_tiny(tiny_path(), send)
+    except LlmLsError as error:
+        send(str(error))
+    except (OSError, ValueError, httpx2.HTTPError) as error:
+        send(" ".join(f"Cannot download {name}: {explain(error)}.".split()))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,62 @@
+"""From a `model` setting to a file on disk: fetching it if need be, and falling back from the default."""
+
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import msgpack
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.wire import module_command, read_frames
+from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, TINY, locate, model_folder
+
+OnProgress = Callable[[str, float], None]  # the model's name, and the fraction done
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    name: str
+    path: Path
+    warnings: tuple[str, ...] = ()
+
+
+def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: bool = False) -> LocalModel:
+    if name:
+        return LocalModel(name, locate(name) or fetch(name, report))
+    default = GPU_DEFAULT if has_gpu else CPU_DEFAULT
+    if path := locate(default):
+        return LocalModel(default, path)
+    # Remembering the failure lets later starts go without a network call.
+    note = model_folder() / f"{default}.failure"
+    if not retry_default and note.is_file() and (path := locate(TINY)):
+        return fallen_back(path, note.read_text(encoding="utf-8"))
+    try:
+        return LocalModel(default, fetch(default, report))
+    except LlmLsError as error:
+        failure = str(error)
+    try:
+        path = locate(TINY) or fetch(TINY, report)
+    except LlmLsError:
+        raise LlmLsError(failure) from None
+    note.write_text(failure, encoding="utf-8")
+    return fallen_back(path, failure)
+
+
+def fallen_back(path: Path, failure: str) -> LocalModel:
+    warning = f"Using the weak fallback model, tiny; `llm-ls pull` tries the default again. {failure}"
+    return LocalModel(TINY, path, (warning,))
+
+
+def fetch(name: str, report: OnProgress) -> Path:
+    report(name, 0)
+    command = [*module_command("llm_ls.models"), name]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdout
+        for body in read_frames(child.stdout):
+            if isinstance(message := msgpack.decode(body), str):
+                raise LlmLsError(message)
+            report(name, message)
+    if path := locate(name):
+        return path
+    raise LlmLsError(f"Fetching {name} ended early (status {child.returncode}). Run `llm-ls pull` to go on.")

@@ -1,0 +1,79 @@
+"""What a `model` setting names, and where that lies in the model folder."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from llm_ls.core.errors import LlmLsError
+
+TINY = "tiny"
+PRESETS = {
+    f"qwen2.5-coder-{size}b": f"ggml-org/Qwen2.5-Coder-{size}B-Q8_0-GGUF:qwen2.5-coder-{size}b-q8_0.gguf"
+    for size in ("0.5", "1.5", "7")
+}
+CPU_DEFAULT, GPU_DEFAULT = "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b"
+
+NAME = r"\w[\w.+-]*"  # never "..", so a hub name stays inside the folder
+HUB_NAME = re.compile(rf"(?P<repo>{NAME}/{NAME})(?::(?P<file>{NAME}(?:/{NAME})*))?")
+FIRST_PART = re.compile(r"-00001-of-(\d{5})\.gguf$")
+NOT_A_MODEL = re.compile(r"mmproj|-(?!00001)\d{5}-of-\d{5}\.gguf$")
+
+
+def model_folder() -> Path:
+    return platformdirs.user_cache_path("llm-ls", appauthor=False) / "models"
+
+
+def tiny_path() -> Path:
+    return model_folder() / "tiny-1.gguf"  # a new adapter needs a new number
+
+
+@dataclass(frozen=True)
+class HubModel:
+    repo: str
+    file: str | None
+
+    @property
+    def folder(self) -> Path:
+        return model_folder() / self.repo
+
+    def cached(self) -> Path | None:
+        file = self.file or choose_file(path.relative_to(self.folder).as_posix() for path in self.folder.rglob("*"))
+        return self.folder / file if file and all((self.folder / part).is_file() for part in parts_of(file)) else None
+
+
+def hub_model(name: str) -> HubModel | None:
+    match = HUB_NAME.fullmatch(PRESETS.get(name, name))
+    if not match or (name not in PRESETS and not match["file"] and (name.endswith(".gguf") or Path(name).is_file())):
+        return None
+    return HubModel(match["repo"], match["file"])
+
+
+def locate(name: str) -> Path | None:
+    """The model's file, with no network call, or None if it has to be fetched."""
+    if name == TINY:
+        return tiny_path() if tiny_path().is_file() else None
+    if hub := hub_model(name):
+        return hub.cached()
+    if (path := Path(name).expanduser()).exists():
+        return path
+    raise LlmLsError(
+        f"The model {name} does not exist. Set model to the path of a GGUF file, "
+        f"a hub owner/repo[:file], or one of {', '.join([*PRESETS, TINY])}."
+    )
+
+
+def choose_file(names: Iterable[str]) -> str | None:
+    """A repository's only model, or else its usual quantisation."""
+    models = sorted(name for name in names if name.endswith(".gguf") and not NOT_A_MODEL.search(name))
+    usual = (name for kind in ("q8_0", "q4_k_m") for name in models if kind in name.lower())
+    return models[0] if len(models) == 1 else next(usual, None)
+
+
+def parts_of(file: str) -> list[str]:
+    """Large models are split over several files, and named by the first."""
+    if not (first := FIRST_PART.search(file)):
+        return [file]
+    return [f"{file[: first.start()]}-{part:05}-of-{first[1]}.gguf" for part in range(1, int(first[1]) + 1)]

@@ -1,0 +1,102 @@
+"""How each family of models wants a gap laid out, and which family a vocabulary belongs to."""
+
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from llm_ls.tokens.vocabulary import Vocabulary
+
+
+class Slot(enum.Enum):
+    """Text in a layout. Each slot is tokenized on its own."""
+
+    PREFIX = enum.auto()
+    SUFFIX = enum.auto()
+    PATH_LINE = enum.auto()
+    PROJECT = enum.auto()
+    PROJECT_LINE = enum.auto()
+    BLANK_LINE = enum.auto()  # only after a suffix
+
+
+P, S, PATH = Slot.PREFIX, Slot.SUFFIX, Slot.PATH_LINE
+# A string is a marker's name, and a number is a marker's id.
+Layout = tuple[Slot | str | int, ...]
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    layout: Layout
+    with_path: Layout = ()  # used when there is a path and the vocabulary has these markers too
+    bos: bool | None = None  # None follows the file
+    space_before_prefix: bool = False
+    # Families that share their markers' names differ by one more token, or by their pre-tokenizer.
+    telltale: str | None = None
+    pre_tokenizer: str | None = None
+
+
+PIPED: Layout = ("<|fim_prefix|>", P, "<|fim_suffix|>", S, "<|fim_middle|>")
+UNPIPED: Layout = ("<fim_prefix>", P, "<fim_suffix>", S, "<fim_middle>")
+MELLUM: Layout = ("<fim_suffix>", S, "<fim_prefix>", P, "<fim_middle>")
+
+# The first match wins.
+FAMILIES = (
+    Family("CodeGemma", PIPED, bos=True, telltale="<|file_separator|>"),
+    Family("Granite 4", PIPED, ("<|filename|>", PATH, *PIPED), bos=False, telltale="<|reponame|>"),
+    Family("Qwen", PIPED, ("<|repo_name|>", Slot.PROJECT_LINE, "<|file_sep|>", PATH, *PIPED), bos=False),
+    Family("Mellum", MELLUM, ("<filename>", PATH, *MELLUM), pre_tokenizer="mellum"),
+    Family(
+        "StarCoder2",
+        UNPIPED,
+        ("<repo_name>", Slot.PROJECT, "<file_sep>", "<fim_prefix>", PATH, *UNPIPED[1:]),
+        bos=False,
+        telltale="<file_sep>",
+    ),
+    Family("Granite", UNPIPED, ("<filename>", PATH, *UNPIPED), bos=False),
+    Family("CodeLlama", ("▁<PRE>", P, "▁<SUF>", S, "▁<MID>"), bos=True, space_before_prefix=True),
+    Family("DeepSeek-Coder", ("<｜fim▁begin｜>", P, "<｜fim▁hole｜>", S, "<｜fim▁end｜>"), bos=True),
+    Family("Codestral", ("[SUFFIX]", S, "[PREFIX]", P), bos=True, space_before_prefix=True),
+    Family("Seed-Coder", ("<[fim-suffix]>", S, "<[fim-prefix]>", P, "<[fim-middle]>")),
+)
+NO_FIM = Family("plain text", (S, Slot.BLANK_LINE, P))
+
+# Markers that no layout holds, but that models end a middle with. Some files type them as ordinary tokens.
+OTHER_MARKERS = (
+    "<|endoftext|>",
+    "<|im_end|>",
+    "<|fim_pad|>",
+    "<fim_pad>",
+    "<reponame>",
+    "▁<EOT>",
+    "[MIDDLE]",
+    "<｜end▁of▁sentence｜>",
+    "<[end▁of▁sentence]>",
+)
+
+
+def marker_names(layout: Layout) -> Iterator[str]:
+    return (part for part in layout if isinstance(part, str))
+
+
+def has_markers(vocabulary: Vocabulary, layout: Layout) -> bool:
+    return all(name in vocabulary.named for name in marker_names(layout))
+
+
+def find_family(vocabulary: Vocabulary) -> Family:
+    for family in FAMILIES:
+        if (
+            has_markers(vocabulary, family.layout)
+            and (family.telltale is None or family.telltale in vocabulary.named)
+            and family.pre_tokenizer in (None, vocabulary.pre_tokenizer)
+        ):
+            return family
+    if declared := vocabulary.declared_fim:
+        return Family("declared by the file", (declared[0], P, declared[1], S, declared[2]))
+    return NO_FIM
+
+
+def find_markers(vocabulary: Vocabulary) -> set[int]:
+    names = {*OTHER_MARKERS}
+    for family in FAMILIES:
+        names.update(marker_names((*family.layout, *family.with_path, family.telltale or P)))
+    return {vocabulary.named[name] for name in names & vocabulary.named.keys()} | set(vocabulary.declared_fim or ())

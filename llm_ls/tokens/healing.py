@@ -1,0 +1,34 @@
+"""Typed text often ends inside a token ("ret" of " return"), which a model never saw in training.
+
+So the prompt backs up, and the model may then only choose tokens that agree with the bytes it owes.
+"""
+
+from array import array
+
+from llm_ls.tokens.tokenizer import Tokenizer
+
+LONGEST_BACKUP = 64  # bytes
+
+
+def heal(tokenizer: Tokenizer, tokens: list[int]) -> tuple[list[int], bytes]:
+    """Backs up to the earliest place from which one token could reach past the end. Returns what is kept and owed.
+
+    Asking the vocabulary covers words, punctuation and indents in any script, and backs up no
+    further than needed: each token that is dropped costs a pass.
+    """
+    tail = tokenizer.decode(tokens[-LONGEST_BACKUP:])[-LONGEST_BACKUP:]
+    reach = next((size for size in range(len(tail), 0, -1) if can_grow(tokenizer, tail[-size:])), 0)
+    kept, owed = len(tokens), b""
+    while len(owed) < reach:
+        kept -= 1
+        owed = tokenizer.pieces[tokens[kept]] + owed
+    return tokens[:kept], owed
+
+
+def can_grow(tokenizer: Tokenizer, start: bytes) -> bool:
+    tokens = tokenizer.starting_with(start)
+    return bool(tokens) and tokenizer.pieces[tokens[-1]] != start
+
+
+def agreeing_tokens(tokenizer: Tokenizer, owed: bytes) -> "array[int]":
+    return tokenizer.starting_with(owed) + array("i", tokenizer.beginnings_of(owed[:-1]))
