@@ -1,0 +1,1 @@
+"""The demo, and the benchmarks against llama-server. See docs/performance.md."""
