@@ -82,10 +82,12 @@ def before_doubled_closer(text: str, line_start: str, rest: str) -> str:
 def without_overlap(text: str, rest: str) -> str:
     """Cuts the text where it runs into the rest of the line, unless that is inside its own brackets or string."""
     inside_strings = {i for match in SYNTAX.finditer(text) for i in range(match.start() + 1, match.end())}
+    to_first_word = re.match(r"\W*\w+", rest)
+    retyped = re.compile(re.escape(to_first_word[0]) + r"\b" if to_first_word else re.escape(rest.rstrip()))
     for index in range(len(text)):
         tail = text[index:]
         ends_between_words = not re.fullmatch(r"\w\w", rest[len(tail) - 1 : len(tail) + 1])
-        overlaps = tail.startswith(rest.rstrip()) or (rest.startswith(tail) and ends_between_words)
+        overlaps = retyped.match(tail) or (rest.startswith(tail) and ends_between_words)
         if overlaps and index not in inside_strings and open_brackets(text[:index]) <= 0:
             return text[:index]
     return text

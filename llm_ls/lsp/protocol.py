@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -37,8 +38,7 @@ class Protocol(LanguageServerProtocol):
         try:
             message = self._structure({**data, "jsonrpc": self.VERSION}, is_request)
         except Exception as error:
-            cause = error.__cause__ or error
-            problem = f"Bad parameters for {data.get('method')}: {'; '.join(cattrs.transform_error(cause))}."
+            problem = f"Bad parameters for {data.get('method')}: {describe(error.__cause__ or error)}."
             if is_request:
                 self._refuse(data["id"], Codes.InvalidParams, problem)
             elif "method" in data:
@@ -77,6 +77,11 @@ class Protocol(LanguageServerProtocol):
         while (body := await bodies.get()) is not None:
             self.receive(body)
             await asyncio.sleep(0)  # lets a request see its document before the next edit is applied
+
+
+def describe(error: BaseException) -> str:
+    """Names the bad fields as the protocol spells them, and not their values."""
+    return re.sub("_([a-z])", lambda match: match[1].upper(), "; ".join(cattrs.transform_error(error)))
 
 
 def parse(body: bytes) -> Any:

@@ -130,7 +130,8 @@ class Server(LanguageServer):
         request = Request(gap, options, Priority.GENERATION, stream=token is not None)
 
         def send_piece(text: str) -> None:
-            self.protocol.notify(types.PROGRESS, {"token": token, "value": {"text": text}})
+            assert token is not None
+            self.progress(types.ProgressParams(token, {"text": text}))
 
         try:
             return msgspec.to_builtins(await self.backend.generate(request, send_piece))

@@ -31,4 +31,12 @@ def can_grow(tokenizer: Tokenizer, start: bytes) -> bool:
 
 
 def agreeing_tokens(tokenizer: Tokenizer, owed: bytes) -> "array[int]":
-    return tokenizer.starting_with(owed) + array("i", tokenizer.beginnings_of(owed[:-1]))
+    """Those that cover the bytes owed, and the usual first tokens of those bytes.
+
+    Other beginnings are likely only because they start other words: " re" would win over " return",
+    and leave the model to spell on letter by letter.
+    """
+    text, beginnings = owed.decode(errors="replace"), tokenizer.beginnings_of(owed)
+    # A last space or dot may belong to the word after it. The longest always makes progress.
+    usual = {*tokenizer.encode(text)[:1], *tokenizer.encode(text + "x")[:1], *beginnings[-1:]}
+    return tokenizer.starting_with(owed) + array("i", (token for token in beginnings if token in usual))

@@ -29,15 +29,12 @@ class Tokenizer:
         self.vocabulary = vocabulary
         self.pieces = vocabulary.pieces
         self.family = find_family(vocabulary)
-        # llama.cpp takes Qwen's ordinary "</s>" for an end token. What plain text tokenizes to is text.
-        control = {token for token in vocabulary.control if not self._is_reachable(token)}
+        # llama.cpp takes every "</s>" for an end token, but to Qwen it is an HTML tag.
+        control = set(vocabulary.control) - {vocabulary.named.get("</s>")}
         self.markers = frozenset(control | find_markers(vocabulary) | set(vocabulary.declared_ends))
         text_tokens = (token for token, piece in enumerate(self.pieces) if piece and token not in self.markers)
         self._by_piece = array("i", sorted(text_tokens, key=self.pieces.__getitem__))
         self._loses_space_symbol = self.decode(vocabulary.tokenize(SPACE_SYMBOL)) != SPACE_SYMBOL.encode()
-
-    def _is_reachable(self, token: int) -> bool:
-        return self.vocabulary.tokenize(self.pieces[token].decode(errors="replace")) == [token]
 
     def encode(self, text: str, special: bool = False) -> list[int]:
         """With `special`, markers' names become markers. Never set it for users' documents."""
