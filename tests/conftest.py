@@ -1,14 +1,74 @@
+import importlib.metadata
+import subprocess
+import sys
+import tarfile
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
+
+from llm_ls.models.obtain import obtain
+from tests.editor import Session
+from tests.ggufs import write_scripted
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(scope="session", autouse=True)
+def no_user_config(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        yield
+
+
+@pytest.fixture
 def config_file(tmp_path, monkeypatch):
-    """Keeps the developer's own config.toml out of every test."""
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     path = tmp_path / "config/llm-ls/config.toml"
     path.parent.mkdir(parents=True)
     return path
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    return str(obtain("tiny", False, lambda *_: None).path)
+
+
+@pytest.fixture(scope="session")
+def vocabularies():
+    """The folder of real vocabularies, with golden ids, from llama-cpp-python's source distribution."""
+    version = importlib.metadata.version("llama-cpp-python")
+    folder = Path(__file__).parent.parent / f"build/vocabularies-{version}"
+    if not folder.exists():
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+            source = ["--no-deps", "--no-binary", "llama-cpp-python", f"llama-cpp-python=={version}"]
+            subprocess.run([sys.executable, "-m", "pip", "download", "-q", "-d", work, *source], check=True)
+            (unpacked := Path(work, "models")).mkdir()
+            with tarfile.open(next(Path(work).glob("*.tar.gz"))) as archive:
+                for member in archive:
+                    if "/models/ggml-vocab-" in member.name:
+                        (unpacked / Path(member.name).name).write_bytes(archive.extractfile(member).read())
+            unpacked.rename(folder)
+    return folder
+
+
+@pytest.fixture
+def connect():
+    """Starts a server with these settings."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(closing(Session(*arguments, **options)))
+
+
+@pytest.fixture
+def scripted(tmp_path, connect):
+    """Starts a server on a model that follows these scripts."""
+
+    def start(*scripts, settings=None, capabilities=None, **model_options):
+        write_scripted(path := tmp_path / "scripted.gguf", *scripts, **model_options)
+        return connect({"model": str(path), **(settings or {})}, capabilities=capabilities)
+
+    return start

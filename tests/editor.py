@@ -1,0 +1,71 @@
+"""A test's editor, talking to a real server process. Texts mark the cursor with ‸."""
+
+import sys
+import time
+
+from bench.completers import Editor
+from bench.lsp_client import LspClient
+
+COMMAND = [sys.executable, "-P", "-m", "llm_ls"]
+INLINE = "textDocument/inlineCompletion"
+
+
+def wait_until(condition, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition was never met"
+        time.sleep(0.01)
+    return result
+
+
+def unmark(marked):
+    return marked.replace("‸", ""), marked.index("‸")
+
+
+class Session(Editor):
+    def __init__(self, settings=None, flags=(), capabilities=None, **popen_options):
+        super().__init__(LspClient([*COMMAND, *flags], **popen_options), settings, capabilities)
+        self.open("a.py", "")
+
+    def accept(self, marked, invoked=False):
+        return self.accepted(*unmark(marked), invoked)
+
+    def ghost(self, marked, invoked=False):
+        return self.suggest(*unmark(marked), invoked)
+
+    def start_inline(self, marked, invoked=False):
+        text, cursor = unmark(marked)
+        self.edit(text)
+        return self.client.start(INLINE, {**self.place(cursor), "context": {"triggerKind": 1 if invoked else 2}})
+
+    def items_at(self, line, character, invoked=True):
+        place = {"textDocument": {"uri": self.uri}, "position": {"line": line, "character": character}}
+        return self.client.request(INLINE, {**place, "context": {"triggerKind": 1 if invoked else 2}})["items"]
+
+    def infill(self, prefix="", suffix="", **options):
+        return self.client.request("llm/infill", {"prefix": prefix, "suffix": suffix, **options})
+
+    def configure(self, **settings):
+        self.client.notify("workspace/didChangeConfiguration", {"settings": {"llm-ls": settings}})
+
+    def status(self):
+        return self.client.request("llm/status")
+
+    def last(self):
+        return self.status()["last"]
+
+    def wait_for_state(self, state):
+        def latest_if_reached():
+            return next(
+                (status for status in self.client.received("llm/status")[-1:] if status["state"] == state), None
+            )
+
+        self.status()  # earlier notifications have now been handled
+        return self.client.wait_for(latest_if_reached)
+
+    def shown_messages(self):
+        self.status()
+        return [params["message"] for params in self.client.received("window/showMessage")]
+
+    def pieces(self, token):
+        return [params["value"]["text"] for params in self.client.received("$/progress") if params["token"] == token]

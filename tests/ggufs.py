@@ -1,0 +1,160 @@
+"""Writes small GGUF models, which run through the real llama.cpp in milliseconds."""
+
+import itertools
+import math
+
+import gguf
+import numpy as np
+
+EOS = "<|endoftext|>"
+QWEN = ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>")
+STARCODER2 = ("<fim_prefix>", "<fim_suffix>", "<fim_middle>", "<file_sep>")
+MIDDLE = QWEN[2]
+KINDS = gguf.TokenType
+
+# Byte-level BPE spells each byte as a printable character.
+PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+OTHERS = [byte for byte in range(256) if byte not in PRINTABLE]
+SPELLING = {byte: chr(byte) for byte in PRINTABLE} | {byte: chr(256 + i) for i, byte in enumerate(OTHERS)}
+
+
+def as_bytes(piece):
+    return piece if isinstance(piece, bytes) else piece.encode()
+
+
+class Vocabulary:
+    """The 256 bytes with their own values as ids, EOS, the markers, then pieces that only the model can emit."""
+
+    def __init__(self, markers=QWEN, pieces=(), user_defined=()):
+        self.markers, self.user_defined = (EOS, *markers), user_defined
+        every = [*(bytes([byte]) for byte in range(256)), *map(as_bytes, (*self.markers, *pieces)), b"\1\2"]
+        self.ids = {piece: index for index, piece in enumerate(dict.fromkeys(every))}
+
+    def __getitem__(self, piece):
+        return self.ids[as_bytes(piece)]
+
+    def write(self, writer, pre="gpt-2", add_bos=False):
+        names = {marker.encode(): marker for marker in self.markers}
+        kinds = {name: KINDS.USER_DEFINED if name in self.user_defined else KINDS.CONTROL for name in self.markers}
+        writer.add_tokenizer_model("gpt2")
+        writer.add_tokenizer_pre(pre)
+        writer.add_token_list([names.get(piece) or "".join(SPELLING[byte] for byte in piece) for piece in self.ids])
+        writer.add_token_types([kinds.get(names.get(piece), KINDS.NORMAL) for piece in self.ids])
+        writer.add_token_merges([f"{SPELLING[1]} {SPELLING[2]}"])  # llama.cpp wants at least one
+        writer.add_bos_token_id(self[EOS])
+        writer.add_eos_token_id(self[EOS])
+        writer.add_add_bos_token(add_bos)
+
+
+def finish(writer, tensors=None):
+    for name, tensor in (tensors or {}).items():
+        ending = "" if name.endswith((".bias", "ssm_a", "ssm_d")) else ".weight"
+        writer.add_tensor(name + ending, tensor.astype(np.float32))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def start(path, architecture, width):
+    writer = gguf.GGUFWriter(path, architecture)
+    writer.add_block_count(1)
+    writer.add_context_length(8192)
+    writer.add_embedding_length(width)
+    writer.add_layer_norm_rms_eps(1e-9)
+    return writer
+
+
+def llama_layer(writer, width, fill, head=32):
+    writer.add_feed_forward_length(head)
+    writer.add_head_count(1)
+    writer.add_key_length(head)
+    writer.add_value_length(head)
+    writer.add_rope_dimension_count(head)
+    return (
+        {f"blk.0.{name}": np.ones(width) for name in ("attn_norm", "ffn_norm")}
+        | {f"blk.0.{name}": fill((head, width)) for name in ("attn_q", "attn_k", "attn_v", "ffn_gate", "ffn_up")}
+        | {f"blk.0.{name}": fill((width, head)) for name in ("attn_output", "ffn_down")}
+    )
+
+
+def write_scripted(path, *scripts, markers=QWEN, user_defined=(), pre="gpt-2", add_bos=False, fim_ids=()):
+    """A model that is a next-token table. In a script, each piece follows the one before it.
+
+    A piece may be a (piece, probability) pair; the rest of the probability is spread thinly.
+    Whatever no script continues is followed by EOS. Returns the vocabulary.
+    """
+    steps = [[step if isinstance(step, tuple) else (step, 1) for step in script] for script in scripts]
+    vocabulary = Vocabulary(markers, [piece for script in steps for piece, _ in script], user_defined)
+    size = len(vocabulary.ids)
+    follows = {}
+    for script in steps:
+        for (before, _), (after, probability) in itertools.pairwise(script):
+            assert follows.setdefault(vocabulary[before], (vocabulary[after], probability))[0] == vocabulary[after]
+    # Where healing rules out the scripted token, single bytes are chosen before other scripts' pieces.
+    table = np.full((size, size), -1.0)
+    table[:256] = 0
+    for before in range(size):
+        after, probability = follows.get(before, (vocabulary[EOS], 1))
+        others = np.exp(table[:, before]).sum() - np.exp(table[after, before])
+        table[after, before] = 40 if probability == 1 else math.log(others * probability / (1 - probability))
+    writer = start(path, "llama", size)
+    layer = llama_layer(writer, size, np.zeros)
+    vocabulary.write(writer, pre, add_bos)
+    for key, marker in zip(("pre", "suf", "mid"), fim_ids, strict=False):
+        writer.add_uint32(f"tokenizer.ggml.fim_{key}_token_id", vocabulary[marker])
+    # The norm turns a one-hot embedding into sqrt(size) times itself.
+    finish(
+        writer, {"token_embd": np.eye(size), "output_norm": np.ones(size) / math.sqrt(size), "output": table, **layer}
+    )
+    return vocabulary
+
+
+def write_random(path, recurrent=False):
+    """A model whose every token depends on the whole prompt. It emits only letters."""
+    vocabulary, width, random = Vocabulary(), 64, np.random.default_rng(0)
+
+    def fill(shape):
+        return random.normal(0, 0.3, shape)
+
+    writer = start(path, "mamba" if recurrent else "llama", width)
+    if recurrent:
+        inner, state, kernel, rank = 2 * width, 16, 4, 4
+        writer.add_feed_forward_length(0)
+        writer.add_head_count(0)
+        writer.add_ssm_conv_kernel(kernel)
+        writer.add_ssm_inner_size(inner)
+        writer.add_ssm_state_size(state)
+        writer.add_ssm_time_step_rank(rank)
+        shapes = {
+            "ssm_in": (2 * inner, width),
+            "ssm_conv1d": (inner, kernel),
+            "ssm_conv1d.bias": (inner,),
+            "ssm_x": (rank + 2 * state, inner),
+            "ssm_dt": (inner, rank),
+            "ssm_dt.bias": (inner,),
+            "ssm_d": (inner,),
+            "ssm_out": (width, inner),
+        }
+        layer = {f"blk.0.{name}": fill(shape) for name, shape in shapes.items()}
+        layer |= {"blk.0.attn_norm": np.ones(width), "blk.0.ssm_a": np.full((inner, state), -0.02)}
+    else:
+        layer = llama_layer(writer, width, fill)
+    vocabulary.write(writer)
+    size = len(vocabulary.ids)
+    output = np.zeros((size, width))
+    output[ord("a") : ord("z") + 1] = fill((26, width))
+    finish(writer, {"token_embd": fill((size, width)), "output_norm": np.ones(width), "output": output, **layer})
+
+
+def write_with_markers(path, source, markers):
+    """A real SentencePiece vocabulary with control tokens added after it. Returns their ids."""
+    fields = gguf.GGUFReader(source).fields
+    tokens, scores, kinds = (fields[f"tokenizer.ggml.{key}"].contents() for key in ("tokens", "scores", "token_type"))
+    writer = start(path, "llama", 64)
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list([*tokens, *markers])
+    writer.add_token_scores([*scores, *[0.0] * len(markers)])
+    writer.add_token_types([*kinds, *[KINDS.CONTROL] * len(markers)])
+    finish(writer)
+    return range(len(tokens), len(tokens) + len(markers))

@@ -1,0 +1,91 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.editor import COMMAND
+from tests.ggufs import MIDDLE, QWEN, write_scripted
+
+
+def run(*arguments, cwd=None):
+    result = subprocess.run([*COMMAND, *arguments], capture_output=True, cwd=cwd, stdin=subprocess.DEVNULL)
+    return result.returncode, result.stdout.decode(), result.stderr.decode()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_scripted(tmp_path / "m.gguf", ["(", "猫", ")", "\nend()"])
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("content", "place", "printed"),
+    [
+        ("é = f(\n", "1:7", "猫)\nend()\n"),
+        ("\ufeffé = f(\r\n", "1:7", "猫)\r\nend()\n"),
+        ("\né = f()\n", "2:7", "猫\n"),
+    ],
+)
+def test_complete(folder, content, place, printed):
+    (folder / "a b:c.py").write_bytes(content.encode())
+    assert run("--model", "m.gguf", "complete", f"a b:c.py:{place}", cwd=folder) == (0, printed, "")
+
+
+def test_complete_says_why_it_has_nothing(folder):
+    (folder / "a.py").write_text("x")
+    status, out, errors = run("complete", "a.py:1:2", "--model", "m.gguf", cwd=folder)
+    assert (status, out) == (0, "") and "nothing to add" in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected_status", "cause"),
+    [
+        (["complete", "absent.py:1:1"], 1, "Cannot read absent.py"),
+        (["complete", "latin.py:1:1"], 1, "not UTF-8"),
+        (["complete", "a.py:1:1", "--model", "absent.gguf"], 1, "absent.gguf does not exist"),
+        (["complete", "a.py:1:1", "--model", "cut.gguf"], 1, "cut short"),
+        (["complete", "a.py:1:1", "--model", "."], 1, "Is a directory"),
+        (["tokenize", "x", "--model", "a.py"], 1, "not a GGUF"),
+        (["pull", "--model", "qwen"], 1, "qwen2.5-coder-0.5b"),
+        (["complete", "a.py:0:1"], 2, "FILE:LINE:COL"),
+        (["--threads", "0"], 2, "threads"),
+        (["nonsense"], 2, "nonsense"),
+    ],
+)
+def test_failures_take_one_or_two_lines(folder, arguments, expected_status, cause):
+    (folder / "a.py").write_text("x")
+    (folder / "latin.py").write_bytes(b"caf\xe9")
+    (folder / "cut.gguf").write_bytes((folder / "m.gguf").read_bytes()[:-999])
+    status, out, errors = run(*arguments, cwd=folder)
+    assert (status, out) == (expected_status, "")
+    assert cause in errors and len(errors.splitlines()) <= 2
+
+
+def test_a_bad_config_file_stops_a_command(config_file):
+    config_file.write_text("modle = 'tiny'")
+    assert run("pull") == (1, "", f"llm-ls: Unknown setting modle in {config_file}. Did you mean model?\n")
+
+
+def test_tokenize_on_a_vocabulary_only_file(vocabularies):
+    def tokenize(*arguments):
+        return run("tokenize", "--model", vocabularies / "ggml-vocab-llama-spm.gguf", *arguments)[1]
+
+    assert tokenize("--ids", " Sam") == "[3685]\n"
+    assert tokenize("--ids", "--special", "</s> Sam") == "[2, 3685]\n"
+    assert 2 not in json.loads(tokenize("--ids", "</s>"))
+    assert tokenize("name\n").split("\n") == ["    978  'name'", "     13  '\\n'", ""]
+
+
+def test_tokenize_shows_the_prompt_of_an_infill(tmp_path, connect):
+    vocabulary = write_scripted(path := tmp_path / "m.gguf", markers=(*QWEN, "<|repo_name|>", "<|file_sep|>"))
+    ids = json.loads(run("tokenize", "--model", path, "--ids", "--suffix", "b", "a")[1])
+    assert ids == [vocabulary[piece] for piece in (QWEN[0], "a", QWEN[1], "b", MIDDLE)]
+    assert connect({"model": str(path)}).infill("a", "b")["usage"]["promptTokens"] == len(ids)
+
+
+def test_the_demo_prints_real_suggestions_and_waits(tiny, pytestconfig):
+    out = subprocess.check_output(
+        [sys.executable, "-m", "bench.demo", "--model", tiny], cwd=pytestconfig.rootpath, text=True
+    )
+    assert any(" ms " in line and line.endswith("self.items[name]") for line in out.splitlines())

@@ -1,0 +1,108 @@
+"""The work that a key costs, on the real `tiny` model."""
+
+import statistics
+from pathlib import Path
+
+import psutil
+import pytest
+
+from bench.lsp_client import LspError
+from tests.editor import wait_until
+
+SAMPLE = (Path(__file__).parent.parent / "bench/sample.py").read_text()
+HEAD, TAIL = SAMPLE[: SAMPLE.index("        if name not in")], SAMPLE[SAMPLE.index("\n\n    def total_value") :]
+FILLER = "".join(f"def step_{number}(value):\n    return value + {number}\n\n\n" for number in range(400))
+
+
+def type_keys(session, before, keys, after):
+    """Returns the usage of each key that needed the model."""
+    usages = []
+    for count in range(1, len(keys) + 1):
+        typed = keys[:count]
+        closers = ")" * (typed.count("(") - typed.count(")"))  # as auto-pairs leave them
+        session.ghost(f"{before}{typed}‸{closers}{after}")
+        usages.append(session.last()["usage"])
+    return [usage["evaluatedTokens"] for usage in usages if usage["promptTokens"]]
+
+
+def test_tiny_fills_a_gap(connect, tiny):
+    session = connect({"model": tiny})
+    assert session.ghost("def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    ret‸\n") == "urn a - b"
+    assert session.ghost("import os\nfrom collec‸ import deque\n") == "tions"
+
+
+def test_a_typed_key_evaluates_at_most_4_tokens(connect, tiny):
+    session = connect({"model": tiny})
+    before, after = FILLER + HEAD, TAIL + FILLER
+    session.ghost(f"{before}        ‸{after}")
+    assert session.last()["usage"]["evaluatedTokens"] > 800
+    keys = "gone = self.pick(name, zone=4)\n        audit(gone)\n        return gone"
+    evaluated = type_keys(session, before + " " * 8, keys, after)
+    assert len(evaluated) > 20
+    assert statistics.median(evaluated) <= 2
+    assert sum(count <= 4 for count in evaluated) > 0.95 * len(evaluated)
+    assert max(evaluated) < 16  # no bracket or new line has cost the suffix
+
+    session.ghost(f"{before}        gone = sq‸{after}")  # a long way of backspaces
+    assert session.last()["usage"]["evaluatedTokens"] <= 4
+
+
+def test_the_cursor_anchor_pays_for_the_suffix_at_each_key(connect, tiny):
+    assert min(type_keys(connect({"model": tiny, "anchor": "cursor"}), HEAD + " " * 8, "zq", TAIL)) > 20
+
+
+def test_moving_a_few_lines_keeps_the_prefix(scripted):
+    session = scripted()
+    lines = FILLER.split("\n")
+    for line in (800, 804):
+        session.ghost("\n".join([*lines[:line], "‸", *lines[line:]]))
+    usage = session.last()["usage"]
+    assert usage["evaluatedTokens"] < usage["promptTokens"] / 2
+
+
+def test_only_the_last_of_ten_requests_finishes(connect, tiny):
+    session = connect({"model": tiny})
+    session.wait_for_state("ready")
+    requests = []
+    for count in range(10):
+        requests.append(session.start_inline(f"{FILLER}def step_400(value):\n    {'return val'[: count + 1]}‸\n"))
+        if count < 9 and count % 2:
+            session.client.notify("$/cancelRequest", {"id": requests[-1][0]})
+    assert requests[-1][1].result(120)["items"][0]["insertText"].startswith("ue")
+    for count, (_, reply) in enumerate(requests[:9]):
+        assert reply.exception(0).code == -32800 if count % 2 else reply.result(0) == {"items": []}
+    session.status()
+    answered = [message["id"] for message in session.client.messages if "method" not in message]
+    assert len(answered) == len(set(answered))
+
+
+def test_a_reply_for_text_that_has_changed_is_empty_but_remembered(connect, tiny):
+    session = connect({"model": tiny})
+    before = f"{FILLER}def step_400(value):\n    ret"
+    _, reply = session.start_inline(f"{before}‸\n")
+    session.edit(f"{before}u\n")
+    assert reply.result(120) == {"items": []}
+    assert session.ghost(f"{before}u‸\n").startswith("rn value")
+    assert session.last()["usage"]["promptTokens"] == 0
+
+
+def test_cancelling_a_long_prompt_frees_the_model_and_keeps_its_work(connect, tiny):
+    session = connect({"model": tiny, "contextTokens": 8192})
+    expected = session.infill(HEAD, TAIL, maxTokens=4)["text"]
+    host = psutil.Process(session.status()["hostPid"])
+    began = host.cpu_times().user
+    request_id, reply = session.client.start("llm/infill", {"prefix": FILLER, "suffix": ""})
+    wait_until(lambda: host.cpu_times().user > began + 0.5)
+    session.client.notify("$/cancelRequest", {"id": request_id})
+    with pytest.raises(LspError):
+        reply.result(60)
+    # This prompt begins like the cancelled one. It would wait for that, and then find all of it cached.
+    usage = session.infill(FILLER[:2500], maxTokens=0)["usage"]
+    assert 10 < usage["evaluatedTokens"] < usage["promptTokens"] - 10
+    assert session.infill(HEAD, TAIL, maxTokens=4)["text"] == expected
+
+
+def test_memory_stays_small(connect, tiny):
+    session = connect({"model": tiny})
+    session.ghost(f"{HEAD}‸{TAIL}")
+    assert psutil.Process(session.pid).memory_info().rss < 150e6

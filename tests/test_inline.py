@@ -1,0 +1,169 @@
+"""Inline suggestions on scripted models, through the real server."""
+
+import pytest
+
+from tests.ggufs import STARCODER2
+
+
+@pytest.mark.parametrize(
+    ("marked", "script", "invoked", "accepted"),
+    [
+        ("abs(‸)", ["(", "delta", ")"], False, "abs(delta)"),
+        ("abs(‸)", ["(", "f(x)"], False, "abs(f(x))"),
+        ("def f(‸)", ["(", "a, b", "):"], False, "def f(a, b):"),
+        ("f(a, ‸, c)", [",", " b", ", c)"], True, "f(a, b, c)"),
+        ('f("‸")', ['"', "hi", '")', "\n", "more"], True, 'f("hi")'),
+        ("import collec‸", ["t", " collections"], False, "import collections"),
+        ("\t\tret‸", ["\t", "return"], False, "\t\treturn"),
+        ("x = ‸", ["=", " 42"], False, "x = 42"),
+        ("if ok:\n    ‸\n", [" ", "a()", "\n    b()"], False, "if ok:\n    a()\n"),
+        (
+            "if ok:\n    ‸\n",
+            [" ", "a()", "\n    b()", "\n\n    c()", "\nout()"],
+            True,
+            "if ok:\n    a()\n    b()\n\n    c()\n",
+        ),
+        ("w = ‸\nh = 3", ["=", " 2", "\nh = 3"], True, "w = 2\nh = 3"),
+        ("a = 1\n‸\nh = 3", ["\n", "h = 3"], False, "a = 1\n\nh = 3"),
+        ("f() {\n  if (x) {‸\n}", ["{", "\n    go();", "\n  }", "\n}"], True, "f() {\n  if (x) {\n    go();\n  }\n}"),
+    ],
+)
+def test_accepting(scripted, marked, script, invoked, accepted):
+    assert scripted(script).accept(marked, invoked) == accepted
+
+
+def test_healing_forces_the_typed_word(scripted):
+    session = scripted(["c", ", os"], ["t", " collections"])
+    assert session.infill("import collec")["text"] == ""
+    assert session.ghost("import collec‸") == "tions"
+    assert session.last()["usage"]["generatedTokens"] == 1
+
+
+def test_the_typed_indent_is_never_doubled_or_changed(scripted):
+    session = scripted(["n", "\nprint(t)"], [" ", "print(t)"], ["\n", "    t *= 2"])
+    assert session.accept("for n in ns:\n    t += n\n    ‸") == "for n in ns:\n    t += n\n    t *= 2"
+
+
+def test_decoding_stops_once_the_suffix_is_repeated(scripted):
+    session = scripted(["=", " 2", "\n", "h = 3", "\nshow(w, h)", "\nmore", "\nmore"])
+    assert session.ghost("w = ‸\nh = 3\nshow(w, h)", invoked=True) == "2"
+    assert session.last()["usage"]["generatedTokens"] == 4
+
+
+def test_an_automatic_request_stops_decoding_at_the_end_of_the_line(scripted):
+    session = scripted(["=", " 2", "\nmore", "\nmore"])
+    assert session.ghost("w = ‸") == "2"
+    assert session.last()["usage"]["generatedTokens"] == 2
+
+
+def test_any_marker_ends_a_suggestion(scripted):
+    assert scripted(["=", " 0", "<file_sep>", "util.py"], markers=STARCODER2).ghost("n = ‸", invoked=True) == "0"
+
+
+def test_line_endings_and_a_bom_change_neither_prompt_nor_text(scripted):
+    session = scripted([" ", "go()", "\n    end()"])
+    for number, (start, ending) in enumerate([("", "\n"), ("", "\r\n"), ("", "\r"), ("\ufeff", "\r\n")]):
+        session.open("a.py", start + ending.join(["a", "b", "if ok:", "    ", "c"]))
+        at = {"line": 3, "character": 4}
+        assert session.items_at(3, 4) == [{"insertText": f"go(){ending}    end()", "range": {"start": at, "end": at}}]
+        assert (session.last()["usage"]["evaluatedTokens"] == 1) == (number > 0)
+
+
+@pytest.mark.parametrize(("encoding", "cursor"), [("utf-8", 10), ("utf-16", 6), ("utf-32", 5)])
+def test_ranges_are_in_the_agreed_encoding(scripted, encoding, cursor):
+    session = scripted(["(", "a):"], capabilities={"general": {"positionEncodings": [encoding]}})
+    assert session.server["capabilities"]["positionEncoding"] == encoding
+    session.open("a.py", "🚀猫 f()")
+    span = {"start": {"line": 0, "character": cursor}, "end": {"line": 0, "character": cursor + 1}}
+    assert session.items_at(0, cursor) == [{"insertText": "a):", "range": span}]
+
+
+def test_positions_past_the_end_are_clamped(scripted):
+    session = scripted(["=", " 1"], ["<|fim_middle|>", "import os"])
+    for text, line, character, expected in [("k = ", 0, 99, "1"), ("k = ", 9, 99, "1"), ("", 9, 99, "import os")]:
+        session.open("a.py", text)
+        at = {"line": 0, "character": len(text)}
+        assert session.items_at(line, character) == [{"insertText": expected, "range": {"start": at, "end": at}}]
+
+
+def test_a_byte_that_is_not_utf8_keeps_positions_right(scripted):
+    session = scripted(["=", " 1"], capabilities={"general": {"positionEncodings": ["utf-8"]}})
+    item = b'{"uri":"%s","languageId":"c","version":1,"text":"caf\xe9 = "}' % session.uri.encode()
+    body = b'{"jsonrpc":"2.0","method":"textDocument/didOpen","params":{"textDocument":%s}}' % item
+    session.client.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+    (item,) = session.items_at(0, 7)
+    assert (item["insertText"], item["range"]["start"]["character"]) == ("1", 7)
+    assert session.shown_messages() == []
+
+
+def test_a_60_kb_line_is_capped(scripted):
+    session = scripted(["=", " 1"], pre="qwen2")
+    assert session.ghost("A" * 60_000 + "\nn = ‸") == "1"
+    assert session.ghost("A" * 60_000 + " m = ‸") == "1"
+    assert session.last()["usage"]["promptTokens"] < 1280
+
+
+def test_every_empty_answer_has_a_reason(scripted):
+    session = scripted(["_", "current_"], ["?", ("guess", 0.05)], ["!", "# note"], settings={"stop": ["#"]})
+    for marked, reason in [
+        ("get_‸user(id)", "before a word"),
+        ("x‸", "nothing to add"),
+        ("?‸", "unsure"),
+        ("!‸", "stop"),
+    ]:
+        assert session.ghost(marked) == ""
+        assert reason in session.last()["reason"]
+    assert session.ghost("get_‸user(id)", invoked=True) == "current_"
+    assert "reason" not in session.last()
+    session.uri = "file:///never/opened.py"
+    assert session.items_at(0, 0) == []
+    assert "not opened" in session.last()["reason"]
+
+
+def test_a_suggestion_ends_at_a_whole_word_where_confidence_falls(scripted):
+    session = scripted(["=", (" first", 0.5), (" sec", 0.5), ("ond", 0.3), " third"])
+    assert session.ghost("a =‸") == " first"
+    assert session.last()["usage"]["generatedTokens"] == 3
+    assert session.ghost("b =‸", invoked=True) == " first second third"
+    session.configure(minConfidence=0)
+    assert session.ghost("a =‸") == " first second third"
+
+
+def test_a_partly_typed_token_is_weighed_among_those_allowed(scripted):
+    assert scripted(["\n", ("return", 0.09)]).ghost("\nretur‸") == "n"
+
+
+def test_the_stop_setting_applies_by_language(scripted):
+    session = scripted(["=", " 1", " #", " a", " //", " b"], settings={"stop": {"python": ["#"], "*": ["//"]}})
+    assert session.ghost("x =‸") == " 1"
+    session.open("a.c", "")
+    assert session.ghost("x =‸") == " 1 # a"
+
+
+def test_typing_along_and_deleting_back_need_no_model(scripted):
+    session = scripted(["\n", "print", "(", "a, b", ")"])
+    assert session.ghost("\npri‸") == "nt(a, b)"
+    for marked in ("\nprin‸", "\nprint(‸)", "\nprint(a,‸)", "\nprint(a‸)", "\nprint(a, b)‸"):
+        assert session.accept(marked) == "\nprint(a, b)"
+        assert session.last()["usage"]["promptTokens"] == 0
+
+
+@pytest.mark.parametrize("changed", ["top\nprix‸\nend", "toP\nprin‸\nend", "top\nprin‸\nenD"])
+def test_memory_is_not_used_for_other_text(scripted, changed):
+    session = scripted(["\n", "print", "()"])
+    assert session.ghost("top\npri‸\nend") == "nt()"
+    session.ghost(changed)
+    assert session.last()["usage"]["promptTokens"] > 0
+
+
+def test_a_model_without_fim_works_and_says_so_once(scripted):
+    session = scripted(["t", " collections"], markers=())
+    assert [session.ghost(f"{n}\nimport collec‸\nrest") for n in range(2)] == ["tions"] * 2
+    (message,) = session.shown_messages()
+    assert "no fill-in-the-middle tokens" in message
+    assert session.status()["message"] == message
+
+
+def test_the_cursor_anchor_does_not_double_whitespace(scripted):
+    session = scripted(["<|fim_middle|>", " 42"], settings={"anchor": "cursor"})
+    assert session.accept("x = ‸") == "x = 42"

@@ -1,0 +1,143 @@
+"""Naming, downloading and falling back, against a hub on loopback."""
+
+import shutil
+import socket
+import subprocess
+from contextlib import closing
+
+import gguf
+import psutil
+import pytest
+
+from bench.lsp_client import LspError
+from llm_ls.models.sources import CPU_DEFAULT, PRESETS, HubModel, choose_file, hub_model, model_folder, tiny_path
+from tests.editor import COMMAND, wait_until
+from tests.ggufs import MIDDLE, write_scripted
+from tests.hub import Hub
+from tests.test_server import has_ended
+
+CHUNK = 10 * 2**20  # huggingface_hub writes a download in pieces of this size
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with closing(Hub()) as server:
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+        monkeypatch.delenv("HF_TOKEN", raising=False)
+        yield server
+
+
+@pytest.fixture
+def model(tmp_path):
+    write_scripted(path := tmp_path / "m.gguf", [MIDDLE, "ok"])
+    return path.read_bytes()
+
+
+def pull(*flags):
+    return subprocess.run([*COMMAND, "pull", "--gpu-layers", "0", *flags], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("qwen2.5-coder-7b", HubModel("ggml-org/Qwen2.5-Coder-7B-Q8_0-GGUF", "qwen2.5-coder-7b-q8_0.gguf")),
+        ("a/b", HubModel("a/b", None)),
+        ("a/b:sub/c.gguf", HubModel("a/b", "sub/c.gguf")),
+        *((path, None) for path in ["models/m.gguf", "./a/b", "/a/b", "~/m", r"C:\m.gguf", "a/b:../../c.gguf", "../b"]),
+    ],
+)
+def test_hub_names_and_paths_are_told_apart(name, expected):
+    assert hub_model(name) == expected
+
+
+def test_choosing_a_file():
+    assert choose_file(["README.md", "m-f16.gguf", "mmproj-q8_0.gguf"]) == "m-f16.gguf"
+    assert choose_file(["m.Q4_K_M.gguf", "m.Q8_0.gguf"]) == "m.Q8_0.gguf"
+    assert choose_file(["m-00002-of-00002.gguf", "m-00001-of-00002.gguf"]) == "m-00001-of-00002.gguf"
+    assert choose_file(["a.gguf", "b.gguf"]) is None
+
+
+@pytest.mark.parametrize("name", ["a/b", "a/b:m.gguf"])
+def test_a_pulled_model_starts_with_no_network_call(hub, model, connect, name):
+    hub.files["a/b:m.gguf"] = model
+    result = pull("--model", name)
+    assert (result.returncode, result.stdout) == (0, f"{model_folder() / 'a/b/m.gguf'}\n")
+    assert "100%" in result.stderr
+    hub.requests.clear()
+    assert connect({"model": name}).infill()["text"] == "ok"
+    assert hub.requests == []
+
+
+def test_every_part_of_a_split_model_is_fetched(hub, model):
+    hub.files = {f"a/b:m-0000{part}-of-00002.gguf": model for part in (1, 2)}
+    assert pull("--model", "a/b").stdout.endswith("m-00001-of-00002.gguf\n")
+    assert len(list(model_folder().rglob("*.gguf"))) == 2
+
+
+def test_an_ambiguous_repository_lists_its_files(hub, model):
+    hub.files = {"a/b:x.gguf": model, "a/b:y.gguf": model}
+    assert "a/b:FILE, from x.gguf, y.gguf" in pull("--model", "a/b").stderr
+
+
+def test_a_download_reports_progress_ends_with_the_editor_and_resumes(hub, model, connect):
+    hub.files["a/b:m.gguf"], hub.stalls_at = model + bytes(2 * CHUNK), CHUNK + 2**20
+    session = connect({"model": "a/b:m.gguf"}, capabilities={"window": {"workDoneProgress": True}})
+    session.client.wait_for(lambda: any(p["value"].get("percentage") for p in session.client.received("$/progress")))
+    assert 0.4 < session.status()["progress"] < 0.5
+    assert session.ghost("‸") == ""
+    assert "downloading" in session.last()["reason"]
+    wait_until(lambda: sum(path.stat().st_size for path in model_folder().rglob("*.partial")) == CHUNK)
+    processes = psutil.Process(session.pid).children(recursive=True)
+    session.close()
+    wait_until(lambda: all(map(has_ended, processes)))
+    assert list(model_folder().rglob("*.gguf")) == []
+
+    hub.stalls_at = None
+    assert connect({"model": "a/b:m.gguf"}).ghost("‸", invoked=True) == "ok"
+    assert hub.requests[-1] == ("GET", "/a/b/resolve/main/m.gguf", f"bytes={CHUNK}-")
+
+
+def test_a_damaged_download_is_never_used(hub, model):
+    hub.files["a/b:m.gguf"], hub.corrupts = model, True
+    result = pull("--model", "a/b:m.gguf")
+    assert result.returncode == 1 and "arrived damaged" in result.stderr
+    hub.corrupts = False
+    assert pull("--model", "a/b:m.gguf").returncode == 0
+
+
+def test_an_unreachable_hub_is_named(hub, monkeypatch):
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{unlistening.getsockname()[1]}")
+        result = pull()
+    assert result.returncode == 1
+    (line,) = result.stderr.splitlines()
+    assert CPU_DEFAULT in line and "Check the network" in line
+
+
+def test_a_refused_default_falls_back_until_pull_gets_it(tiny, hub, model, connect):
+    tiny_path().parent.mkdir(parents=True)
+    shutil.copy(tiny, tiny_path())
+    for asks_the_hub in (True, False):
+        hub.requests.clear()
+        status = connect({"gpuLayers": 0}).wait_for_state("ready")
+        assert status["model"] == "tiny"
+        assert "403" in status["message"] and "llm-ls pull" in status["message"]
+        assert bool(hub.requests) == asks_the_hub
+
+    with pytest.raises(LspError, match="403"):
+        connect({"model": CPU_DEFAULT}).infill()  # named, so it never falls back
+
+    hub.files[PRESETS[CPU_DEFAULT]] = model
+    assert pull().stdout.endswith("qwen2.5-coder-0.5b-q8_0.gguf\n")
+    status = connect({"gpuLayers": 0}).wait_for_state("ready")
+    assert status["model"] == CPU_DEFAULT and "message" not in status
+
+
+def test_tiny_is_built_from_the_real_hub(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert pull("--model", "tiny").stdout == f"{tiny_path()}\n"
+    assert {path.name for path in model_folder().iterdir() if path.suffix != ".lock"} == {tiny_path().name}
+    assert sum(tensor.n_elements for tensor in gguf.GGUFReader(tiny_path()).tensors) == 134_515_008

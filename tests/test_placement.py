@@ -1,0 +1,70 @@
+"""Devices and threads. No test here needs a GPU, so none proves that one works."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.wire import Load
+from llm_ls.engine import engine, native
+from llm_ls.engine.placement import SPARE_BYTES, layer_attempts, usable_cores
+from tests.ggufs import write_scripted
+
+GB = 2**30
+
+
+@pytest.mark.parametrize(
+    ("wanted", "free", "attempts"),
+    [
+        (None, 80 * GB, [28, 21, 14, 7, 0]),
+        (None, 4 * GB + SPARE_BYTES, [14, 10, 7, 3, 0]),
+        (None, SPARE_BYTES // 2, [0]),
+        (None, 0, [28, 21, 14, 7, 0]),  # the driver does not say
+        (-1, GB, [28, 21, 14, 7, 0]),
+        (2, GB, [2, 1, 0]),
+    ],
+)
+def test_layer_attempts(wanted, free, attempts):
+    assert layer_attempts(wanted, 28, 8 * GB, free) == attempts
+
+
+@pytest.mark.parametrize(
+    ("most", "device", "warning"), [(2, "Mock", None), (1, "Mock", "1 of 2"), (0, "CPU", "0 of 2")]
+)
+def test_a_gpu_that_refuses_gets_fewer_layers(tmp_path, monkeypatch, most, device, warning):
+    def open_model(path, gpu_layers=0, real=engine.Model, **options):
+        if gpu_layers > most:
+            raise LlmLsError("out of memory")
+        return real(path, **options)
+
+    write_scripted(path := tmp_path / "m.gguf")
+    monkeypatch.setattr(native, "find_gpus", lambda _: [native.Gpu("Mock", 80 * GB)])
+    monkeypatch.setattr(engine, "Model", open_model)
+    loaded = engine.Engine(path, Load(None))
+    assert (loaded.device, loaded.gpu_layers) == (device, most)
+    assert [warning in text for text in loaded.warnings] == ([True] if warning else [])
+
+
+def test_status_names_the_device_really_in_use(scripted):
+    status = scripted(settings={"gpuLayers": -1}).wait_for_state("ready")
+    if gpus := native.find_gpus(-1):
+        assert gpus[0].name in status["device"] and status["gpuLayers"] == 2
+    else:
+        assert (status["device"], status["gpuLayers"]) == ("CPU", 0)
+        assert "runs on the CPU" in status["message"]
+
+
+def test_threads_follow_a_container_quota(tmp_path):
+    (limit := tmp_path / "cpu.max").write_text("50000 100000\n")
+    assert usable_cores(limit) == 1
+    limit.write_text("max 100000\n")
+    assert usable_cores(limit) == usable_cores(tmp_path / "absent")
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system has no CPU affinity")
+def test_threads_follow_affinity():
+    code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
+    code += "from llm_ls.engine.placement import usable_cores; print(usable_cores())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1\n"
