@@ -32,6 +32,7 @@ from llm_ls.assist.fitting import fit
         ("    a: ‸,", "f(1, 2),", "    a: f(1, 2),"),
         ("if ‸:", "x[1:]:", "if x[1:]:"),
         ("o = { ‸ }", "a: 1 }", "o = { a: 1 }"),
+        ("o = { ‸ }", "a};", "o = { a }"),
         ("fn f<'a>(x: &'a ‸)", "str) -> &'a str {", "fn f<'a>(x: &'a str) -> &'a str {"),
         ("# don't call f(‸)", "x) if it's late", "# don't call f(x) if it's late"),
         # More text follows.
@@ -51,6 +52,7 @@ from llm_ls.assist.fitting import fit
         ("f(a, ‸, c)", "b, count", "f(a, b, count, c)"),
         ("x = ‸(a)", "(a)", "x = (a)"),
         # Nothing follows.
+        ("x = ‸", "1\x1b:q!\n", "x = 1"),
         ("x = ‸", "1  \n\n", "x = 1"),
         ("x = ‸", "[\n    1,\n]", "x = [\n    1,\n]"),
     ],
@@ -73,4 +75,4 @@ def test_nothing_that_the_user_typed_is_lost(emitted, line_start, rest):
     text, replaces = fit(emitted, line_start, rest)
     assert emitted.startswith(text)
     result = iter(text + rest[replaces:])
-    assert all(character in result for character in rest.replace(" ", ""))
+    assert all(character in result for character in rest)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.editor import INLINE
 from tests.ggufs import STARCODER2
 
 
@@ -167,3 +168,13 @@ def test_a_model_without_fim_works_and_says_so_once(scripted):
 def test_the_cursor_anchor_does_not_double_whitespace(scripted):
     session = scripted(["<|fim_middle|>", " 42"], settings={"anchor": "cursor"})
     assert session.accept("x = ‸") == "x = 42"
+
+
+@pytest.mark.parametrize(("item", "texts"), [("total", ["total(x)"]), ("Total", []), ("tot\nal", [])])
+def test_a_suggestion_extends_the_item_selected_in_a_menu(scripted, item, texts):
+    session = scripted(["l", "(x)"])
+    session.open("a.py", "y = to")
+    span = {"start": {"line": 0, "character": 4}, "end": {"line": 0, "character": 6}}
+    context = {"triggerKind": 2, "selectedCompletionInfo": {"range": span, "text": item}}
+    items = session.client.request(INLINE, {**session.place(6), "context": context})["items"]
+    assert items == [{"insertText": text, "range": span} for text in texts]

@@ -1,5 +1,6 @@
 """An open document. It is a list of lines, so that an edit costs the same in a file of any length."""
 
+import copy
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -82,6 +83,12 @@ class Document:
         if end.line < len(self._lines) - 1 and not lines[-1]:
             lines.pop()
         self._lines[first : end.line + 1] = lines
+
+    def with_inserted(self, point: Point, text: str) -> "Document":
+        other = copy.copy(self)
+        other._lines = self._lines.copy()
+        other.replace(point, point, text)
+        return other
 
     def before(self, point: Point, limit: int) -> str:
         """Up to `limit` characters."""

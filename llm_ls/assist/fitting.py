@@ -14,6 +14,9 @@ SYNTAX = re.compile(
     re.VERBOSE,
 )
 
+# Ghost text could not show one, and an editor might act on it.
+CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
 
 class Fitted(NamedTuple):
     text: str
@@ -26,6 +29,7 @@ def is_only_closers(rest: str) -> bool:
 
 
 def fit(text: str, line_start: str, rest: str) -> Fitted:
+    text = CONTROL_CHARACTER.split(text)[0]
     if not rest.strip():
         return Fitted(text.rstrip())
     text = text.partition("\n")[0]
@@ -61,6 +65,9 @@ def over_closers(text: str, line_start: str, rest: str) -> Fitted:
     for index, character in enumerate(text):
         follows_match = covered and index == matched_size  # the rest of a triple quote, say
         if (index in marks or follows_match) and rest[covered:].lstrip().startswith(character):
+            if not text[:index].endswith(rest[covered : rest.index(character, covered)]):
+                text = text[:index]  # going on would take away the user's space before this closer
+                break
             covered, matched_size = rest.index(character, covered) + 1, index + 1
     if covered and rest[covered:].lstrip().startswith(tuple(SEPARATORS)):
         text = text[:matched_size]  # the line's own ending contradicts what the model went on with

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from llm_ls.assist.anchor import Anchor, cursor_gap, line_anchor
 from llm_ls.assist.document import Document, Point, with_lf
@@ -34,6 +34,7 @@ WHY_EMPTY: dict[FinishReason, str] = {
     "stop": "The model began with one of the stop strings.",
     "suffix": "The model only repeated the line below.",
 }
+TEXT_CHANGED = "The text changed while the model was working."
 NOTHING_TO_ADD = "The model had nothing to add here."
 
 
@@ -99,10 +100,25 @@ class Suggester:
         text = with_lf(generation.text)
         self._memory.keep(Answer(document.path, cursor, place.before, place.suffix, text, generation.finish_reason))
         if document.revision != revision:
-            return Suggestion(reason="The text changed while the model was working.", usage=generation.usage)
+            return Suggestion(reason=TEXT_CHANGED, usage=generation.usage)
         if len(gap.typed) > FOLD_AT:
             self._folding = asyncio.create_task(self._fold(document, cursor, place))
         return place.suggestion(text, generation.finish_reason, generation.usage)
+
+    async def extend_menu_item(
+        self, document: Document, start: Point, cursor: Point, item: str, invoked: bool
+    ) -> Suggestion:
+        """What follows the selected item of a completion menu. Its text runs from `start`, and begins with the item."""
+        typed = document.between(start, cursor, len(item))
+        if typed is None or not item.startswith(typed) or not item.isprintable():
+            return Suggestion(reason="The item selected in the completion menu would change the typed text.")
+        added = item[len(typed) :]
+        item_end = Point(cursor.line, cursor.column + len(added))
+        revision = document.revision
+        suggestion = await self.suggest(document.with_inserted(cursor, added), item_end, invoked)
+        if document.revision != revision:
+            return Suggestion(reason=TEXT_CHANGED, usage=suggestion.usage)
+        return replace(suggestion, text=item + suggestion.text) if suggestion.text else suggestion
 
     def stop_background_work(self) -> None:
         if self._folding:

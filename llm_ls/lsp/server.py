@@ -100,11 +100,16 @@ class Server(LanguageServer):
             return NO_ITEMS
         cursor = document.point(params.position.line, params.position.character)
         invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
+        if selected := params.context.selected_completion_info:
+            start = document.point(selected.range.start.line, selected.range.start.character)
+            suggesting = self._suggester.extend_menu_item(document, start, cursor, selected.text, invoked)
+        else:
+            start, suggesting = cursor, self._suggester.suggest(document, cursor, invoked)
         try:
             # A deadline that the next request pulls forward: it cancels the work, but not the reply.
             async with asyncio.timeout(None) as deadline:
                 self._newest_inline = deadline
-                suggestion = await self._suggester.suggest(document, cursor, invoked)
+                suggestion = await suggesting
         except TimeoutError:
             return NO_ITEMS
         finally:
@@ -113,9 +118,9 @@ class Server(LanguageServer):
         self._reporter.suggested(suggestion, time.perf_counter() - began)
         if not suggestion.text:
             return NO_ITEMS
-        points = (cursor, Point(cursor.line, cursor.column + suggestion.replaces))
-        start, end = (types.Position(point.line, document.character(point)) for point in points)
-        return types.InlineCompletionList([types.InlineCompletionItem(suggestion.text, range=types.Range(start, end))])
+        points = (start, Point(cursor.line, cursor.column + suggestion.replaces))
+        span = types.Range(*(types.Position(point.line, document.character(point)) for point in points))
+        return types.InlineCompletionList([types.InlineCompletionItem(suggestion.text, range=span)])
 
     async def _infill(self, raw_params: object) -> object:
         try:
