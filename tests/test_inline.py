@@ -24,6 +24,7 @@ from tests.ggufs import STARCODER2
             True,
             "if ok:\n    a()\n    b()\n\n    c()\n",
         ),
+        ("f() {‸}", ["{", "\n  go();", "\n}"], True, "f() {\n  go();\n}"),
         ("w = ‸\nh = 3", ["=", " 2", "\nh = 3"], True, "w = 2\nh = 3"),
         ("a = 1\n‸\nh = 3", ["\n", "h = 3"], False, "a = 1\n\nh = 3"),
         ("f() {\n  if (x) {‸\n}", ["{", "\n    go();", "\n  }", "\n}"], True, "f() {\n  if (x) {\n    go();\n  }\n}"),

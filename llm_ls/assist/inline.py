@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from llm_ls.assist.anchor import Anchor, cursor_gap, line_anchor
 from llm_ls.assist.document import Document, Point, with_lf
-from llm_ls.assist.fitting import fit, is_only_closers
+from llm_ls.assist.fitting import fit, has_room_for_block, is_only_closers
 from llm_ls.assist.memory import Answer, Memory
 from llm_ls.backends.backend import Backend
 from llm_ls.core.errors import LlmLsError
@@ -54,7 +54,7 @@ class Place:
         self.line_start = self.before[-MOST_LINE_CHARACTERS:].rpartition("\n")[2]
         self.rest = after.partition("\n")[0]
         # With closers in the suffix, every auto-paired bracket would cost evaluating it again.
-        skips_rest = is_only_closers(self.rest) and len(self.rest) < MOST_LINE_CHARACTERS
+        skips_rest = is_only_closers(self.rest, self.line_start) and len(self.rest) < MOST_LINE_CHARACTERS
         self.suffix = document.after(document.line_end(cursor.line) if skips_rest else cursor, limit)
         self.next_line = next((line.rstrip() for line in after.split("\n")[1:] if line.strip()), "")
         self.line_ending = document.line_ending(cursor.line)
@@ -87,7 +87,7 @@ class Suggester:
                 return place.suggestion(*recalled, Usage())
         gap, revision = self._gap(document, cursor, place), document.revision
         rules = InlineRules(
-            one_line=not invoked or bool(place.rest.strip()),
+            one_line=not invoked or not has_room_for_block(place.rest, place.line_start),
             line_start=place.line_start,
             next_line=place.next_line,
             min_confidence=0 if invoked else self._settings.min_confidence,

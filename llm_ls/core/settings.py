@@ -59,7 +59,9 @@ def check_layer(values: object, source: str) -> Layer:
             nearest = difflib.get_close_matches(name, ACCEPTED, n=1)
             fix = f"Did you mean {nearest[0]}?" if nearest else f"The settings are {', '.join(ACCEPTED)}."
             layer.problems.append(f"Unknown setting {name} in {source}. {fix}")
-        elif value is not None:
+        elif value is None:
+            layer.values[name] = None
+        else:
             try:
                 msgspec.convert({name: value}, Settings)
                 layer.values[name] = value
@@ -83,4 +85,6 @@ def read_config() -> Layer:
 
 
 def combine(*weakest_first: Layer) -> Settings:
-    return msgspec.convert({name: value for layer in weakest_first for name, value in layer.values.items()}, Settings)
+    """A null leaves a setting to the weaker layers."""
+    pairs = (pair for layer in weakest_first for pair in layer.values.items())
+    return msgspec.convert({name: value for name, value in pairs if value is not None}, Settings)

@@ -32,6 +32,10 @@ class Protocol(LanguageServerProtocol):
             self._refuse(None, Codes.InvalidRequest, "A message must be one JSON-RPC object.")
             return
         is_request = "method" in data and data.get("id") is not None
+        if self._workspace is None and data.get("method") not in (types.INITIALIZE, types.EXIT):
+            if is_request:
+                self._refuse(data["id"], Codes.ServerNotInitialized, "Send initialize first.")
+            return
         if is_request and self._shutdown:
             self._refuse(data["id"], Codes.InvalidRequest, "The server has been shut down.")
             return

@@ -84,7 +84,9 @@ class Server(LanguageServer):
         self._apply_settings()
 
     def _apply_settings(self) -> None:
-        layers = (read_config(), self._initial, self._changed, self._flags)
+        # One layer, so that a null in a change clears what the editor set at the start.
+        editor = Layer(self._initial.values | self._changed.values, self._initial.problems + self._changed.problems)
+        layers = (read_config(), editor, self._flags)
         self._reporter.settings_checked([problem for layer in layers for problem in layer.problems])
         if (settings := combine(*layers)) != self._settings:
             self._suggester.stop_background_work()

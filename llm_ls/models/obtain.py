@@ -1,5 +1,6 @@
 """From a `model` setting to a file on disk: fetching it if need be, and falling back from the default."""
 
+import contextlib
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,7 +40,8 @@ def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: b
         path = locate(TINY) or fetch(TINY, report)
     except LlmLsError:
         raise LlmLsError(failure) from None
-    note.write_text(failure, encoding="utf-8")
+    with contextlib.suppress(OSError):  # a read-only folder only means asking the hub again next time
+        note.write_text(failure, encoding="utf-8")
     return fallen_back(path, failure)
 
 
