@@ -4,6 +4,8 @@ python3 scripts/run.py setup
 python3 scripts/run.py demo [--model M]
 python3 scripts/run.py test [PYTEST ARGUMENTS]
 python3 scripts/run.py lint
+python3 scripts/run.py lint-editors     (also needs Node.js and luacheck)
+python3 scripts/run.py vsix     (needs only Node.js)
 """
 
 import hashlib
@@ -23,11 +25,20 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PIP = [str(BIN / "python"), "-m", "pip", "--disable-pip-version-check"]
 CONSTRAINTS = ROOT / "scripts/constraints.txt"
+NPM = ["npm", "--prefix", "editors/vscode"]
+NPM_INSTALL = [*NPM, "ci", "--no-audit", "--no-fund", "--ignore-scripts"]
 JOBS = {
     "setup": [],
     "demo": [["python", "-m", "bench.demo"]],
-    "test": [["pytest"]],
+    "test": [["pytest", "-n", "2", "--dist", "loadfile"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports", "--no-logo"]],
+    "lint-editors": [
+        ["vint", "--style-problem", "editors/vim"],
+        ["luacheck", "--globals", "vim", "--quiet", "editors/vim"],
+        NPM_INSTALL,
+        [*NPM, "run", "lint"],
+    ],
+    "vsix": [NPM_INSTALL, [*NPM, "run", "package"]],
 }
 
 
@@ -102,10 +113,13 @@ def main() -> None:
     if len(sys.argv) < 2 or sys.argv[1] not in JOBS:
         print(__doc__, file=sys.stderr)
         sys.exit(2)
-    set_up()
+    if sys.argv[1] != "vsix":
+        set_up()
     environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}"}
     for program, *arguments in JOBS[sys.argv[1]]:
-        if status := subprocess.call([BIN / program, *arguments, *sys.argv[2:]], cwd=ROOT, env=environment):
+        if not (found := shutil.which(program, path=environment["PATH"])):
+            sys.exit(f"This job needs {program}. Install it, and run the job again.")
+        if status := subprocess.call([found, *arguments, *sys.argv[2:]], cwd=ROOT, env=environment):
             sys.exit(status)
 
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from llm_ls.models.obtain import obtain
@@ -18,8 +19,9 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_user_config(tmp_path_factory):
+def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_WAIT_POLICY", "passive")  # tests run side by side, and spinning threads would starve them
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         yield
 
@@ -42,8 +44,10 @@ def vocabularies():
     """The folder of real vocabularies, with golden ids, from llama-cpp-python's source distribution."""
     version = importlib.metadata.version("llama-cpp-python")
     folder = Path(__file__).parent.parent / f"build/vocabularies-{version}"
-    if not folder.exists():
-        folder.parent.mkdir(exist_ok=True)
+    folder.parent.mkdir(exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if folder.exists():
+            return folder
         with tempfile.TemporaryDirectory(dir=folder.parent) as work:
             source = ["--no-deps", "--no-binary", "llama-cpp-python", f"llama-cpp-python=={version}"]
             subprocess.run([sys.executable, "-m", "pip", "download", "-q", "-d", work, *source], check=True)

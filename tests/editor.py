@@ -1,21 +1,12 @@
 """A test's editor, talking to a real server process. Texts mark the cursor with ‸."""
 
 import sys
-import time
 
 from bench.completers import Editor
 from bench.lsp_client import LspClient
 
 COMMAND = [sys.executable, "-P", "-m", "llm_ls"]
 INLINE = "textDocument/inlineCompletion"
-
-
-def wait_until(condition, timeout=60):
-    deadline = time.monotonic() + timeout
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition was never met"
-        time.sleep(0.01)
-    return result
 
 
 def unmark(marked):

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from bench.lsp_client import LspError
-from tests.editor import wait_until
+from bench.waiting import wait_until
 
 SAMPLE = (Path(__file__).parent.parent / "bench/sample.py").read_text()
 HEAD, TAIL = SAMPLE[: SAMPLE.index("        if name not in")], SAMPLE[SAMPLE.index("\n\n    def total_value") :]

@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 from bench.lsp_client import LspError
+from bench.waiting import wait_until
 from llm_ls.models.sources import CPU_DEFAULT, PRESETS, HubModel, choose_file, hub_model, model_folder, tiny_path
-from tests.editor import COMMAND, wait_until
+from tests.editor import COMMAND
 from tests.ggufs import MIDDLE, write_scripted
 from tests.hub import Hub
 from tests.test_server import has_ended

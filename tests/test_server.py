@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import psutil
 import pytest
 
-from bench.lsp_client import LspError
-from tests.editor import COMMAND, INLINE, wait_until
+from bench.lsp_client import LspClient, LspError
+from bench.waiting import wait_until
+from tests.editor import COMMAND, INLINE
 from tests.ggufs import MIDDLE, write_scripted
 
 OK = [MIDDLE, "ok"]
@@ -33,6 +35,12 @@ def test_initialize_is_answered_before_the_model_loads_with_progress(scripted):
     assert psutil.Process(status["hostPid"]).ppid() == session.pid
     kinds = [params["value"]["kind"] for params in session.client.received("$/progress")]
     assert (kinds[0], kinds[-1]) == ("begin", "end")
+
+
+def test_a_request_before_initialize_is_refused():
+    with closing(LspClient(COMMAND)) as client, pytest.raises(LspError, match="initialize first") as error:
+        client.request("llm/infill", {"prefix": "", "suffix": ""})
+    assert error.value.code == -32002
 
 
 def test_the_server_process_never_loads_heavy_libraries():
@@ -91,6 +99,8 @@ def test_settings_from_weakest_to_strongest(tmp_path, connect, config_file):
     host = session.status()["hostPid"]
     session.configure(stop=["d"])
     assert session.infill()["text"] == "abc"
+    session.configure(stop=None)
+    assert session.infill()["text"] == "a"
     assert session.status()["hostPid"] == host
 
 

@@ -1,0 +1,39 @@
+" Messages to the user, and the log.
+
+let s:MOST_LOG_LINES = 1000
+let s:log = []
+
+function! llm_ls#message#log(text) abort
+  call extend(s:log, split(a:text, "\n"))
+  let s:log = slice(s:log, max([0, len(s:log) - s:MOST_LOG_LINES]))
+endfunction
+
+function! llm_ls#message#log_lines() abort
+  return s:log + (has('nvim') ? luaeval('require("llm_ls.channel").log_lines()') : [])
+endfunction
+
+function! llm_ls#message#shorten(text, width, ending) abort
+  let line = tr(a:text, "\n", ' ')
+  return strwidth(line) <= a:width ? line : printf('%.*S', max([0, a:width - len(a:ending)]), line) . a:ending
+endfunction
+
+" One screen line at most, since a longer message would stop the typist with a prompt.
+function! llm_ls#message#warn(text) abort
+  call llm_ls#message#log(a:text)
+  let s:latest = llm_ls#message#shorten('llm-ls: ' . a:text, v:echospace, '... (:LlmLs)')
+  call s:show('echomsg')
+  if mode() =~# '^[iR]'
+    " The mode's name covers the message.
+    augroup llm_ls_message
+      autocmd!
+      autocmd InsertLeave * ++once call timer_start(0, {-> s:show('echo')})
+    augroup END
+  endif
+endfunction
+
+function! s:show(command) abort
+  redraw
+  echohl WarningMsg
+  execute a:command 's:latest'
+  echohl None
+endfunction

@@ -1,0 +1,119 @@
+" The server's life and status.
+
+let s:status = {'state': 'idle'}
+let s:is_running = 0
+let s:is_initialized = 0
+let s:callbacks = {}
+
+function! s:channel(name, ...) abort
+  " call() cannot reach v:lua, and luaeval() would turn an empty dictionary into something that is not JSON.
+  let module = has('nvim') ? "v:lua.require'llm_ls.channel'." : 'llm_ls#channel#'
+  return eval(printf('%s%s(%s)', module, a:name, join(slice(['a:1', 'a:2'], 0, a:0), ', ')))
+endfunction
+
+function! llm_ls#server#command() abort
+  let setting = get(g:, 'llm_ls_command', 'llm-ls')
+  let words = type(setting) == v:t_list ? copy(setting) : split(setting)
+  return empty(words) ? [''] : [words[0] =~# '^\~' ? fnamemodify(words[0], ':p') : words[0]] + words[1:]
+endfunction
+
+function! llm_ls#server#status() abort
+  return s:status
+endfunction
+
+" Starts the server if it never ran, and says whether it can take requests. One that failed waits for a restart.
+function! llm_ls#server#ensure() abort
+  if !s:is_running && s:status.state ==# 'idle'
+    call s:start()
+  endif
+  return s:is_initialized
+endfunction
+
+function! llm_ls#server#restart() abort
+  call s:stop()
+  call s:start()
+endfunction
+
+function! s:start() abort
+  let command = llm_ls#server#command()
+  if !executable(command[0])
+    return s:fail(printf('Install it or set g:llm_ls_command: cannot run "%s".', command[0]))
+  endif
+  call s:channel('start', command)
+  let s:is_running = 1
+  call s:set_status({'state': 'loading'})
+  " No process id: the server may be on another machine.
+  call llm_ls#server#request('initialize', {
+        \ 'processId': v:null,
+        \ 'rootUri': llm_ls#sync#uri(getcwd()),
+        \ 'capabilities': {'general': {'positionEncodings': ['utf-32']}, 'textDocument': {'inlineCompletion': {}}},
+        \ 'initializationOptions': get(g:, 'llm_ls_settings', {}),
+        \ }, function('s:on_initialized'))
+endfunction
+
+function! s:on_initialized(reply) abort
+  if has_key(a:reply, 'error')
+    return s:fail('Check g:llm_ls_command. The server said: ' . a:reply.error.message)
+  elseif !has_key(a:reply.result.capabilities, 'inlineCompletionProvider')
+    return s:fail('Set g:llm_ls_command to ours: Hugging Face''s llm-ls, or another program, ran in its place.')
+  endif
+  let s:is_initialized = 1
+  call llm_ls#server#notify('initialized', {})
+  call llm_ls#suggestion#on_server_ready()
+endfunction
+
+function! s:stop() abort
+  call llm_ls#suggestion#dismiss()
+  if s:is_running
+    call s:channel('stop')
+  endif
+  let [s:is_running, s:is_initialized, s:callbacks] = [0, 0, {}]
+  call llm_ls#sync#forget_all()
+endfunction
+
+function! s:fail(message) abort
+  call s:stop()
+  call s:set_status({'state': 'failed', 'message': a:message})
+  call llm_ls#message#warn(a:message)
+endfunction
+
+function! s:set_status(status) abort
+  let s:status = a:status
+  redrawstatus!
+endfunction
+
+function! llm_ls#server#notify(method, params) abort
+  if s:is_initialized
+    call s:channel('notify', a:method, a:params)
+  endif
+endfunction
+
+function! llm_ls#server#request(method, params, callback) abort
+  let id = s:channel('request', a:method, a:params)
+  let s:callbacks[id] = a:callback
+  return id
+endfunction
+
+function! llm_ls#server#cancel(id) abort
+  if has_key(s:callbacks, a:id)
+    unlet s:callbacks[a:id]
+    call llm_ls#server#notify('$/cancelRequest', {'id': a:id})
+  endif
+endfunction
+
+function! llm_ls#server#on_message(message) abort
+  let method = get(a:message, 'method', '')
+  if method ==# 'llm/status'
+    call s:set_status(a:message.params)
+  elseif method ==# 'window/showMessage'
+    call llm_ls#message#warn(a:message.params.message)
+  elseif empty(method) && has_key(s:callbacks, string(get(a:message, 'id')))
+    call call(remove(s:callbacks, a:message.id), [a:message])
+  endif
+endfunction
+
+function! llm_ls#server#on_exit(code) abort
+  if v:exiting is# v:null
+    call s:fail(printf('The server ended (%d). See :LlmLs log, then :LlmLs restart.', a:code))
+  endif
+endfunction

@@ -1,0 +1,85 @@
+" When to ask for a suggestion.
+
+let s:PROSE = {'markdown': 0, 'text': 0, 'gitcommit': 0, 'hgcommit': 0, 'svn': 0, 'jjdescription': 0}
+
+augroup llm_ls_trigger
+  autocmd!
+  autocmd TextChangedI,TextChangedP,CursorMovedI * call s:on_change()
+  " Ctrl-C skips InsertLeave, and in some Vims ModeChanged too.
+  autocmd SafeState * if !empty(s:last_size) && mode() !~# '^[iR]' | call s:leave() | redraw | endif
+  autocmd InsertLeave,BufLeave,WinLeave * call s:leave()
+  execute "autocmd ModeChanged \<C-V>:i let s:is_block_insert = 1"
+  autocmd VimResized * call llm_ls#suggestion#refresh()
+augroup END
+
+let s:last_size = {}
+let s:is_block_insert = 0
+let s:skipped = ''
+
+" Why not even a request by hand is sent, or ''.
+function! llm_ls#trigger#why_never() abort
+  if &buftype !~# '^\%(acwrite\)\=$' || !&modifiable || &binary || &previewwindow || !empty(win_gettype())
+    return 'This is a special buffer.'
+  endif
+  return empty(reg_recording() . reg_executing()) ? '' : 'A macro is being recorded or run.'
+endfunction
+
+function! llm_ls#trigger#is_filetype_on() abort
+  let filetypes = get(g:, 'llm_ls_filetypes', {})
+  return get(filetypes, &filetype, get(filetypes, '*', 1) && get(s:PROSE, &filetype, 1))
+endfunction
+
+" Why automatic suggestions are switched off here, or ''.
+function! llm_ls#trigger#why_off() abort
+  if exists('b:llm_ls_enabled')
+    return b:llm_ls_enabled ? '' : 'Suggestions are off in this buffer. Use :LlmLs enable buffer.'
+  elseif !get(g:, 'llm_ls_enabled', 1)
+    return 'Suggestions are off. Use :LlmLs enable.'
+  endif
+  return llm_ls#trigger#is_filetype_on() ? '' : 'Suggestions are off for this file type. Use :LlmLs enable filetype.'
+endfunction
+
+" Why the last key in Insert mode sent no request, or ''.
+function! llm_ls#trigger#why_skipped() abort
+  return s:skipped
+endfunction
+
+function! llm_ls#trigger#enter() abort
+  call llm_ls#keys#map_request()
+  let s:is_block_insert = 0
+  let s:last_size = {}
+  " The cursor is not in its place yet, and keys may be waiting.
+  call timer_start(0, {-> empty(s:last_size) ? s:on_change() : 0})
+endfunction
+
+function! s:leave() abort
+  let s:last_size = {}
+  call llm_ls#suggestion#dismiss()
+endfunction
+
+function! s:on_change() abort
+  if mode() !~# '^[iR]'
+    return
+  endif
+  let old = s:last_size
+  let line = getline('.')
+  let s:last_size = {'tick': b:changedtick, 'sizes': [line('$'), len(trim(line)), len(line)]}
+  if llm_ls#suggestion#refresh() || llm_ls#suggestion#is_awaited() || get(old, 'tick') == b:changedtick
+    return
+  endif
+  let s:skipped = s:why_not_now(old)
+  if empty(s:skipped . llm_ls#trigger#why_never() . llm_ls#trigger#why_off())
+    call llm_ls#suggestion#request(0, 0)
+  endif
+endfunction
+
+function! s:why_not_now(old) abort
+  if mode() ==# 'R'
+    return 'There are no suggestions in Replace mode.'
+  elseif s:is_block_insert || get(b:, 'visual_multi')
+    return 'There are no suggestions with several cursors.'
+  endif
+  " The line's text counts before its indent, which shrinks when "else:" is typed.
+  let growth = filter(map(copy(get(a:old, 'sizes', [])), {i, size -> s:last_size.sizes[i] - size}), 'v:val')
+  return get(growth, 0) < 0 ? 'The last key deleted text.' : ''
+endfunction

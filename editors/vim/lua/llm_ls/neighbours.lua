@@ -1,0 +1,22 @@
+-- Asks completion and snippet plugins whether they need Tab. It loads none of them.
+local M = {}
+
+---@param module string
+---@param name string
+---@return boolean
+local function ask(module, name, ...)
+  local plugin = package.loaded[module]
+  return type(plugin) == 'table' and type(plugin[name]) == 'function' and plugin[name](...) and true or false
+end
+
+---@return boolean
+function M.is_menu_open()
+  return ask('blink.cmp', 'is_menu_visible') or ask('cmp', 'visible')
+end
+
+---@return boolean
+function M.can_jump_in_snippet()
+  return ask('vim.snippet', 'active', { direction = 1 }) or ask('luasnip', 'locally_jumpable', 1)
+end
+
+return M

@@ -1,0 +1,25 @@
+" Ghost text from llm-ls. Everything else loads when Insert mode is first entered.
+if exists('g:loaded_llm_ls')
+  finish
+endif
+let g:loaded_llm_ls = 1
+
+if !has('nvim-0.10') && !(has('patch-9.0.0185') && has('textprop') && has('job'))
+  echomsg 'llm-ls needs Neovim 0.10, or Vim 9.0.0185 with +job and +textprop.'
+  finish
+endif
+
+command! -bar -nargs=* -complete=custom,llm_ls#command#complete LlmLs call llm_ls#command#run(<f-args>)
+
+inoremap <Plug>(llm-ls-accept) <Cmd>call llm_ls#accept()<CR>
+inoremap <Plug>(llm-ls-accept-word) <Cmd>call llm_ls#accept('word')<CR>
+inoremap <Plug>(llm-ls-accept-line) <Cmd>call llm_ls#accept('line')<CR>
+inoremap <Plug>(llm-ls-dismiss) <Cmd>call llm_ls#suggestion#dismiss()<CR>
+inoremap <Plug>(llm-ls-suggest) <Cmd>call llm_ls#suggestion#ask(0)<CR>
+inoremap <Plug>(llm-ls-next) <Cmd>call llm_ls#suggestion#cycle(1)<CR>
+inoremap <Plug>(llm-ls-previous) <Cmd>call llm_ls#suggestion#cycle(-1)<CR>
+
+augroup llm_ls
+  autocmd!
+  autocmd InsertEnter * call llm_ls#trigger#enter()
+augroup END

@@ -1,0 +1,77 @@
+import * as vscode from "vscode";
+import { Server } from "./server";
+import { SECTION, Switches } from "./settings";
+import { showStatus, summarise } from "./statusItem";
+import { Suggestions } from "./suggestions";
+
+export function activate(context: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel(SECTION, { log: true });
+  const item = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Right);
+  item.command = "llm-ls.why";
+  const switches = new Switches();
+  const suggestions = new Suggestions(switches);
+  const server = new Server(log, suggestions.middleware, refresh);
+
+  function whyOff(): string | undefined {
+    const document = vscode.window.activeTextEditor?.document;
+    return document && switches.whyOff(document);
+  }
+
+  function refresh(): void {
+    showStatus(item, server.status, whyOff());
+  }
+
+  async function why(): Promise<string> {
+    const status = await server.freshStatus();
+    if (status.state !== "ready") {
+      return status.message ?? `The model is ${summarise(status)}.`;
+    }
+    const last = status.last && `The last request gave a suggestion, in ${status.last.waitMs.toFixed()} ms.`;
+    return whyOff() ?? suggestions.skipped ?? status.last?.reason ?? last ?? "No request has finished yet.";
+  }
+
+  function command(name: string, run: () => unknown): vscode.Disposable {
+    return vscode.commands.registerCommand(`${SECTION}.${name}`, run);
+  }
+
+  function editorCommand(name: string, run: (editor: vscode.TextEditor) => unknown): vscode.Disposable {
+    return command(name, () => vscode.window.activeTextEditor && run(vscode.window.activeTextEditor));
+  }
+
+  context.subscriptions.push(
+    new vscode.Disposable(() => {
+      server.stop();
+    }),
+    log,
+    item,
+    command("restart", () => server.restart()),
+    command("log", () => {
+      log.show();
+    }),
+    command("why", async () => void vscode.window.showInformationMessage(`llm-ls: ${await why()}`)),
+    command("suggest", async () => {
+      // VS Code would keep the line that shows, and list the block behind it.
+      await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
+      await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
+    }),
+    command("toggle", () => switches.toggle()),
+    editorCommand("toggleLanguage", ({ document }) => switches.toggleLanguage(document)),
+    editorCommand("toggleFile", ({ document }) => {
+      switches.toggleFile(document);
+      refresh();
+    }),
+    editorCommand("acceptWord", (editor) => suggestions.acceptWord(editor)),
+    vscode.window.onDidChangeActiveTextEditor(refresh),
+    vscode.workspace.onDidOpenTextDocument(refresh), // also when a document's language changes
+    vscode.workspace.onDidChangeTextDocument((event) => {
+      suggestions.onEdit(event);
+    }),
+    vscode.workspace.onDidChangeConfiguration(async (event) => {
+      if (event.affectsConfiguration(SECTION)) {
+        refresh();
+        await (event.affectsConfiguration(`${SECTION}.command`) ? server.restart() : server.sendSettings());
+      }
+    }),
+  );
+  void server.restart();
+}

@@ -1,0 +1,125 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { CloseAction, ErrorAction, LanguageClient, type Middleware } from "vscode-languageclient/node";
+import { SECTION, serverCommand, serverSettings } from "./settings";
+
+export interface Status {
+  state: "idle" | "downloading" | "loading" | "ready" | "failed";
+  model?: string | null;
+  device?: string | null;
+  progress?: number;
+  message?: string;
+  last?: { waitMs: number; reason?: string };
+}
+
+const STATUS = "llm/status";
+const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-remote", "vscode-vfs"];
+
+/** The library shows up to three messages for one failure. We show one, which says what to do. */
+class QuietClient extends LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data instanceof Error ? data.message : data, false);
+  }
+}
+
+/** The server's life and status. */
+export class Server {
+  status: Status = { state: "idle" };
+  private running?: { client: LanguageClient; child: ChildProcess };
+  private restarting = Promise.resolve();
+
+  constructor(
+    private readonly log: vscode.LogOutputChannel,
+    private readonly middleware: Middleware,
+    private readonly onStatus: () => void,
+  ) {}
+
+  restart(): Promise<void> {
+    return (this.restarting = this.restarting.then(() => this.start()));
+  }
+
+  stop(): void {
+    const running = this.running;
+    this.running = undefined;
+    // A hung server answers no shutdown request.
+    running?.client.stop().catch(() => undefined).finally(() => running.child.kill());
+  }
+
+  async freshStatus(): Promise<Status> {
+    return this.running?.client.isRunning() ? this.running.client.sendRequest<Status>(STATUS) : this.status;
+  }
+
+  async sendSettings(): Promise<void> {
+    await this.running?.client.sendNotification("workspace/didChangeConfiguration", { settings: serverSettings() });
+  }
+
+  private async start(): Promise<void> {
+    this.stop();
+    this.setStatus({ state: "loading" });
+    const [program = "", ...parameters] = serverCommand();
+    let child: ChildProcess;
+    try {
+      // Not the workspace's folder: it may be on another machine, or hold a program of the same name.
+      child = spawn(program, parameters, { cwd: homedir(), windowsHide: true });
+      await once(child, "spawn");
+    } catch {
+      this.fail(`Cannot run "${program}". Install llm-ls, or set llm-ls.command.`);
+      return;
+    }
+    const client = this.connect(child);
+    const running = (this.running = { client, child });
+    const failIfCurrent = (message: string): void => {
+      if (this.running === running) {
+        this.fail(message);
+      }
+    };
+    child.on("exit", (code, signal) => {
+      failIfCurrent(`The server ended (${String(code ?? signal)}). See the log, then restart it.`);
+    });
+    client.onNotification(STATUS, (status: Status) => {
+      if (this.running === running) {
+        this.setStatus(status);
+      }
+    });
+    client.start().then(
+      () => {
+        if (!client.initializeResult?.capabilities.inlineCompletionProvider) {
+          failIfCurrent(`"${program}" is Hugging Face's llm-ls, or another program. Set llm-ls.command to ours.`);
+        }
+      },
+      () => {
+        failIfCurrent("The server ended before it was ready. See the log, then restart it.");
+      },
+    );
+  }
+
+  private connect(child: ChildProcess): LanguageClient {
+    return new QuietClient(SECTION, SECTION, () => Promise.resolve(child), {
+      documentSelector: SCHEMES.map((scheme) => ({ scheme })),
+      initializationOptions: serverSettings,
+      initializationFailedHandler: () => false,
+      outputChannel: this.log,
+      middleware: this.middleware,
+      errorHandler: {
+        error: () => ({ action: ErrorAction.Continue, handled: true }),
+        closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
+      },
+    });
+  }
+
+  private fail(message: string): void {
+    this.stop();
+    this.setStatus({ state: "failed", message });
+    const actions = { "Open Log": "llm-ls.log", Restart: "llm-ls.restart" };
+    void vscode.window.showErrorMessage(`llm-ls: ${message}`, "Open Log", "Restart").then((choice) => {
+      return choice && vscode.commands.executeCommand(actions[choice]);
+    });
+  }
+
+  private setStatus(status: Status): void {
+    this.status = status;
+    this.onStatus();
+  }
+}

@@ -1,0 +1,99 @@
+import json
+import os
+import re
+import shlex
+import shutil
+import time
+
+import pytest
+
+from bench.terminal_editor import TerminalEditor
+from bench.waiting import wait_until
+from tests.editor import COMMAND
+from tests.ggufs import write_scripted
+
+# LLM_LS_TEST_VIMS lists further builds to test, as PATH lists folders.
+VIMS = ["vim", "nvim", *filter(None, os.environ.get("LLM_LS_TEST_VIMS", "").split(os.pathsep))]
+# Answers `initialize` as Hugging Face's llm-ls does: with our name, and no inline completion.
+NAMESAKE = """
+import json, sys
+size = int(sys.stdin.buffer.readline().split(b":")[1])
+while sys.stdin.buffer.readline().strip(): pass
+result = {"serverInfo": {"name": "llm-ls", "version": "0.5.3"}, "capabilities": {"textDocumentSync": 2}}
+body = json.dumps({"jsonrpc": "2.0", "id": json.loads(sys.stdin.buffer.read(size))["id"], "result": result})
+print(f"Content-Length: {len(body)}\\r\\n\\r\\n{body}", end="", flush=True)
+sys.stdin.buffer.read()
+"""
+JAPANESE = "猫はとてもかわいい動物です"
+LONG = "".join(f"word{number:02} " for number in range(18)) + "end"
+
+
+def require(*programs):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {', '.join(missing)}")
+
+
+def eventually(read, expected, timeout=20):
+    deadline = time.monotonic() + timeout
+    while (got := read()) != expected and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert got == expected
+
+
+class Vim(TerminalEditor):
+    def shows(self, *rows):
+        eventually(lambda: self.screen()[: len(rows)], list(rows))
+
+    def holds(self, *lines):
+        eventually(self.lines, list(lines))
+
+    def escape(self):
+        self.press("Escape")
+        wait_until(lambda: self.eval("mode(1)") == "n")
+
+    def ask(self):
+        self.press("C-g", "C-g")
+
+    def why(self):
+        return self.run("LlmLs why").strip()
+
+
+class Server:
+    """The real server on a scripted model, behind a `tee` that records what the editor sends."""
+
+    def __init__(self, folder):
+        self.model, self._record = folder / "m.gguf", folder / "sent"
+        write_scripted(
+            self.model,
+            ["=", " sum", "(xs)"],
+            ["(", "a, b", "):"],
+            ["$", "a()", "\n    if b:", "\n\n    \tc()"],
+            ["{", "\n  go();", "\n}"],
+            ["@", JAPANESE],
+            ["%", LONG, f"\n{LONG}"],
+            ["^", *(f"row{number}\n" for number in range(30))],
+            [".", "path_of", "_it()"],
+            ["f", "_it()"],
+            ["!", "<Esc>|\\ 'q' \"é\"\t<CR>"],
+        )
+        self._record.touch()
+        server = shlex.join([*COMMAND, "--model", str(self.model), "--threads", "1"])
+        self.command = ["bash", "-c", f"exec {server} < <(tee -a {shlex.quote(str(self._record))})"]
+
+    def sent(self, *methods):
+        bodies = re.findall(rb"\r\n\r\n(\{.*?\})\s*(?=Content-Length|\Z)", self._record.read_bytes(), re.DOTALL)
+        return [message for message in map(json.loads, bodies) if message.get("method") in methods]
+
+    def requests(self):
+        return len(self.sent("textDocument/inlineCompletion"))
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    return Server(tmp_path_factory.mktemp("server"))
+
+
+@pytest.fixture(scope="module", params=VIMS)
+def program(request):
+    require("tmux", request.param)
+    return request.param

@@ -1,0 +1,332 @@
+"""The packaged extension in VS Code: code-server in Chromium."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import urllib.request
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlencode
+
+import msgspec
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from bench.waiting import wait_until
+from llm_ls.core.settings import Settings
+from tests.editors.conftest import JAPANESE, LONG, NAMESAKE, eventually, require
+
+EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
+MANIFEST = json.loads((EXTENSION / "package.json").read_text())
+QUIET = {
+    "workbench.startupEditor": "none",
+    "chat.disableAIFeatures": True,
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "files.autoSave": "off",
+    "telemetry.telemetryLevel": "off",
+    "security.workspace.trust.startupPrompt": "never",
+    "editor.quickSuggestions": {"other": "off"},
+    "editor.suggestOnTriggerCharacters": False,
+}
+OFFLINE = "gpu quic background-networking component-update sync"
+expect.set_options(timeout=30_000)
+
+
+def test_settings_are_in_step_with_the_server():
+    ours = MANIFEST["contributes"]["configuration"]["properties"]
+    theirs = msgspec.json.schema(Settings)["$defs"]["Settings"]["properties"]
+    extension_only = json.loads(re.search(r"EXTENSION_ONLY = (.*);", (EXTENSION / "src/settings.ts").read_text())[1])
+    assert set(ours) == {f"llm-ls.{name}" for name in (*theirs, *extension_only)}
+    assert all(setting["markdownDescription"] for setting in ours.values())
+    for name, schema in theirs.items():
+        setting, forms = ours[f"llm-ls.{name}"], schema.get("anyOf", [schema])
+        assert setting["default"] is None  # or it would override config.toml
+        assert set(setting["type"]) == {form.get("type", "string") for form in forms} | {"null"}
+        assert [setting.get(key) for key in ("minimum", "maximum")] == [
+            forms[0].get(key) for key in ("minimum", "maximum")
+        ]
+        assert set(setting.get("enum", [None])) == {*schema.get("enum", []), None}
+
+
+class Code:
+    def __init__(self, page, folder, server):
+        self.page, self.folder, self.server = page, folder, server
+        self.status = page.locator('[id="llm-ls.llm-ls"]')
+        self.type, self.press = page.keyboard.type, page.keyboard.press
+
+    def configure(self, **settings):
+        ours = {f"llm-ls.{name}": value for name, value in {"command": self.server.command, **settings}.items()}
+        (self.folder / "user/Machine/settings.json").write_text(json.dumps(ours))  # code-server watches only this one
+
+    def pick(self, text):
+        self.page.locator(".command-center-quick-pick").click()
+        (box := self.page.locator(".quick-input-box input")).fill(text)
+        self.page.locator(".quick-input-list").get_by_text(text.lstrip(">"), exact=True).first.click()
+        expect(box).to_be_hidden()
+
+    def open(self, name):
+        self.file = self.folder / "project" / name
+        self.pick(name)
+        wait_until(lambda: any(uri.endswith(name) or f"{name}#" in uri for uri in self.opened()))
+
+    def opened(self):
+        return [message["params"]["textDocument"]["uri"] for message in self.server.sent("textDocument/didOpen")]
+
+    def rows(self, editor=".editor-group-container .monaco-editor.focused"):
+        """The visible rows of text and ghost text, from the top."""
+        script = """rows => rows.filter(row => row.checkVisibility())
+            .sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
+            .map(row => row.textContent)"""
+        return [
+            row.replace("\xa0", " ").rstrip() for row in self.page.locator(f"{editor} .view-line").evaluate_all(script)
+        ]
+
+    def shows(self, *rows):
+        eventually(self.rows, list(rows))
+
+    def holds(self, text):
+        def saved():
+            self.press("Control+s")
+            return self.file.read_text()
+
+        eventually(saved, text)
+
+    def says(self, text):
+        expect(self.page.locator(".notification-toast", has_text=text)).to_be_visible()
+
+    def why(self, text):
+        self.status.click()
+        self.says(text)
+        self.pick(">Notifications: Clear All Notifications")
+
+
+@contextmanager
+def code_server(folder):
+    program = Path(shutil.which("code-server"))
+    # Its launcher takes node from PATH, and needs the one that it came with.
+    environment = os.environ | {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}", "EXTENSIONS_GALLERY": "{}"}
+    environment |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(folder))
+    command = [program, "--user-data-dir", folder / "user", "--extensions-dir", folder / "extensions"]
+    package = shutil.copy(EXTENSION / "llm-ls.vsix", folder)  # the launcher splits paths at spaces
+    subprocess.run([*command, "--install-extension", package], env=environment, check=True)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    flags = [
+        "--bind-addr",
+        address,
+        "--auth",
+        "none",
+        "--disable-telemetry",
+        "--disable-update-check",
+        "--disable-proxy",
+    ]
+
+    def is_up():
+        with suppress(OSError), urllib.request.urlopen(f"http://{address}/healthz"):
+            return True
+
+    with subprocess.Popen([*command, *flags], env=environment, start_new_session=True) as process:
+        try:
+            wait_until(is_up)
+            yield f"http://{address}", process
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+@pytest.fixture(scope="module")
+def running(server, tmp_path_factory):
+    require("npm", "code-server", "chromium")
+    subprocess.run([sys.executable, "scripts/run.py", "vsix"], cwd=EXTENSION.parent.parent, check=True)
+    folder = tmp_path_factory.mktemp("code")
+    for scope in ("User", "Machine"):
+        (folder / "user" / scope).mkdir(parents=True)
+    (folder / "user/User/settings.json").write_text(json.dumps(QUIET))
+    (project := folder / "project/.vscode").mkdir(parents=True)
+    # The workspace stays untrusted, so every test also shows that these are ignored.
+    (project / "settings.json").write_text(json.dumps({"llm-ls.command": "not-this", "llm-ls.model": "not-this"}))
+    for name in [*(f"file{number:02}.py" for number in range(20)), "notes.md"]:
+        (project.parent / name).touch()
+    cell = {"cell_type": "code", "source": [], "metadata": {}, "outputs": [], "execution_count": None}
+    (project.parent / "book.ipynb").write_text(
+        json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 2})
+    )
+    with code_server(folder) as (url, process), sync_playwright() as playwright:
+        flags = [f"--disable-{feature}" for feature in OFFLINE.split()]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        code = Code(browser.new_page(viewport={"width": 1100, "height": 600}), folder, server)
+        code.process, code.names = psutil.Process(process.pid), (f"file{number:02}.py" for number in range(20))
+        code.configure()
+        code.page.goto(f"{url}/?{urlencode({'folder': project.parent})}")
+        expect(code.status).to_contain_text("m.gguf on CPU")
+        yield code
+
+
+@pytest.fixture
+def code(running):
+    running.open(next(running.names))
+    yield running
+    running.press("Escape")
+    running.pick(">View: Revert and Close Editor")
+
+
+def test_an_untrusted_workspace_names_no_program_or_model(code):
+    expect(code.page.locator(".statusbar-item", has_text="Restricted Mode")).to_be_visible()
+    assert code.server.sent("initialize")[0]["params"]["initializationOptions"]["model"] is None
+
+
+def test_typing_along_and_accepting(code):
+    code.type("x =")
+    code.shows("x = sum(xs)")
+    expect(code.page.locator(".ghost-text-decoration").first).to_be_visible()
+    requests = code.server.requests()
+    code.type(" su", delay=150)
+    code.shows("x = sum(xs)")
+    code.holds("x = su")
+    assert code.server.requests() == requests
+    code.press("Tab")
+    code.holds("x = sum(xs)")
+
+
+def test_a_mismatch_removes_it_and_deleting_asks_for_nothing(code):
+    code.type("x =")
+    code.shows("x = sum(xs)")
+    code.type("q")
+    code.shows("x =q")
+    code.why("nothing to add")
+    requests = code.server.requests()
+    code.page.locator(".monaco-editor .view-line").last.click()
+    code.press("End")
+    code.press("Backspace")
+    code.shows("x =")
+    code.why("deleted text")
+    assert code.server.requests() == requests
+
+
+def test_closers(code):
+    code.type("def f(")
+    code.shows("def f(a, b):")
+    code.press("Control+ArrowRight")
+    code.holds("def f(a)")
+    code.press("Tab")
+    code.holds("def f(a, b):")
+
+
+def test_a_block_by_hand_line_by_line_then_dismissed(code):
+    code.type("    $")
+    code.shows("    $a()")
+    block = ["    $a()", "    if b:", "", "        c()"]
+    for key, rows in [("Alt+]", block), ("Alt+[", block[:1]), ("Alt+\\", block)]:
+        code.press(key)
+        code.shows(*rows)
+    code.press("Control+ArrowDown")
+    code.holds("    $a()\n")
+    code.press("Escape")
+    code.shows("    $a()", "")
+
+
+def test_a_word_of_japanese(code):
+    code.type("@")
+    code.shows(f"@{JAPANESE}")
+    code.press("Control+ArrowRight")
+    code.holds("@猫")
+    code.shows(f"@{JAPANESE}")
+
+
+def test_a_wrapped_line_shows_in_full(code):
+    code.press("Alt+z")
+    code.type("%")
+    eventually(lambda: " ".join(code.rows()).split(), f"%{LONG}".split())
+    assert len(code.rows()) > 1
+
+
+def test_it_extends_the_item_selected_in_the_suggest_widget(code):
+    code.type("path_of\npa")
+    code.press("Control+Space")
+    expect(code.page.locator(".suggest-widget.visible")).to_contain_text("path_of")
+    code.shows("path_of", "path_of_it()")
+    code.press("Tab")
+    code.holds("path_of\npath_of")
+    code.press("Tab")
+    code.holds("path_of\npath_of_it()")
+
+
+def test_several_cursors_get_nothing(code):
+    code.press("Enter")
+    code.press("Shift+Alt+ArrowUp" if sys.platform == "linux" else "Control+Alt+ArrowUp")
+    code.type("x =")
+    code.shows("x =", "x =")
+    code.why("several cursors")
+
+
+def test_an_untitled_buffer_switched_on(running):
+    code = running
+    code.pick(">File: New Untitled Text File")
+    expect(code.status).to_contain_text("llm-ls off")
+    code.pick(">llm-ls: Turn Suggestions On or Off for This File")
+    expect(code.status).to_contain_text("on CPU")
+    code.type("x =")
+    code.shows("x = sum(xs)")
+
+
+def test_markdown_starts_off(running):
+    code = running
+    code.open("notes.md")
+    code.type("x =")
+    code.why("off for markdown")
+    code.pick(">llm-ls: Turn Suggestions On or Off for This Language")
+    expect(code.status).to_contain_text("on CPU")
+    code.pick(">llm-ls: Turn Suggestions On or Off")
+    expect(code.status).to_contain_text("llm-ls off")
+    code.pick(">llm-ls: Turn Suggestions On or Off")
+    expect(code.status).to_contain_text("on CPU")
+
+
+def test_a_notebook_cell(running):
+    code = running
+    code.open("book.ipynb")
+    code.page.locator(".notebookOverlay .code-cell-row .view-lines").click()
+    code.type("x =")
+    eventually(lambda: code.rows(".notebookOverlay .code-cell-row"), ["x = sum(xs)"])
+    code.press("Tab")
+    code.press("Control+s")
+    eventually(lambda: "x = sum(xs)" in code.file.read_text(), True)
+
+
+def test_a_changed_setting_reaches_the_server(code):
+    code.configure(stop=["("])
+    wait_until(
+        lambda: any(m["params"]["settings"]["stop"] for m in code.server.sent("workspace/didChangeConfiguration"))
+    )
+    code.type("x =")
+    code.shows("x = sum")
+    code.configure()
+
+
+def test_each_fault_gives_one_message(code):
+    def one_message(text):
+        code.says(text)
+        expect(code.status).to_contain_text("failed")
+        code.type("a")
+        expect(code.page.locator(".notification-toast")).to_have_count(1)
+        code.pick(">Notifications: Clear All Notifications")
+
+    next(child for child in code.process.children(recursive=True) if "llm_ls" in child.cmdline()).kill()
+    one_message("The server ended")
+    code.pick(">llm-ls: Restart the Server")
+    expect(code.status).to_contain_text("on CPU")
+    for command, text in [
+        ("no-such-program", "Install llm-ls"),
+        ([sys.executable, "-c", NAMESAKE], "Hugging Face"),
+        ([sys.executable, "-c", "raise SystemExit('no route')"], "See the log"),
+    ]:
+        code.configure(command=command)
+        one_message(text)
+    code.holds("aaaa")
+    code.pick(">llm-ls: Open the Log")
+    expect(code.page.locator(".output-view")).to_contain_text("route")
