@@ -31,11 +31,10 @@ def line_anchor(document: Document, cursor: Point, suffix: str, limit: int, old:
     raise AssertionError("the last point is always in reach")
 
 
-def cursor_gap(document: Document, cursor: Point, suffix: str, limit: int) -> AnchoredGap:
+def cursor_gap(before: str, suffix: str, path: str | None) -> AnchoredGap:
     """The prefix ends at the cursor. Only whitespace just before it is healed, or the model would repeat it."""
-    before = document.before(cursor, limit)
     prefix = before.rstrip() if before.endswith((" ", "\t")) else before
-    return AnchoredGap(prefix, suffix, before[len(prefix) :], document.path)
+    return AnchoredGap(prefix, suffix, before[len(prefix) :], path)
 
 
 def end_of_text(document: Document, line: int) -> Point:

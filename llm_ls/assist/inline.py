@@ -102,7 +102,7 @@ class Suggester:
         if document.revision != revision:
             return Suggestion(reason=TEXT_CHANGED, usage=generation.usage)
         if len(gap.typed) > FOLD_AT:
-            self._folding = asyncio.create_task(self._fold(document, cursor, place))
+            self._folding = asyncio.create_task(self._fold(document, revision, cursor, place))
         return place.suggestion(text, generation.finish_reason, generation.usage)
 
     async def extend_menu_item(
@@ -136,13 +136,12 @@ class Suggester:
 
     def _gap(self, document: Document, cursor: Point, place: Place) -> AnchoredGap:
         if self._settings.anchor == "cursor":
-            return cursor_gap(document, cursor, place.suffix, self._limit)
+            return cursor_gap(place.before, place.suffix, document.path)
         self._anchor = line_anchor(document, cursor, place.suffix, self._limit, self._anchor)
         return self._anchor.gap
 
-    async def _fold(self, document: Document, cursor: Point, place: Place) -> None:
+    async def _fold(self, document: Document, revision: int, cursor: Point, place: Place) -> None:
         """Moves a long middle into the prefix during a pause, so that no key has to wait for that."""
-        revision = document.revision
         await asyncio.sleep(FOLD_PAUSE)
         if document.revision == revision and self._backend.status.state == "ready":
             self._anchor = None

@@ -81,7 +81,7 @@ function! llm_ls#suggestion#cycle(step) abort
 endfunction
 
 function! s:turn(step) abort
-  if llm_ls#suggestion#refresh()
+  if llm_ls#suggestion#refresh() && a:step
     let s:offer.index = (s:offer.index + a:step + len(s:offer.targets)) % len(s:offer.targets)
     call llm_ls#suggestion#refresh()
   endif
