@@ -159,11 +159,15 @@ class LlamaServer:
             "cache_prompt": True,
             "id_slot": 0,
         }
-        headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(self._url + "/infill", json.dumps(body).encode(), headers)
-        with urllib.request.urlopen(request) as reply:
-            content: str = json.load(reply)["content"]
+        content: str = json.loads(self.post("/infill", body))["content"]
         return content[len(indent) :] if content.startswith(indent) else ""
+
+    def post(self, path: str, body: object) -> bytes:
+        headers = {"Content-Type": "application/json"}
+        with urllib.request.urlopen(
+            urllib.request.Request(self._url + path, json.dumps(body).encode(), headers)
+        ) as reply:
+            return bytes(reply.read())
 
     def close(self) -> None:
         self._process.terminate()

@@ -1,12 +1,13 @@
-"""Makes docs/ghost-text.png: a suggestion from `tiny` in Vim. Needs vim, tmux and chromium.
+"""Makes the docs' pictures in Vim: a suggestion from `tiny`, and a story from `tiny-chat`.
 
-python -m bench.picture
+python -m bench.picture    (needs vim, tmux and chromium)
 """
 
 import io
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -19,8 +20,8 @@ from bench.terminal_editor import TerminalEditor, with_plugin
 from bench.waiting import wait_until
 from llm_ls.models.obtain import obtain
 
-PICTURE = SAMPLE.parent.parent / "docs/ghost-text.png"
-WIDTH, HEIGHT = 86, 13
+DOCS = SAMPLE.parent.parent / "docs"
+WIDTH = 86
 LOOKS = """
 syntax on
 filetype plugin indent on
@@ -30,29 +31,47 @@ colorscheme habamax
 PAGE = '<pre style="margin:0;padding:12px;width:max-content;background:#1c1c1c;font:15px/19px monospace">{code}</pre>'
 
 
-def capture() -> str:
-    model = obtain("tiny", False, lambda *_: None).path
-    vimrc = with_plugin([sys.executable, "-m", "llm_ls", "--model", str(model)]) + LOOKS
+STORY = "The lighthouse keeper had not seen a ship in eleven years. Then, one grey morning,"
+
+
+def suggestion(vim: TerminalEditor) -> None:
+    shutil.copy(SAMPLE, vim.folder / "inventory.py")
+    vim.run("edit inventory.py", "call search('def remove')", "+2,+3delete", "-1", "normal! 4\x05zz")
+    vim.type("ora\x07\x07")
+    wait_until(lambda: vim.eval("llm_ls#is_visible()"))
+    wait_until(lambda: sum("raise" in row for row in vim.screen()) > 1)
+
+
+def probabilities(vim: TerminalEditor) -> None:
+    vim.run("edit story.txt", "set linebreak nonumber laststatus=0")
+    vim.type(f"i{STORY}\x1b:LlmNotebook continue seed = 5, maxTokens = 110, dry = true\r")
+    wait_until(lambda: len(vim.lines()[0]) > len(STORY))
+    wait_until(lambda: not vim.eval("maparg('<C-C>', 'n')"))
+    vim.type("gg24W:LlmNotebook alternatives\r")
+    wait_until(lambda: any("└" in row for row in vim.screen()))
+
+
+def capture(model: str, height: int, scene: Callable[[TerminalEditor], None]) -> str:
+    path = obtain(model, False, lambda *_: None).path
+    vimrc = with_plugin([sys.executable, "-m", "llm_ls", "--model", str(path)]) + LOOKS
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(TerminalEditor("vim", Path(folder), vimrc, WIDTH, HEIGHT)) as vim,
+        closing(TerminalEditor("vim", Path(folder), vimrc, WIDTH, height)) as vim,
     ):
-        shutil.copy(SAMPLE, Path(folder, "inventory.py"))
-        vim.run("edit inventory.py", "call search('def remove')", "+2,+3delete", "-1", "normal! 4\x05zz")
-        vim.type("ora\x07\x07")
-        wait_until(lambda: vim.eval("llm_ls#is_visible()"))
-        wait_until(lambda: sum("raise" in row for row in vim.screen()) > 1)
+        scene(vim)
         return "\n".join(vim.screen(colours=True))
 
 
 def main() -> None:
-    console = Console(record=True, width=WIDTH, file=io.StringIO())
-    console.print(Text.from_ansi(capture()), no_wrap=True)
+    screens = {"ghost-text": capture("tiny", 13, suggestion), "probabilities": capture("tiny-chat", 17, probabilities)}
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
-        page.set_content(console.export_html(inline_styles=True, code_format=PAGE))
-        page.locator("pre").screenshot(path=PICTURE)
+        for name, screen in screens.items():
+            console = Console(record=True, width=WIDTH, file=io.StringIO())
+            console.print(Text.from_ansi(screen), no_wrap=True)
+            page.set_content(console.export_html(inline_styles=True, code_format=PAGE))
+            page.locator("pre").screenshot(path=DOCS / f"{name}.png")
 
 
 if __name__ == "__main__":

@@ -36,6 +36,9 @@ class Session(Editor):
     def infill(self, prefix="", suffix="", **options):
         return self.client.request("llm/infill", {"prefix": prefix, "suffix": suffix, **options})
 
+    def go_on(self, prompt=None, **options):
+        return self.client.request("llm/continue", {"prompt": prompt, "temperature": 0, **options})
+
     def configure(self, **settings):
         self.client.notify("workspace/didChangeConfiguration", {"settings": {"llm-ls": settings}})
 

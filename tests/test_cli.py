@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 
@@ -8,8 +9,8 @@ from tests.editor import COMMAND
 from tests.ggufs import MIDDLE, QWEN, write_scripted
 
 
-def run(*arguments, cwd=None):
-    result = subprocess.run([*COMMAND, *arguments], capture_output=True, cwd=cwd, stdin=subprocess.DEVNULL)
+def run(*arguments, cwd=None, typed=b""):
+    result = subprocess.run([*COMMAND, *arguments], capture_output=True, cwd=cwd, input=typed)
     return result.returncode, result.stdout.decode(), result.stderr.decode()
 
 
@@ -89,3 +90,36 @@ def test_the_demo_prints_real_suggestions_and_waits(tiny, pytestconfig):
         [sys.executable, "-m", "bench.demo", "--model", tiny], cwd=pytestconfig.rootpath, text=True
     )
     assert any(" ms " in line and line.endswith("self.items[name]") for line in out.splitlines())
+
+
+def test_continue_reads_a_file_or_the_input(folder):
+    (folder / "a.txt").write_bytes("\ufeffone\r\nf(".encode())
+    assert run("continue", "a.txt", "--model", "m.gguf", cwd=folder) == (0, "猫)\nend()", "")
+    assert run("continue", "--model", "m.gguf", "--stop", ")", cwd=folder, typed=b"f(") == (0, "猫", "")
+    status, _, errors = run("continue", "--model", "m.gguf", cwd=folder, typed=b"caf\xe9")
+    assert status == 1 and "not UTF-8" in errors
+    status, _, errors = run("continue", "--model", "m.gguf", "--top-p", "7", cwd=folder)
+    assert status == 1 and "topP" in errors
+
+
+def test_continue_takes_turns(folder):
+    write_scripted(folder / "chat.gguf", ["\n", "Bot: yes"])
+    (folder / "a.txt").write_text("User:\n")
+    arguments = ("continue", "a.txt", "--model", "chat.gguf", "--interactive", "--reverse-prompt", "User:")
+    assert run(*arguments, cwd=folder, typed=b" hi\n and?\r\n") == (0, "Bot: yes\nUser:" * 2, "")
+
+
+@pytest.mark.parametrize("interactive", [False, True])
+def test_an_endless_continuation_ends_with_its_reader_or_ctrl_c(folder, interactive):
+    write_scripted(folder / "loop.gguf", ["\n", "a", "\n"])
+    flags = ["--max-tokens", "999999", "--context-tokens", "200000", *["--interactive"] * interactive]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "continue", "--model", "loop.gguf", *flags], cwd=folder, **pipes) as process:
+        process.stdin.write(b"go\n")
+        process.stdin.close()
+        assert process.stdout.read(4) == b"a\na\n"
+        if interactive:
+            process.send_signal(signal.SIGINT)
+            process.stdout.read()
+        process.stdout.close()
+        assert (process.wait(30), process.stderr.read()) == (0, b"")

@@ -11,10 +11,20 @@ import pytest
 
 from bench.lsp_client import LspError
 from bench.waiting import wait_until
-from llm_ls.models.sources import CPU_DEFAULT, PRESETS, HubModel, choose_file, hub_model, model_folder, tiny_path
+from llm_ls.models.sources import (
+    CPU_DEFAULT,
+    PRESETS,
+    PROSE_DEFAULT,
+    HubModel,
+    choose_file,
+    hub_model,
+    model_folder,
+    tiny_path,
+)
 from tests.editor import COMMAND
 from tests.ggufs import MIDDLE, write_scripted
 from tests.hub import Hub
+from tests.test_notebook import Notebook
 from tests.test_server import has_ended
 
 CHUNK = 10 * 2**20  # huggingface_hub writes a download in pieces of this size
@@ -135,6 +145,19 @@ def test_a_refused_default_falls_back_until_pull_gets_it(tiny, hub, model, conne
     assert pull().stdout.endswith("qwen2.5-coder-0.5b-q8_0.gguf\n")
     status = connect({"gpuLayers": 0}).wait_for_state("ready")
     assert status["model"] == CPU_DEFAULT and "message" not in status
+
+
+def test_the_prose_model_is_offered_once_and_fetched_only_on_a_yes(hub, tmp_path, connect):
+    for preset, answer in ((CPU_DEFAULT, "code"), (PROSE_DEFAULT, "prose")):
+        write_scripted(path := tmp_path / "m.gguf", ["$", answer])
+        hub.files[PRESETS[preset]] = path.read_bytes()
+    book = Notebook(connect({"gpuLayers": 0}), "$‸")
+    assert book.ask("run")["offer"] == {"model": PROSE_DEFAULT, "size": "1.1 GB"}
+    assert "offer" not in book.ask("run", 0)
+    assert book.session.go_on("$")["text"] == "code"
+    assert "Qwen3" not in str(hub.requests)
+    book.ask("fetch")
+    assert book.session.go_on("$")["text"] == connect({"gpuLayers": 0}).go_on("$")["text"] == "prose"
 
 
 def test_tiny_is_built_from_the_real_hub(tmp_path, monkeypatch):

@@ -8,6 +8,10 @@ from llm_ls.tokens.output import Output
 STRINGS = st.lists(st.text("ab猫\n", min_size=1, max_size=3), max_size=3)
 
 
+def taken(output):
+    return piece.text if (piece := output.take()) else ""
+
+
 def reference(text, stops, reverse_prompts):
     for end in range(len(text) + 1):
         if matches := [string for string in (*stops, *reverse_prompts) if text[:end].endswith(string)]:
@@ -22,23 +26,23 @@ def test_streamed_and_whole_agree_however_the_text_is_cut(text, stops, reverse_p
     output, streamed = Output(stops, reverse_prompts), ""
     for start, end in itertools.pairwise(sorted({0, len(data), *cuts})):
         output.add(data[start:end])
-        streamed += output.take()
+        streamed += taken(output)
         if output.finish_reason:
             break
     else:
         output.finish("length")
-        streamed += output.take()
+        streamed += taken(output)
     assert (output.text, output.finish_reason) == reference(text, stops, reverse_prompts)
     assert streamed == output.text
 
 
 def test_only_a_possible_stop_is_held_back():
     output = Output(["END"])
-    taken = []
+    pieces = []
     for piece in (b"ok E", b"N", b"o"):
         output.add(piece)
-        taken.append(output.take())
-    assert taken == ["ok ", "", "ENo"]
+        pieces.append(taken(output))
+    assert pieces == ["ok ", "", "ENo"]
 
 
 def test_invalid_bytes_become_the_replacement_character():

@@ -5,11 +5,13 @@ import asyncio
 from llm_ls.assist import inline
 from llm_ls.assist.document import Document
 from llm_ls.backends.local import LocalBackend
-from llm_ls.core.requests import Gap, Options, Priority, Request
+from llm_ls.core.options import Options
+from llm_ls.core.requests import Gap, Priority, Request
 from llm_ls.core.settings import Settings
 from llm_ls.core.wire import Done, Load
 from llm_ls.engine.engine import CPU_BATCH, Engine
 from llm_ls.host.scheduler import Scheduler
+from llm_ls.models.loads import code_load
 from tests.ggufs import write_random, write_scripted
 
 
@@ -58,7 +60,7 @@ def test_a_long_middle_is_folded_during_a_pause(tmp_path, monkeypatch):
 
     async def type_a_long_middle():
         backend = LocalBackend(lambda _: None)
-        backend.configure(settings)
+        backend.configure(code_load(settings))
         suggester = inline.Suggester(backend, settings)
 
         async def type_at(line, text):

@@ -40,6 +40,7 @@ class Document:
     def __init__(self, text: str, path: str | None = None, language: str = "", encoding: str = "utf-32") -> None:
         self.path, self.language = path, language
         self.revision = 0
+        self.version = 0  # the client's own number
         self._codec = CODECS.get(encoding)
         self._lines = split_lines(text)
 
@@ -55,11 +56,10 @@ class Document:
 
     def character(self, point: Point) -> int:
         """The point's column in the client's units."""
-        text = self._lines[point.line]
-        if not self._codec or text.isascii():
-            return point.column
-        codec, unit = self._codec
-        return len(text[: point.column].encode(codec)) // unit
+        return self.units(self._lines[point.line][: point.column])
+
+    def units(self, text: str) -> int:
+        return len(text.encode(self._codec[0])) // self._codec[1] if self._codec else len(text)
 
     def line_end(self, line: int) -> Point:
         return Point(line, len(self._lines[line]) - len(ending_of(self._lines[line])))
@@ -89,6 +89,10 @@ class Document:
         other._lines = self._lines.copy()
         other.replace(point, point, text)
         return other
+
+    def text(self) -> str:
+        """With any BOM, so that its columns are the document's."""
+        return with_lf("".join(self._lines))
 
     def before(self, point: Point, limit: int) -> str:
         """Up to `limit` characters."""

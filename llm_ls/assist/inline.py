@@ -11,18 +11,17 @@ from llm_ls.assist.fitting import fit, has_room_for_block, is_only_closers
 from llm_ls.assist.memory import Answer, Memory
 from llm_ls.backends.backend import Backend
 from llm_ls.core.errors import LlmLsError
+from llm_ls.core.options import Options
 from llm_ls.core.requests import (
     DEFAULT_CONTEXT_TOKENS,
     MOST_CHARACTERS_PER_TOKEN,
     MOST_INLINE_TOKENS,
     AnchoredGap,
-    FinishReason,
     InlineRules,
-    Options,
     Priority,
     Request,
-    Usage,
 )
+from llm_ls.core.results import FinishReason, Usage
 from llm_ls.core.settings import Settings
 
 MOST_LINE_CHARACTERS = 1000

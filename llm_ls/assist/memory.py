@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from llm_ls.assist.document import Document, Point
-from llm_ls.core.requests import FinishReason
+from llm_ls.core.results import FinishReason
 
 REMEMBERED = 16
 

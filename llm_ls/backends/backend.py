@@ -1,9 +1,10 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from llm_ls.core.requests import Generation, ModelStatus, Request
+from llm_ls.core.requests import Request
+from llm_ls.core.results import Generation, ModelStatus, Piece
 
-OnPiece = Callable[[str], None]
+OnPiece = Callable[[Piece], None]
 
 
 class Backend(Protocol):

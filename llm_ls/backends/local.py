@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from llm_ls.backends.backend import OnPiece
 from llm_ls.core import wire
-from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import Generation, ModelStatus, Request
-from llm_ls.core.settings import Settings
+from llm_ls.core.errors import BadRequestError, LlmLsError
+from llm_ls.core.requests import Request
+from llm_ls.core.results import Generation, ModelStatus
 
 
 @dataclass
@@ -100,9 +100,12 @@ class Host:
             if isinstance(event, wire.Done):
                 pending.result.set_result(event.generation)
             elif isinstance(event, wire.Failed):
-                pending.result.set_exception(LlmLsError(event.message))
+                pending.result.set_exception((BadRequestError if event.is_bad_request else LlmLsError)(event.message))
             elif pending.on_piece:
-                pending.on_piece(event.text)
+                try:
+                    pending.on_piece(event.piece)
+                except OSError as error:  # whoever reads the stream has gone
+                    pending.result.set_exception(error)
 
 
 class LocalBackend:
@@ -114,10 +117,15 @@ class LocalBackend:
         self._load = wire.Load(None)
         self._host: Host | None = None
 
-    def configure(self, settings: Settings) -> None:
-        load = wire.Load(settings.model, settings.context_tokens, settings.gpu_layers, settings.threads)
-        if load != self._load or not self._host:
-            self._load = load
+    def configure(self, load: wire.Load) -> None:
+        if load != self._load and self._host:
+            self._host.stop("The model's settings changed during the request. Ask again.")
+            self._host = None
+            self._set_status(ModelStatus())
+        self._load = load
+
+    def start(self) -> None:
+        if not self._host:
             self._start()
 
     @property
@@ -135,7 +143,7 @@ class LocalBackend:
 
     def _start(self) -> Host:
         if self._host:
-            self._host.stop("The model's settings changed during the request. Ask again.")
+            self._host.task.cancel()
         self._host = Host(self._load, self._set_status)
         self._set_status(ModelStatus("loading", self._load.model))
         return self._host

@@ -32,12 +32,30 @@ def place(text: str) -> tuple[str, int, int]:
     return match[1], int(match[2]), int(match[3])
 
 
+def add_continue_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", help="the default is standard input")
+    parser.add_argument("--interactive", action="store_true", help="take turns with the model, a line at a time")
+    add = parser.add_argument_group("options of the generation").add_argument
+    for name in ("maxTokens", "seed", "topK"):
+        add(flag_for(name), dest=name, type=int, metavar="N")
+    for name in ("temperature", "topP", "minP", "repeatPenalty"):
+        add(flag_for(name), dest=name, type=float, metavar="X")
+    add("--dry", action="store_const", const=True, help="penalise loops")
+    add("--on-eos", dest="onEos", choices=("stop", "ignore", "newline"))
+    add("--stop", action="append", metavar="TEXT", help="end before this; may be repeated")
+    add("--reverse-prompt", dest="reversePrompts", action="append", metavar="TEXT", help="end after this; likewise")
+    add("--ban", dest="bannedWords", action="append", metavar="WORD", help="never write this; likewise")
+
+
+def flag_for(name: str) -> str:
+    return "--" + re.sub("[A-Z]", lambda capital: f"-{capital[0].lower()}", name)
+
+
 def build_parser() -> Parser:
     # With no defaults, a flag counts whether it stands before or after the command.
     shared = Parser(add_help=False, argument_default=argparse.SUPPRESS)
     for name, kind in FLAG_TYPES.items():
-        flag = "--" + re.sub("[A-Z]", lambda capital: f"-{capital[0].lower()}", name)
-        shared.add_argument(flag, dest=name, type=kind, metavar=name[0].upper(), help=ACCEPTED[name])
+        shared.add_argument(flag_for(name), dest=name, type=kind, metavar=name[0].upper(), help=ACCEPTED[name])
     shared.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
 
     parser = Parser(prog="llm-ls", description="Ghost text from a model on your own machine.", parents=[shared])
@@ -51,6 +69,7 @@ def build_parser() -> Parser:
     add("complete", "print the text that a suggestion would add").add_argument(
         "place", type=place, metavar="FILE:LINE:COL", help="counted from 1, in characters"
     )
+    add_continue_arguments(add("continue", "go on with a text, and print what is added"))
     tokenize = add("tokenize", "show a text's tokens")
     tokenize.add_argument("text")
     tokenize.add_argument("--ids", action="store_true", help="print one JSON array")

@@ -1,11 +1,13 @@
-"""What the commands other than `serve` share: strict settings, and progress on standard error."""
+"""What the commands other than `serve` share: strict settings, reading text, and progress on standard error."""
 
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 from tqdm import tqdm
 
 from llm_ls.core.errors import LlmLsError
+from llm_ls.core.results import ModelStatus
 from llm_ls.core.settings import Layer, Settings, combine, read_config
 
 
@@ -13,6 +15,20 @@ def load_settings(flags: Layer) -> Settings:
     if (config := read_config()).problems:
         raise LlmLsError(config.problems[0])
     return combine(config, flags)
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise LlmLsError(f"{name} is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes(), str(path))
+    except OSError as error:
+        raise LlmLsError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def warn(*warnings: str) -> None:
@@ -38,3 +54,13 @@ class DownloadBar:
         if self._bar is not None:
             self._bar.close()
         self._bar = None
+
+
+class StatusPrinter:
+    def __init__(self, is_for_code: bool) -> None:
+        self._bar, self._is_for_code = DownloadBar(), is_for_code
+
+    def __call__(self, status: ModelStatus) -> None:
+        self._bar.update(status.model or "", status.progress or 0)
+        if status.state == "ready":
+            warn(*(status.code_warnings if self._is_for_code else status.warnings))

@@ -4,7 +4,8 @@ from argparse import Namespace
 from llm_ls.cli.pull import model_path
 from llm_ls.cli.terminal import load_settings
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import Gap, Options
+from llm_ls.core.options import Options
+from llm_ls.core.requests import Gap
 from llm_ls.core.settings import Layer
 from llm_ls.engine.model import LlamaVocabulary, Model
 from llm_ls.tokens.prompts import prompt_budget, reference_prompt

@@ -1,11 +1,11 @@
-"""What can be asked of a model, and what comes back."""
+"""What can be asked of a model."""
 
 import enum
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from llm_ls.core.settings import StopString
+from llm_ls.core.options import Options
 
 DEFAULT_CONTEXT_TOKENS = 4096
 MOST_INLINE_TOKENS = 128
@@ -36,19 +36,36 @@ class AnchoredGap(Struct, frozen=True, tag=True):
     path: str | None = None
 
 
-class Options(Struct, frozen=True, rename="camel", kw_only=True):
-    """The public options of a generation."""
+class Special(Struct, frozen=True, forbid_unknown_fields=True):
+    special: str
 
-    max_tokens: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 256
-    stop: tuple[StopString, ...] | None = None
-    reverse_prompts: tuple[StopString, ...] = ()
-    on_eos: Literal["stop", "ignore", "newline"] = "stop"
-    temperature: Annotated[float, Meta(ge=0, le=100)] = 0
-    top_k: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
-    top_p: Annotated[float, Meta(gt=0, le=1)] = 1
-    min_p: Annotated[float, Meta(ge=0, le=1)] = 0.05
-    repeat_penalty: Annotated[float, Meta(gt=0, le=100)] = 1
-    seed: Annotated[int, Meta(ge=0, le=2**32 - 2)] | None = None  # llama.cpp reads 2**32 - 1 as "random"
+
+class Message(Struct, frozen=True):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+
+
+Part = str | int | Special
+TemplateName = Literal["chatml", "llama2", "vicuna"]
+
+
+class Text(Struct, frozen=True, tag=True):
+    """A text to go on with: its parts, or else chat messages."""
+
+    parts: tuple[Part, ...] = ()
+    messages: tuple[Message, ...] = ()
+    template: TemplateName | None = None
+    add_bos: bool | None = None  # None follows the model's own rule
+    add_space: bool | None = None
+    pinned: str = ""  # kept in place of the beginning when the text does not fit
+    suffix: str = ""  # what follows, for a model that can fill a gap
+
+
+class ToScore(Struct, frozen=True, tag=True):
+    """A text whose own tokens' probabilities are wanted."""
+
+    context: str
+    text: str
 
 
 class InlineRules(Struct, frozen=True):
@@ -60,38 +77,19 @@ class InlineRules(Struct, frozen=True):
     min_confidence: float
 
 
+class Choice(Struct, frozen=True):
+    """The token that the output must begin with, and how many of its bytes the prompt's text already ends with."""
+
+    token: int
+    typed: int = 0
+
+
 class Request(Struct, frozen=True):
-    gap: Gap | AnchoredGap
+    source: Gap | AnchoredGap | Text | ToScore
     options: Options
     priority: Priority
     rules: InlineRules | None = None
     session: str = ""  # anchored gaps of one session share a window
     stream: bool = False
-
-
-class Usage(Struct, frozen=True, rename="camel"):
-    prompt_tokens: int = 0
-    evaluated_tokens: int = 0
-    generated_tokens: int = 0
-
-
-# The last three come only from InlineRules.
-FinishReason = Literal["stop", "eos", "length", "reversePrompt", "line", "suffix", "unsure"]
-
-
-class Generation(Struct, frozen=True, rename="camel"):
-    text: str
-    finish_reason: FinishReason
-    usage: Usage
-    truncated: bool
-
-
-class ModelStatus(Struct, frozen=True, rename="camel"):
-    state: Literal["idle", "downloading", "loading", "ready", "failed"] = "idle"
-    model: str | None = None
-    device: str | None = None
-    gpu_layers: int = 0
-    host_pid: int | None = None
-    progress: float | None = None
-    warnings: tuple[str, ...] = ()
-    error: str | None = None
+    wants: Literal["text", "ids", "words"] = "text"
+    choice: Choice | None = None

@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,18 +10,24 @@ import msgspec
 import platformdirs
 from msgspec import Meta
 
-StopString = Annotated[str, Meta(min_length=1)]
+from llm_ls.core.options import StopString, WritingOptions
+
 ANY_LANGUAGE = "*"
+ModelName = Annotated[str, Meta(min_length=1)]
+ContextTokens = Annotated[int, Meta(ge=64, le=2**20)]
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel"):
-    model: Annotated[str, Meta(min_length=1)] | None = None
-    context_tokens: Annotated[int, Meta(ge=64, le=2**20)] | None = None
+    model: ModelName | None = None
+    context_tokens: ContextTokens | None = None
     gpu_layers: Annotated[int, Meta(ge=-1, le=9999)] | None = None
     threads: Annotated[int, Meta(ge=1, le=512)] | None = None
     anchor: Literal["line", "cursor"] = "line"
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.1
     stop: tuple[StopString, ...] | dict[str, tuple[StopString, ...]] = ()
+    notebook_model: ModelName | None = msgspec.field(default=None, name="notebook.model")
+    notebook_context_tokens: ContextTokens | None = msgspec.field(default=None, name="notebook.contextTokens")
+    notebook_options: WritingOptions = msgspec.field(default=WritingOptions(), name="notebook.options")
 
     def stop_for(self, language: str = ANY_LANGUAGE) -> tuple[str, ...]:
         if isinstance(self.stop, tuple):
@@ -38,7 +44,11 @@ ACCEPTED = {
     "anchor": '"line" or "cursor"',
     "minConfidence": "a number from 0 (show everything) to 1",
     "stop": "a list of non-empty strings, or a table of such lists by language",
+    "notebook.model": "a preset, the path of a GGUF file, or a hub owner/repo[:file]",
+    "notebook.contextTokens": "a number of tokens from 64 to 1048576",
+    "notebook.options": "a table of generation options, such as {temperature = 1.0, dry = true}",
 }
+SECTIONS = {name.partition(".")[0] for name in ACCEPTED if "." in name}
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -48,13 +58,27 @@ class Layer(msgspec.Struct, frozen=True):
     problems: list[str] = []
 
 
+def flatten(values: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    """A section may be a table, or part of each name."""
+    for name, value in values.items():
+        if name in SECTIONS and (isinstance(value, Mapping) or not value):
+            table = value if isinstance(value, Mapping) else dict.fromkeys(section_of(name))
+            yield from ((f"{name}.{inner}", each) for inner, each in table.items())
+        else:
+            yield name, value
+
+
+def section_of(section: str) -> list[str]:
+    return [name.partition(".")[2] for name in ACCEPTED if name.startswith(f"{section}.")]
+
+
 def check_layer(values: object, source: str) -> Layer:
     if not values:  # Lua sends an empty table as a list
         return Layer()
     if not isinstance(values, Mapping):
         return Layer(problems=[f'Bad settings in {source}: give names with values, such as {{"model": "tiny"}}.'])
     layer = Layer()
-    for name, value in values.items():
+    for name, value in flatten(values):
         if name not in ACCEPTED:
             nearest = difflib.get_close_matches(name, ACCEPTED, n=1)
             fix = f"Did you mean {nearest[0]}?" if nearest else f"The settings are {', '.join(ACCEPTED)}."

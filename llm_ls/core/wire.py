@@ -8,7 +8,8 @@ from typing import IO, BinaryIO
 
 from msgspec import Struct, msgpack
 
-from llm_ls.core.requests import Generation, ModelStatus, Request
+from llm_ls.core.requests import Request
+from llm_ls.core.results import Generation, ModelStatus, Piece
 
 HEADER_SIZE = 4
 
@@ -35,9 +36,9 @@ class StatusChanged(Struct, tag=True):
     status: ModelStatus
 
 
-class Piece(Struct, tag=True):
+class Streamed(Struct, tag=True):
     id: int
-    text: str
+    piece: Piece
 
 
 class Done(Struct, tag=True):
@@ -48,10 +49,11 @@ class Done(Struct, tag=True):
 class Failed(Struct, tag=True):
     id: int
     message: str
+    is_bad_request: bool = False
 
 
 Command = Load | Submit | Cancel
-Event = StatusChanged | Piece | Done | Failed
+Event = StatusChanged | Streamed | Done | Failed
 COMMANDS: msgpack.Decoder[Command] = msgpack.Decoder(Command)
 EVENTS: msgpack.Decoder[Event] = msgpack.Decoder(Event)
 

@@ -4,13 +4,17 @@ from collections import defaultdict
 from pathlib import Path
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import MOST_INLINE_TOKENS, AnchoredGap, Request
+from llm_ls.core.requests import MOST_INLINE_TOKENS, AnchoredGap, Gap, Request, Text, ToScore
 from llm_ls.core.wire import Load
 from llm_ls.engine import native
 from llm_ls.engine.cache import Cache
-from llm_ls.engine.job import Job
+from llm_ls.engine.job import Job, Listing, Writing
 from llm_ls.engine.model import LlamaVocabulary, Model
+from llm_ls.engine.next_words import NextWords
 from llm_ls.engine.placement import ALL_LAYERS, layer_attempts, usable_cores
+from llm_ls.engine.sampler import sampler_for
+from llm_ls.engine.scoring import Scoring
+from llm_ls.tokens.continuation import text_prompt, unhealed_prompt
 from llm_ls.tokens.families import NO_FIM
 from llm_ls.tokens.prompts import Window, prompt_budget, reference_prompt
 from llm_ls.tokens.tokenizer import Tokenizer
@@ -19,6 +23,8 @@ from llm_ls.tokens.tokenizer import Tokenizer
 CPU_BATCH, GPU_BATCH = 64, 512
 # Without a setting, suggestions on a CPU use only this much of the context: a jump evaluates all of it.
 CPU_INLINE_TOKENS = 1280
+# A typist waits for next words, and the last page decides them.
+NEXT_WORDS_TOKENS = 512
 
 
 class Engine:
@@ -35,8 +41,9 @@ class Engine:
                     "Install llama-cpp-python for CUDA, Metal or Vulkan."
                 )
         self.tokenizer = Tokenizer(LlamaVocabulary(self._model))
+        self.gap_warning = None
         if self.tokenizer.family is NO_FIM:
-            self.warnings.append(
+            self.gap_warning = (
                 f"{path.name} has no fill-in-the-middle tokens, so it gets the text after the cursor as plain context. "
                 "A code model such as qwen2.5-coder-0.5b suggests better."
             )
@@ -75,9 +82,24 @@ class Engine:
             )
 
     def start(self, request: Request) -> Job:
-        if isinstance(request.gap, AnchoredGap):
-            prompt = self._windows[request.session].prompt(request.gap)
-        else:
-            budget = prompt_budget(self._cache.size, request.options.max_tokens)
-            prompt = reference_prompt(self.tokenizer, request.gap, budget)
-        return Job(request, prompt, self.tokenizer, self._cache)
+        tokenizer, cache, options = self.tokenizer, self._cache, request.options
+        budget = prompt_budget(cache.size, options.max_tokens)
+        match request.source:
+            case ToScore() as source:
+                return Scoring(source, options.top_probs, tokenizer, cache)
+            case Text() as text if request.wants == "ids":
+                return Listing(unhealed_prompt(tokenizer, text, budget))
+            case Text() as text if request.wants == "words":
+                return NextWords(text_prompt(tokenizer, text, min(budget, NEXT_WORDS_TOKENS)), tokenizer, cache)
+            case Text() as text:
+                prompt = text_prompt(tokenizer, text, budget, request.choice)
+            case AnchoredGap() as gap:
+                prompt = self._windows[request.session].prompt(gap, request.choice)
+            case Gap() as gap:
+                prompt = reference_prompt(tokenizer, gap, budget)
+        if request.choice and not self._can_begin(request.choice.token, prompt.owed):
+            raise LlmLsError("That alternative no longer fits the text or the model. Score the text again.")
+        return Writing(request, prompt, tokenizer, cache, sampler_for(self._model, options, prompt.tokens))
+
+    def _can_begin(self, token: int, owed: bytes) -> bool:
+        return token < len(self.tokenizer.pieces) and self.tokenizer.pieces[token].startswith(owed)

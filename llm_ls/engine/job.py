@@ -1,58 +1,115 @@
 """The decode loop, turned inside out: a job advances by one small batch for each `step`."""
 
-import numpy as np
+from typing import Protocol
 
-from llm_ls.core.requests import Generation, Request, Usage
-from llm_ls.engine.cache import Cache, Logits
-from llm_ls.engine.sampler import Chain, Greedy, allow_only, probability
-from llm_ls.tokens.healing import agreeing_tokens
+from msgspec.structs import replace
+
+from llm_ls.core.requests import Gap, Request
+from llm_ls.core.results import Generation, Piece, Span, Token, Usage
+from llm_ls.engine.cache import Cache
+from llm_ls.engine.distribution import Distribution
+from llm_ls.engine.sampler import Chain, Greedy
 from llm_ls.tokens.output import Output
 from llm_ls.tokens.prompts import Prompt
 from llm_ls.tokens.tokenizer import Tokenizer
+from llm_ls.tokens.words import BannedWords
 
 
-class Job:
-    """Owns its tokens, sampler and stop state, so that other jobs may use the cache between its steps."""
+class Job(Protocol):
+    """Owns its tokens and its state, so that other jobs may use the cache between its steps."""
 
-    def __init__(self, request: Request, prompt: Prompt, tokenizer: Tokenizer, cache: Cache) -> None:
-        self._options = options = request.options
-        self._prompt, self._tokenizer, self._cache = prompt, tokenizer, cache
+    def step(self) -> Generation | None: ...
+
+    def take(self) -> Piece | None:
+        """What has become safe to stream."""
+
+
+class Listing:
+    """Gives a prompt's tokens, and evaluates nothing."""
+
+    def __init__(self, prompt: Prompt) -> None:
+        self._prompt = prompt
+
+    def step(self) -> Generation:
+        ids = tuple(self._prompt.tokens)
+        return Generation("", "length", Usage(len(ids)), self._prompt.truncated, ids=ids)
+
+    def take(self) -> None:
+        pass
+
+
+class Writing:
+    """Generates text."""
+
+    def __init__(
+        self, request: Request, prompt: Prompt, tokenizer: Tokenizer, cache: Cache, sampler: Greedy | Chain
+    ) -> None:
+        self._request, self._options = request, request.options
+        self._prompt, self._tokenizer, self._cache, self._sampler = prompt, tokenizer, cache, sampler
         self._tokens, self._owed = list(prompt.tokens), prompt.owed
         self._evaluated = self._generated = 0
-        self._weighs_confidence = bool(request.rules and request.rules.min_confidence)
-        is_greedy = options.temperature == 0 and options.repeat_penalty == 1
-        self._sampler = Greedy() if is_greedy else Chain(cache, options, len(tokenizer.pieces), prompt.tokens)
-        self.output = Output(options.stop or (), options.reverse_prompts, request.rules)
+        options = request.options
+        self._banned = BannedWords(options.banned_words) if options.banned_words else None
+        self._output = Output(options.stop or (), options.reverse_prompts, request.rules, options.top_probs > 0)
+
+    def take(self) -> Piece | None:
+        return self._output.take()
 
     def step(self) -> Generation | None:
-        positions, logits = self._cache.advance(self._tokens)
+        output = self._output
+        positions, rows = self._cache.advance(self._tokens)
         self._evaluated += len(range(positions.start, min(positions.stop, len(self._prompt.tokens))))
-        if logits is None:
+        if rows is None:
             return None
         if self._generated < self._options.max_tokens:
-            self._take_token(logits)
+            self._take_token(Distribution(rows[-1], self._tokenizer, self._owed))
         is_spent = self._generated >= self._options.max_tokens or len(self._tokens) >= self._cache.size
-        if is_spent and not self.output.finish_reason:
-            self.output.finish("length")
-        if not self.output.finish_reason:
+        if is_spent and not output.finish_reason:
+            output.finish("length")
+        if not output.finish_reason:
             return None
         usage = Usage(len(self._prompt.tokens), self._evaluated, self._generated)
-        return Generation(self.output.text, self.output.finish_reason, usage, self._prompt.truncated)
+        return Generation(output.text, output.finish_reason, usage, self._prompt.truncated, output.spans)
 
-    def _take_token(self, logits: Logits) -> None:
-        if self._owed:
-            allow_only(logits, agreeing_tokens(self._tokenizer, self._owed))
-        elif self._options.on_eos == "ignore":
-            logits[list(self._tokenizer.markers)] = -np.inf
-        token = self._sampler.choose(logits)
+    def _take_token(self, distribution: Distribution) -> None:
+        token = self._choose(distribution)
         if token in self._tokenizer.markers:
-            hand_back = "".join(("\n", *self._options.reverse_prompts[:1]))
-            self.output.finish("eos", hand_back if self._options.on_eos == "newline" else "")
+            wants_turn = self._options.on_eos == "newline"
+            self._output.finish("eos", self._hand_back(self._describe(distribution, token)) if wants_turn else ())
             return
+        self._sampler.accept(token)
         self._tokens.append(token)
         piece = self._tokenizer.pieces[token]
         only_repeats = bool(self._owed) and len(piece) <= len(self._owed)
         new, self._owed = piece[len(self._owed) :], self._owed[len(piece) :]
         if not only_repeats:
             self._generated += 1
-            self.output.add(new, probability(logits, token) if self._weighs_confidence else 1)
+            weighs = self._request.rules and self._request.rules.min_confidence
+            self._output.add(new, distribution.probability(token) if weighs else 1, self._describe(distribution, token))
+
+    def _choose(self, distribution: Distribution) -> int:
+        if self._request.choice and len(self._tokens) == len(self._prompt.tokens):
+            return self._request.choice.token
+        excluded = set(self._tokenizer.markers if self._options.on_eos == "ignore" else ())
+        while self._is_banned(token := self._sampler.choose(distribution, excluded)) and token not in excluded:
+            excluded.add(token)
+        return token
+
+    def _is_banned(self, token: int) -> bool:
+        if not self._banned or token in self._tokenizer.markers:
+            return False
+        before = self._tokenizer.decode(self._tokens[-self._banned.reach :]) + self._owed
+        return self._banned.completed_by(before, self._tokenizer.pieces[token][len(self._owed) :])
+
+    def _describe(self, distribution: Distribution, token: int) -> Token | None:
+        count = self._options.top_probs
+        return distribution.describe(token, count, self._output.is_inside_character) if count else None
+
+    def _hand_back(self, end: Token | None) -> list[Span]:
+        """The newline that stands for the end token, and the reverse prompt."""
+        spans = [Span(text) for text in self._options.reverse_prompts[:1]]
+        # A second line break in a row would add a blank line at each turn.
+        if self._tokenizer.pieces[self._tokens[-1]].endswith(b"\n") and not isinstance(self._request.source, Gap):
+            return spans
+        tokens = (replace(end, id=token, bytes=tuple(b"\n")) for token in self._tokenizer.newline if end)
+        return [Span("\n", tuple(tokens)), *spans]

@@ -86,6 +86,12 @@ class LlamaVocabulary:
         )
         self.declared_fim = fim if min(fim) >= 0 else None
         self.bos = bos if (bos := llama_cpp.llama_vocab_bos(vocab)) >= 0 else None
+        self.eos = eos if (eos := llama_cpp.llama_vocab_eos(vocab)) >= 0 else None
+        # Metadata is read as the file has it, whatever the override.
+        space_rule = model.metadata("tokenizer.ggml.add_space_prefix")
+        is_sentencepiece = llama_cpp.llama_vocab_type(vocab) == llama_cpp.LLAMA_VOCAB_TYPE_SPM
+        self.adds_space = space_rule == "true" if space_rule else is_sentencepiece
+        self.chat_template = (llama_cpp.llama_model_chat_template(model.handle, None) or b"").decode(errors="replace")
         self.adds_bos = bool(llama_cpp.llama_vocab_get_add_bos(vocab))
         self.pre_tokenizer = model.metadata("tokenizer.ggml.pre")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from llm_ls.core.errors import LlmLsError
+from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.requests import Request
-from llm_ls.core.wire import Done, Event, Failed, Piece
+from llm_ls.core.wire import Done, Event, Failed, Streamed
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.job import Job
 
@@ -36,10 +36,10 @@ class Scheduler:
             generation = job.step()
         except LlmLsError as error:
             self.drop(request_id)
-            self._send(Failed(request_id, str(error)))
+            self._send(Failed(request_id, str(error), isinstance(error, BadRequestError)))
             return
-        if request.stream and (text := job.output.take()):
-            self._send(Piece(request_id, text))
+        if request.stream and (piece := job.take()):
+            self._send(Streamed(request_id, piece))
         if generation:
             self.drop(request_id)
             self._send(Done(request_id, generation))

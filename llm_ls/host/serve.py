@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from msgspec.structs import replace
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import ModelStatus
+from llm_ls.core.results import ModelStatus
 from llm_ls.core.wire import Cancel, Command, Event, Load, StatusChanged, Submit
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.native import find_gpus
@@ -29,7 +29,7 @@ def load_engine(load: Load, send: Callable[[Event], None]) -> Engine | None:
     except LlmLsError as error:
         send(StatusChanged(replace(status, state="failed", host_pid=None, error=str(error))))
         return None
-    status = replace(status, device=engine.device, gpu_layers=engine.gpu_layers)
+    status = replace(status, device=engine.device, gpu_layers=engine.gpu_layers, gap_warning=engine.gap_warning)
     send(StatusChanged(replace(status, state="ready", warnings=(*model.warnings, *engine.warnings))))
     return engine
 

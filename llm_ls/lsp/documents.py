@@ -1,11 +1,13 @@
 """The client's open documents."""
 
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
 from llm_ls.assist.document import Document
+from llm_ls.core.errors import BadRequestError
 
 
 class Documents:
@@ -15,13 +17,25 @@ class Documents:
         self.encoding = "utf-16"
         self.root_uris: list[str] = []
         self._open: dict[str, Document] = {}
+        self.watchers: list[Callable[[str, Document | None], None]] = []  # told of each change, and of the end
 
     def get(self, uri: str) -> Document | None:
         return self._open.get(uri)
 
+    def require(self, uri: str) -> Document:
+        if not (document := self.get(uri)):
+            raise BadRequestError("textDocument is not open")
+        return document
+
+    def _tell(self, uri: str) -> None:
+        for watcher in self.watchers:
+            watcher(uri, self.get(uri))
+
     def did_open(self, params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
         self._open[item.uri] = Document(item.text, self._shown_path(item.uri), item.language_id, self.encoding)
+        self._open[item.uri].version = item.version
+        self._tell(item.uri)
 
     def did_change(self, params: types.DidChangeTextDocumentParams) -> None:
         if not (document := self.get(params.text_document.uri)):
@@ -32,9 +46,12 @@ class Documents:
                 document.replace(start, end, change.text)
             else:
                 document.replace_all(change.text)
+        document.version = params.text_document.version
+        self._tell(params.text_document.uri)
 
     def did_close(self, params: types.DidCloseTextDocumentParams) -> None:
         self._open.pop(params.text_document.uri, None)
+        self._tell(params.text_document.uri)
 
     def _shown_path(self, uri: str) -> str | None:
         """The path that the model sees: within the workspace, or else the file's name."""

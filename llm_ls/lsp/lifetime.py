@@ -36,5 +36,5 @@ async def serve_stdio(flags: Layer) -> int:
     server.protocol.set_writer(StdoutWriter(writer))
     endings = (server.protocol.listen(reader), server.should_exit.wait(), editor_death(server))
     await asyncio.wait(map(asyncio.create_task, endings), return_when=asyncio.FIRST_COMPLETED)
-    await server.backend.close()
+    await server.models.close()
     return int(server.should_exit.is_set() and not server.protocol.was_shut_down)

@@ -14,7 +14,7 @@ from huggingface_hub.errors import HfHubHTTPError
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import claim_stdio, frame
 from llm_ls.models.hub import download_model
-from llm_ls.models.sources import hub_model, model_folder, tiny_path
+from llm_ls.models.sources import TINY, hub_model, model_folder, tiny_path
 from llm_ls.models.tiny import build_tiny
 
 
@@ -46,7 +46,7 @@ def main(name: str) -> None:
         if hub := hub_model(name):
             download_model(hub, send)
         else:
-            build_tiny(tiny_path(), send)
+            build_tiny(tiny_path(name), send, for_code=name == TINY)
     except LlmLsError as error:
         send(str(error))
     except (OSError, ValueError, httpx2.HTTPError) as error:

@@ -9,11 +9,12 @@ import platformdirs
 
 from llm_ls.core.errors import LlmLsError
 
-TINY = "tiny"
+TINY, TINY_CHAT = BUILT_HERE = ("tiny", "tiny-chat")
+PROSE_DEFAULT, PROSE_DEFAULT_SIZE = "qwen3-1.7b-base", "1.1 GB"
 PRESETS = {
     f"qwen2.5-coder-{size}b": f"ggml-org/Qwen2.5-Coder-{size}B-Q8_0-GGUF:qwen2.5-coder-{size}b-q8_0.gguf"
     for size in ("0.5", "1.5", "7")
-}
+} | {PROSE_DEFAULT: "mradermacher/Qwen3-1.7B-Base-GGUF:Qwen3-1.7B-Base.Q4_K_M.gguf"}
 CPU_DEFAULT, GPU_DEFAULT = "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b"
 
 NAME = r"\w[\w.+-]*"  # never "..", so a hub name stays inside the folder
@@ -26,8 +27,8 @@ def model_folder() -> Path:
     return platformdirs.user_cache_path("llm-ls", appauthor=False) / "models"
 
 
-def tiny_path() -> Path:
-    return model_folder() / "tiny-1.gguf"  # a new adapter needs a new number
+def tiny_path(name: str = TINY) -> Path:
+    return model_folder() / f"{name}-1.gguf"  # a new adapter needs a new number
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,15 @@ def hub_model(name: str) -> HubModel | None:
 
 def locate(name: str) -> Path | None:
     """The model's file, with no network call, or None if it has to be fetched."""
-    if name == TINY:
-        return tiny_path() if tiny_path().is_file() else None
+    if name in BUILT_HERE:
+        return tiny_path(name) if tiny_path(name).is_file() else None
     if hub := hub_model(name):
         return hub.cached()
     if (path := Path(name).expanduser()).exists():
         return path
     raise LlmLsError(
         f"The model {name} does not exist. Set model to the path of a GGUF file, "
-        f"a hub owner/repo[:file], or one of {', '.join([*PRESETS, TINY])}."
+        f"a hub owner/repo[:file], or one of {', '.join([*PRESETS, *BUILT_HERE])}."
     )
 
 

@@ -1,4 +1,7 @@
-"""Builds `tiny`: SmolLM2-135M-Instruct (Apache-2.0) with our fill-in-the-middle adapter, as a Q8_0 GGUF."""
+"""Builds `tiny`: SmolLM2-135M-Instruct (Apache-2.0) with our fill-in-the-middle adapter, as a Q8_0 GGUF.
+
+`tiny-chat` is the same without the adapter, and with its chat template.
+"""
 
 import json
 import shutil
@@ -28,16 +31,16 @@ GROUPS = {
 Tensors = dict[str, NDArray[np.float32]]
 
 
-def build_tiny(target: Path, report: OnProgress) -> None:
+def build_tiny(target: Path, report: OnProgress, for_code: bool) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{target}.lock"):
         if target.is_file():
             return
         base = target.with_suffix(".base")
-        for file in ("config.json", "tokenizer.json"):
+        for file in ("config.json", "tokenizer.json", "tokenizer_config.json"):
             download(BASE, file, base / file, lambda _: None, REVISION)
         download(BASE, "model.safetensors", base / "model.safetensors", report, REVISION)
-        write_model(base, base / target.name)
+        write_model(base, base / target.name, for_code)
         (base / target.name).replace(target)
         shutil.rmtree(base)
 
@@ -60,13 +63,16 @@ def merge(weights: Tensors, adapter: Tensors, layers: int) -> None:
                 delta = delta[len(weight) :]
 
 
-def add_vocabulary(writer: gguf.GGUFWriter, base: Path) -> None:
+def add_vocabulary(writer: gguf.GGUFWriter, base: Path, for_code: bool) -> None:
     spec = json.loads((base / "tokenizer.json").read_bytes())
     tokens = sorted(spec["model"]["vocab"], key=spec["model"]["vocab"].get)
     control = {token["id"] for token in spec["added_tokens"]}
-    tokens[4] = "<|fim_pad|>"  # its old name would be taken for a second repository marker
-    for index, name in MARKERS.items():
-        tokens[index] = name
+    if for_code:
+        tokens[4] = "<|fim_pad|>"  # its old name would be taken for a second repository marker
+        for index, name in MARKERS.items():
+            tokens[index] = name
+    else:
+        writer.add_chat_template(json.loads((base / "tokenizer_config.json").read_bytes())["chat_template"])
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
@@ -78,14 +84,15 @@ def add_vocabulary(writer: gguf.GGUFWriter, base: Path) -> None:
     writer.add_add_bos_token(False)
 
 
-def write_model(base: Path, target: Path) -> None:
+def write_model(base: Path, target: Path, for_code: bool) -> None:
     config = json.loads((base / "config.json").read_bytes())
     layers = config["num_hidden_layers"]
     weights = read_tensors(base / "model.safetensors")
-    merge(weights, read_tensors(ADAPTER), layers)
+    if for_code:
+        merge(weights, read_tensors(ADAPTER), layers)
 
     writer = gguf.GGUFWriter(target, "llama")
-    writer.add_name("SmolLM2-135M-FIM")
+    writer.add_name("SmolLM2-135M-FIM" if for_code else "SmolLM2-135M-Instruct")
     writer.add_block_count(layers)
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -95,7 +102,7 @@ def write_model(base: Path, target: Path) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
-    add_vocabulary(writer, base)
+    add_vocabulary(writer, base, for_code)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, layers)
     head = config["hidden_size"] // config["num_attention_heads"]

@@ -5,23 +5,28 @@ So the prompt backs up, and the model may then only choose tokens that agree wit
 
 from array import array
 
+from llm_ls.core.requests import Choice
 from llm_ls.tokens.tokenizer import Tokenizer
 
 LONGEST_BACKUP = 64  # bytes
 
 
-def heal(tokenizer: Tokenizer, tokens: list[int]) -> tuple[list[int], bytes]:
+def heal(tokenizer: Tokenizer, tokens: list[int], choice: Choice | None = None) -> tuple[list[int], bytes]:
     """Backs up to the earliest place from which one token could reach past the end. Returns what is kept and owed.
 
     Asking the vocabulary covers words, punctuation and indents in any script, and backs up no
-    further than needed: each token that is dropped costs a pass.
+    further than needed: each token that is dropped costs a pass. Before a chosen token, it backs up
+    over exactly the bytes that this token repeats.
     """
     tail = tokenizer.decode(tokens[-LONGEST_BACKUP:])[-LONGEST_BACKUP:]
-    reach = next((size for size in range(len(tail), 0, -1) if can_grow(tokenizer, tail[-size:])), 0)
+    sizes = (size for size in range(len(tail), 0, -1) if can_grow(tokenizer, tail[-size:]))
+    reach = min(choice.typed, len(tail)) if choice else next(sizes, 0)
     kept, owed = len(tokens), b""
     while len(owed) < reach:
         kept -= 1
         owed = tokenizer.pieces[tokens[kept]] + owed
+    if choice and (spare := len(owed) - reach):
+        return tokens[:kept] + tokenizer.spell(owed[:spare]), owed[spare:]
     return tokens[:kept], owed
 
 

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from llm_ls.core.requests import FinishReason, InlineRules
+from llm_ls.core.requests import InlineRules
+from llm_ls.core.results import FinishReason
 
 
 class End(NamedTuple):

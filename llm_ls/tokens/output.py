@@ -1,15 +1,20 @@
-"""Tokens' bytes to text: where it ends, and how much of it is safe to stream."""
+"""Tokens' bytes to text and spans: where they end, and how much of them is safe to stream."""
 
 import codecs
 from collections.abc import Sequence
 
-from llm_ls.core.requests import FinishReason, InlineRules
+from llm_ls.core.requests import InlineRules
+from llm_ls.core.results import FinishReason, Piece, Span, Token
 from llm_ls.tokens.inline_rules import End, inline_end, unsure_end
 
 
 class Output:
     def __init__(
-        self, stops: Sequence[str] = (), reverse_prompts: Sequence[str] = (), rules: InlineRules | None = None
+        self,
+        stops: Sequence[str] = (),
+        reverse_prompts: Sequence[str] = (),
+        rules: InlineRules | None = None,
+        with_spans: bool = False,
     ) -> None:
         self.text = ""
         self.finish_reason: FinishReason | None = None
@@ -17,13 +22,28 @@ class Output:
         self._stops = set(stops) - self._reverse_prompts
         self._rules = rules
         self._confidence = 1.0
-        self._streamed = 0
+        self._streamed = self._streamed_spans = 0
         # Never flushed, so an unfinished character is dropped.
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._with_spans = with_spans
+        self._spans: list[Span] = []
+        self._spanned = 0  # characters
+        self._open_tokens: list[Token] = []
 
-    def add(self, piece: bytes, probability: float = 1.0) -> None:
+    @property
+    def spans(self) -> tuple[Span, ...] | None:
+        return tuple(self._spans) if self._with_spans else None
+
+    @property
+    def is_inside_character(self) -> bool:
+        return bool(self._decoder.getstate()[0])
+
+    def add(self, piece: bytes, probability: float = 1.0, token: Token | None = None) -> None:
         old_size = len(self.text)
         self.text += self._decoder.decode(piece)
+        self._open_tokens += filter(None, [token])
+        if not self.is_inside_character:
+            self._close_span()
         ends = [self._matched_end(old_size)]
         if self._rules:
             self._confidence *= probability
@@ -31,20 +51,43 @@ class Output:
             if self._confidence < self._rules.min_confidence:
                 ends.append(unsure_end(self.text, old_size))
         if end := min(filter(None, ends), key=lambda end: end.size, default=None):
-            self.text = self.text[: end.size]
+            self._cut(end.size)
             self.finish(end.reason)
 
-    def finish(self, reason: FinishReason, inserted: str = "") -> None:
+    def finish(self, reason: FinishReason, inserted: Sequence[Span] = ()) -> None:
         if self._rules and (end := inline_end(self.text, self._rules, finished=True)):
-            self.text, reason = self.text[: end.size], end.reason
-        self.text += inserted
+            self._cut(end.size)
+            reason = end.reason
+        self._close_span()
+        for span in inserted:
+            self.text, self._open_tokens = self.text + span.text, [*span.tokens]
+            self._close_span()
         self.finish_reason = reason
 
-    def take(self) -> str:
-        """The text that was not taken yet, less an ending that may still become a stop."""
-        size = len(self.text) if self.finish_reason else self._safe_size()
-        piece, self._streamed = self.text[self._streamed : size], size
-        return piece
+    def take(self) -> Piece | None:
+        """What was not taken yet, less an ending that may still become a stop. With spans, only whole ones."""
+        size, spans = len(self.text) if self.finish_reason else self._safe_size(), []
+        if self._with_spans:
+            safe, size = size, self._streamed
+            for span in self._spans[self._streamed_spans :]:
+                if size + len(span.text) > safe:
+                    break
+                spans.append(span)
+                size += len(span.text)
+            self._streamed_spans += len(spans)
+        text, self._streamed = self.text[self._streamed : size], size
+        return Piece(text, tuple(spans) or None) if text else None
+
+    def _close_span(self) -> None:
+        if self._with_spans and self._spanned < len(self.text):
+            self._spans.append(Span(self.text[self._spanned :], tuple(self._open_tokens)))
+            self._spanned, self._open_tokens = len(self.text), []
+
+    def _cut(self, size: int) -> None:
+        self.text = self.text[:size]
+        while self._spanned > size:
+            span = self._spans.pop()
+            self._spanned, self._open_tokens = self._spanned - len(span.text), [*span.tokens]
 
     def _safe_size(self) -> int:
         for start in range(self._streamed, len(self.text)):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import MOST_CHARACTERS_PER_TOKEN, AnchoredGap, Gap
+from llm_ls.core.requests import MOST_CHARACTERS_PER_TOKEN, AnchoredGap, Choice, Gap
 from llm_ls.tokens.families import Slot, has_markers
 from llm_ls.tokens.healing import heal
 from llm_ls.tokens.tokenizer import Tokenizer
@@ -112,7 +112,7 @@ class Frame:
                 case int():
                     tokens.append(part)
         # A model needs one token to go on from.
-        return tokens or self.tokenizer.encode("\n")
+        return tokens or list(self.tokenizer.newline)
 
 
 def reference_prompt(tokenizer: Tokenizer, gap: Gap, budget: int) -> Prompt:
@@ -134,19 +134,19 @@ class Window:
         self._prefix_source = ""
         self._suffix_source = ("", 0)
 
-    def prompt(self, gap: AnchoredGap) -> Prompt:
+    def prompt(self, gap: AnchoredGap, choice: Choice | None = None) -> Prompt:
         frame = Frame(self._tokenizer, gap.path, self._budget)
         self._fit_suffix(gap.suffix, int(frame.room * SUFFIX_SHARE))
         room = frame.room - len(self._suffix.tokens)
         if frame.ends_in_prefix:
             self._fit_prefix(gap.prefix + gap.typed, room, frame.lead)
-            kept, owed = heal(self._tokenizer, self._prefix.tokens)
+            kept, owed = heal(self._tokenizer, self._prefix.tokens, choice)
             tokens, truncated = frame.fill(kept, self._suffix.tokens), False
         else:
             typed = keep_tail(self._tokenizer, gap.typed, room)
             # Once the typed text is cut, the prefix no longer leads up to it.
             self._fit_prefix(gap.prefix, 0 if typed.truncated else room - len(typed.tokens), frame.lead)
-            kept, owed = heal(self._tokenizer, typed.tokens)
+            kept, owed = heal(self._tokenizer, typed.tokens, choice)
             tokens, truncated = frame.fill(self._prefix.tokens, self._suffix.tokens) + kept, typed.truncated
         return Prompt(tokens, truncated or self._prefix.truncated or self._suffix.truncated, owed)
 

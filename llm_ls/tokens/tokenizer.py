@@ -1,5 +1,6 @@
 """Users' text to token ids and back, such that text never becomes a marker and no byte is added or lost."""
 
+import functools
 import re
 from array import array
 from bisect import bisect_left, bisect_right
@@ -36,6 +37,10 @@ class Tokenizer:
         self._by_piece = array("i", sorted(text_tokens, key=self.pieces.__getitem__))
         self._loses_space_symbol = self.decode(vocabulary.tokenize(SPACE_SYMBOL)) != SPACE_SYMBOL.encode()
 
+    @functools.cached_property
+    def newline(self) -> list[int]:
+        return self.encode("\n")
+
     def encode(self, text: str, special: bool = False) -> list[int]:
         """With `special`, markers' names become markers. Never set it for users' documents."""
         if special:
@@ -43,15 +48,15 @@ class Tokenizer:
         tokens: list[int] = []
         for index, part in enumerate(text.split(SPACE_SYMBOL) if self._loses_space_symbol else [text]):
             if index:
-                tokens += self._spell(SPACE_SYMBOL.encode())
+                tokens += self.spell(SPACE_SYMBOL.encode())
             for chunk in split_long_runs(part):
                 tokens += self.vocabulary.tokenize(chunk)
         if self.markers.isdisjoint(tokens):
             return tokens
         # llama.cpp parses markers that the file types as user-defined, whatever it is told.
-        return [t for token in tokens for t in (self._spell(self.pieces[token]) if token in self.markers else [token])]
+        return [t for token in tokens for t in (self.spell(self.pieces[token]) if token in self.markers else [token])]
 
-    def _spell(self, piece: bytes) -> list[int]:
+    def spell(self, piece: bytes) -> list[int]:
         """The bytes in ordinary tokens, longest first. A byte that the vocabulary lacks is left out."""
         tokens: list[int] = []
         while piece:

@@ -29,7 +29,17 @@ class Vocabulary(Protocol):
     def bos(self) -> int | None: ...
 
     @property
+    def eos(self) -> int | None: ...
+
+    @property
     def adds_bos(self) -> bool: ...
+
+    @property
+    def adds_space(self) -> bool:
+        """Whether the model's reference tokenizer puts a space before a whole prompt."""
+
+    @property
+    def chat_template(self) -> str: ...
 
     @property
     def pre_tokenizer(self) -> str: ...

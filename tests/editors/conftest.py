@@ -74,6 +74,10 @@ class Server:
             ["^", *(f"row{number}\n" for number in range(30))],
             [".", "path_of", "_it()"],
             ["f", "_it()"],
+            ["~", (" once", 0.9), (" upon", 0.3), "\né", ("[x](command:y)", 0.1)],
+            ["\t", "+other"],
+            ["&", "-", "+", "-"],
+            ["Q", "uiet"],
             ["!", "<Esc>|\\ 'q' \"é\"\t<CR>"],
         )
         self._record.touch()

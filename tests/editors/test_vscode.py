@@ -47,7 +47,9 @@ def test_settings_are_in_step_with_the_server():
     for name, schema in theirs.items():
         setting, forms = ours[f"llm-ls.{name}"], schema.get("anyOf", [schema])
         assert setting["default"] is None  # or it would override config.toml
-        assert set(setting["type"]) == {form.get("type", "string") for form in forms} | {"null"}
+        assert set(setting["type"]) == {
+            form.get("type", "object" if "$ref" in form else "string") for form in forms
+        } | {"null"}
         assert [setting.get(key) for key in ("minimum", "maximum")] == [
             forms[0].get(key) for key in ("minimum", "maximum")
         ]
@@ -150,7 +152,7 @@ def running(server, tmp_path_factory):
     (project := folder / "project/.vscode").mkdir(parents=True)
     # The workspace stays untrusted, so every test also shows that these are ignored.
     (project / "settings.json").write_text(json.dumps({"llm-ls.command": "not-this", "llm-ls.model": "not-this"}))
-    for name in [*(f"file{number:02}.py" for number in range(20)), "notes.md"]:
+    for name in [*(f"file{number:02}.py" for number in range(20)), "notes.md", "words.txt"]:
         (project.parent / name).touch()
     cell = {"cell_type": "code", "source": [], "metadata": {}, "outputs": [], "execution_count": None}
     (project.parent / "book.ipynb").write_text(
@@ -330,3 +332,67 @@ def test_each_fault_gives_one_message(code):
     code.holds("aaaa")
     code.pick(">llm-ls: Open the Log")
     expect(code.page.locator(".output-view")).to_contain_text("route")
+
+
+RUN = "~ once upon\né[x](command:y)"
+
+
+def tinted(code):
+    script = "all => new Set(all.map(each => getComputedStyle(each).backgroundColor)).size"
+    return code.page.locator(".monaco-editor.focused .view-overlays [class*=TextEditorDecorationType]").evaluate_all(
+        script
+    )
+
+
+def with_options(code, command, options):
+    code.page.locator(".command-center-quick-pick").click()
+    (box := code.page.locator(".quick-input-box input")).fill(f">llm-ls: {command} with Options…")
+    code.page.locator(".quick-input-list").get_by_text(f"llm-ls: {command} with Options…").first.click()
+    expect(box).to_have_attribute("placeholder", re.compile("temperature"))
+    box.fill(options)
+    code.press("Enter")
+
+
+def test_a_run_is_coloured_hovered_chosen_from_and_undone(code):
+    code.type("~")
+    with_options(code, "Continue", "temperature = 0, topProbs = 11")
+    code.shows(*RUN.split("\n"))
+    eventually(lambda: tinted(code), 3)
+    code.press("Control+z")
+    code.shows("~")
+    code.press("Control+y")
+    eventually(lambda: tinted(code), 3)
+
+    hover = code.page.locator(".monaco-hover:visible")
+    code.press("Control+End")
+    code.press("ArrowLeft")
+    code.pick(">Show or Focus Hover")
+    expect(hover.locator("th").last).to_have_text("[x](command:y)")
+    assert all("llm-ls.notebook.choose" in link.get_attribute("data-href") for link in hover.locator("a").all())
+    hover.get_by_text("⇥").click()
+    code.holds("~ once upon\né\t+other")
+    code.pick(">llm-ls: Previous Take")
+    code.holds(RUN)
+
+
+def test_editing_during_a_run_and_stopping_it(code):
+    code.type("\n&")
+    with_options(code, "Continue", "temperature = 0, maxTokens = 1000000")
+    wait_until(lambda: len(code.rows()[1]) > 1)
+    code.press("Control+Home")
+    code.type("7 8")
+    code.press("Escape")
+    expect(code.page.locator(".statusbar-item", has_text="Escape stops")).to_be_hidden()
+    code.press("Control+s")
+    top, run = wait_until(code.file.read_text).split("\n")
+    assert (top, run) == ("7 8", ("&" + "-+" * len(run))[: len(run)])
+
+
+def test_next_words_in_the_suggest_widget(running):
+    running.open("words.txt")
+    running.type("Q")
+    running.press("Control+Space")
+    expect(running.page.locator(".suggest-widget.visible")).to_contain_text("Quiet")
+    running.press("Tab")
+    running.holds("Quiet")
+    running.pick(">View: Revert and Close Editor")

@@ -12,6 +12,8 @@ function! llm_ls#status() abort
   let status = llm_ls#server#status()
   if status.state ==# 'failed'
     return 'llm-ls failed: ' . llm_ls#message#shorten(status.message, 48, '...')
+  elseif get(get(status, 'notebook', {}), 'state', '') ==# 'downloading'
+    return printf('llm-ls downloading %.0f%%', floor(100.0 * status.notebook.progress))
   elseif !empty(llm_ls#trigger#why_off())
     return 'llm-ls off'
   elseif status.state ==# 'downloading'

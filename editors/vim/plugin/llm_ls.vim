@@ -1,4 +1,4 @@
-" Ghost text from llm-ls. Everything else loads when Insert mode is first entered.
+" Ghost text from llm-ls. Everything else loads when Insert mode is first entered, or a command is run.
 if exists('g:loaded_llm_ls')
   finish
 endif
@@ -10,7 +10,10 @@ if !has('nvim-0.10') && !(has('patch-9.0.0185') && has('textprop') && has('job')
 endif
 
 command! -bar -nargs=* -complete=custom,llm_ls#command#complete LlmLs call llm_ls#command#run(<f-args>)
+command! -range -nargs=* -complete=custom,llm_ls#notebook#complete LlmNotebook
+      \ call llm_ls#notebook#command(<range>, <line1>, <line2>, <q-args>)
 
+inoremap <Plug>(llm-ls-continue) <Cmd>LlmNotebook<CR>
 inoremap <Plug>(llm-ls-accept) <Cmd>call llm_ls#accept()<CR>
 inoremap <Plug>(llm-ls-accept-word) <Cmd>call llm_ls#accept('word')<CR>
 inoremap <Plug>(llm-ls-accept-line) <Cmd>call llm_ls#accept('line')<CR>

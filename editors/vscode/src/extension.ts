@@ -1,8 +1,10 @@
 import * as vscode from "vscode";
+import { Notebook } from "./notebook";
 import { Server } from "./server";
 import { SECTION, Switches } from "./settings";
 import { showStatus, summarise } from "./statusItem";
 import { Suggestions } from "./suggestions";
+import { registerNextWords } from "./words";
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel(SECTION, { log: true });
@@ -44,6 +46,8 @@ export function activate(context: vscode.ExtensionContext): void {
     }),
     log,
     item,
+    ...new Notebook(server).register(),
+    registerNextWords(server),
     command("restart", () => server.restart()),
     command("log", () => {
       log.show();

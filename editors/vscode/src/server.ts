@@ -11,6 +11,7 @@ export interface Status {
   device?: string | null;
   progress?: number;
   message?: string;
+  notebook?: Status;
   last?: { waitMs: number; reason?: string };
 }
 
@@ -29,6 +30,8 @@ export class Server {
   status: Status = { state: "idle" };
   private running?: { client: LanguageClient; child: ChildProcess };
   private restarting = Promise.resolve();
+  private readonly notebookChanged = new vscode.EventEmitter<string>();
+  readonly onNotebookChanged = this.notebookChanged.event;
 
   constructor(
     private readonly log: vscode.LogOutputChannel,
@@ -49,6 +52,16 @@ export class Server {
 
   async freshStatus(): Promise<Status> {
     return this.running?.client.isRunning() ? this.running.client.sendRequest<Status>(STATUS) : this.status;
+  }
+
+  async request<Result>(method: string, params: object, token?: vscode.CancellationToken): Promise<Result> {
+    await this.restarting;
+    if (!this.running) {
+      throw new Error(this.status.message ?? "The server is not running.");
+    }
+    // An undefined token would be sent as a second parameter.
+    const { client } = this.running;
+    return token ? client.sendRequest<Result>(method, params, token) : client.sendRequest<Result>(method, params);
   }
 
   async sendSettings(): Promise<void> {
@@ -82,6 +95,9 @@ export class Server {
       if (this.running === running) {
         this.setStatus(status);
       }
+    });
+    client.onNotification("llm/notebook/changed", (params: { textDocument: { uri: string } }) => {
+      this.notebookChanged.fire(params.textDocument.uri);
     });
     client.start().then(
       () => {

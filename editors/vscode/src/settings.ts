@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 
 export const SECTION = "llm-ls";
-const EXTENSION_ONLY = ["command", "enabled", "automatic"];
+const EXTENSION_ONLY = ["command", "enabled", "automatic", "nextWords", "colours"];
 
 export function serverCommand(): string[] {
   const setting = vscode.workspace.getConfiguration(SECTION).get<string | string[]>("command", SECTION);

@@ -2,7 +2,8 @@ import type * as vscode from "vscode";
 import type { Status } from "./server";
 
 export function showStatus(item: vscode.StatusBarItem, status: Status, whyOff: string | undefined): void {
-  item.text = `llm-ls ${whyOff && status.state !== "failed" ? "off" : summarise(status)}`;
+  const shown = status.notebook?.state === "downloading" ? status.notebook : status;
+  item.text = `llm-ls ${whyOff && shown === status && status.state !== "failed" ? "off" : summarise(shown)}`;
   item.tooltip = [whyOff, status.message].filter(Boolean).join("\n") || undefined;
   item.show();
 }

@@ -10,9 +10,11 @@ let s:KEYS = [
 let s:borrowed = {}
 
 function! llm_ls#keys#map_request() abort
-  if !get(g:, 'llm_ls_no_maps') && empty(maparg('<C-G><C-G>', 'i'))
-    imap <C-G><C-G> <Plug>(llm-ls-suggest)
-  endif
+  for [key, action] in [['<C-G><C-G>', 'suggest'], ['<C-G><CR>', 'continue']]
+    if !get(g:, 'llm_ls_no_maps') && empty(maparg(key, 'i'))
+      execute printf('imap %s <Plug>(llm-ls-%s)', key, action)
+    endif
+  endfor
 endfunction
 
 function! s:is_ours(key) abort

@@ -31,6 +31,17 @@ function! llm_ls#message#warn(text) abort
   endif
 endfunction
 
+" The answer to a command. An empty one clears the last.
+function! llm_ls#message#say(text) abort
+  if strwidth(a:text) > v:echospace
+    call llm_ls#message#log(a:text)
+  endif
+  if mode() !~# '^[cr]'
+    redraw
+    echo llm_ls#message#shorten(a:text, v:echospace, '... (:LlmLs log)')
+  endif
+endfunction
+
 function! s:show(command) abort
   redraw
   echohl WarningMsg

@@ -1,5 +1,6 @@
 " The server's life and status.
 
+let s:START_SECONDS = 20
 let s:status = {'state': 'idle'}
 let s:is_running = 0
 let s:is_initialized = 0
@@ -26,6 +27,15 @@ function! llm_ls#server#ensure() abort
   if !s:is_running && s:status.state ==# 'idle'
     call s:start()
   endif
+  return s:is_initialized
+endfunction
+
+" For a command that the user has given. Starting takes under a second, and Ctrl-C ends the wait.
+function! llm_ls#server#wait() abort
+  let began = reltime()
+  while !llm_ls#server#ensure() && s:is_running && reltimefloat(reltime(began)) < s:START_SECONDS
+    sleep 10m
+  endwhile
   return s:is_initialized
 endfunction
 
@@ -64,6 +74,9 @@ endfunction
 
 function! s:stop() abort
   call llm_ls#suggestion#dismiss()
+  if exists('*llm_ls#notebook#act')
+    LlmNotebook stop
+  endif
   if s:is_running
     call s:channel('stop')
   endif
@@ -105,6 +118,8 @@ function! llm_ls#server#on_message(message) abort
   let method = get(a:message, 'method', '')
   if method ==# 'llm/status'
     call s:set_status(a:message.params)
+  elseif method ==# 'llm/notebook/changed'
+    call llm_ls#page#on_changed(a:message.params.textDocument.uri)
   elseif method ==# 'window/showMessage'
     call llm_ls#message#warn(a:message.params.message)
   elseif empty(method) && has_key(s:callbacks, string(get(a:message, 'id')))

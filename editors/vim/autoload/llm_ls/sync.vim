@@ -33,6 +33,10 @@ function! llm_ls#sync#flush() abort
   return extend(document, {'changed': 0, 'sent': line('$'), 'lines': line('$'), 'head': line('$'), 'tail': line('$')}).uri
 endfunction
 
+function! llm_ls#sync#version() abort
+  return s:documents[bufnr()].version
+endfunction
+
 " A CR or NUL inside a line would be a line break to the server.
 function! s:text(first, last) abort
   return join(map(getline(a:first, a:last), 'tr(v:val, "\r\n", "  ") . "\n"'), '')
@@ -59,6 +63,7 @@ endfunction
 function! s:close(buffer) abort
   if has_key(s:documents, a:buffer)
     let document = remove(s:documents, a:buffer)
+    call llm_ls#page#close(str2nr(a:buffer))
     if has_key(document, 'listener')
       call listener_remove(document.listener)
     endif

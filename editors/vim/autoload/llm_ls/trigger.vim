@@ -54,6 +54,7 @@ endfunction
 
 function! s:leave() abort
   let s:last_size = {}
+  call llm_ls#words#cancel()
   call llm_ls#suggestion#dismiss()
 endfunction
 
@@ -68,14 +69,27 @@ function! s:on_change() abort
     return
   endif
   let s:skipped = s:why_not_now(old)
-  if empty(s:skipped . llm_ls#trigger#why_never() . llm_ls#trigger#why_off())
+  call llm_ls#words#cancel()
+  if !empty(s:skipped . llm_ls#trigger#why_never())
+    return
+  elseif empty(llm_ls#trigger#why_off())
     call llm_ls#suggestion#request(0, 0)
+  elseif !empty(old) && s:wants_next_words()
+    call llm_ls#words#request()
   endif
+endfunction
+
+" Not where the user has switched suggestions off.
+function! s:wants_next_words() abort
+  return has_key(s:PROSE, &filetype) && get(g:, 'llm_ls_next_words', 1) && get(g:, 'llm_ls_enabled', 1)
+        \ && !exists('b:llm_ls_enabled') && get(get(g:, 'llm_ls_filetypes', {}), &filetype, 1)
 endfunction
 
 function! s:why_not_now(old) abort
   if mode() ==# 'R'
     return 'There are no suggestions in Replace mode.'
+  elseif llm_ls#page#wrote_last()
+    return 'The model has just written here.'
   elseif s:is_block_insert || get(b:, 'visual_multi')
     return 'There are no suggestions with several cursors.'
   endif

@@ -7,8 +7,10 @@ local M = {}
 ---@field enabled? boolean
 ---@field filetypes? table<string, boolean>
 ---@field no_maps? boolean
+---@field next_words? boolean
+---@field colours? boolean
 
-local OPTIONS = { 'command', 'settings', 'enabled', 'filetypes', 'no_maps' }
+local OPTIONS = { 'command', 'settings', 'enabled', 'filetypes', 'no_maps', 'next_words', 'colours' }
 
 ---@param options? llm_ls.Options
 function M.setup(options)

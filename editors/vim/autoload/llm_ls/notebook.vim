@@ -1,0 +1,121 @@
+" Notebook mode: the user's commands, as requests.
+
+let s:ACTIONS = ['continue', 'stop', 'retry', 'next', 'previous', 'alternatives', 'score', 'pin', 'colours', 'fetch']
+" The request that Ctrl-C cancels, and the mappings that Ctrl-C had.
+let s:running = 0
+let s:borrowed = v:null
+
+function! llm_ls#notebook#complete(lead, line, position) abort
+  return join(s:ACTIONS, "\n")
+endfunction
+
+function! llm_ls#notebook#command(has_range, first, last, arguments) abort
+  let [action, options] = matchlist(a:arguments, '\v^(\S*)\s*(.*)')[1:2]
+  let action = empty(action) ? 'continue' : action
+  if index(s:ACTIONS, action) < 0 || (!empty(options) && action !~# '^\%(continue\|retry\)$')
+    echo 'Use :LlmNotebook ' . join(s:ACTIONS, '|') . '. Only continue and retry take options.'
+  else
+    call llm_ls#notebook#act(action, options, a:has_range ? s:selection(a:first, a:last) : {})
+  endif
+endfunction
+
+function! s:position(line, bytes) abort
+  return {'line': a:line - 1, 'character': strchars(strpart(getline(a:line), 0, a:bytes))}
+endfunction
+
+function! s:after_character(line, column) abort
+  return s:position(a:line, a:column - 1 + len(matchstr(getline(a:line), '.', a:column - 1)))
+endfunction
+
+function! s:selection(first, last) abort
+  if visualmode() !=# 'v' || [a:first, a:last] != [line("'<"), line("'>")]
+    return {'start': s:position(a:first, 0), 'end': s:position(a:last, len(getline(a:last)))}
+  endif
+  let end = &selection ==# 'exclusive' ? s:position(a:last, col("'>") - 1) : s:after_character(a:last, col("'>"))
+  return {'start': s:position(a:first, col("'<") - 1), 'end': end}
+endfunction
+
+function! llm_ls#notebook#act(action, options, selection) abort
+  if a:action ==# 'stop'
+    return s:stop()
+  elseif a:action ==# 'colours'
+    let g:llm_ls_colours = !get(g:, 'llm_ls_colours', 1)
+    return llm_ls#page#pull_all()
+  elseif !empty(llm_ls#trigger#why_never())
+    return llm_ls#message#say(llm_ls#trigger#why_never())
+  elseif !llm_ls#server#wait()
+    return llm_ls#message#say(get(llm_ls#server#status(), 'message', 'The server is still starting.'))
+  endif
+  let under = s:position(line('.'), col('.') - 1)
+  let cursor = mode() ==# 'i' ? under : s:after_character(line('.'), col('.'))
+  let params = {'textDocument': {'uri': llm_ls#page#open()}, 'position': cursor, 'options': a:options}
+  let params.range = empty(a:selection) ? {'start': cursor, 'end': cursor} : a:selection
+  if a:action ==# 'alternatives'
+    let params.position = under
+    call llm_ls#server#request('llm/notebook/token', params, function('s:on_token', [bufnr(), params]))
+  elseif a:action =~# 'next\|previous'
+    let params.step = a:action ==# 'next' ? 1 : -1
+    call llm_ls#server#request('llm/notebook/cycle', params, function('s:report'))
+  elseif a:action =~# 'pin\|fetch'
+    call llm_ls#server#request('llm/notebook/' . a:action, params, function('s:report'))
+  else
+    call s:start(a:action ==# 'continue' ? 'run' : a:action, params)
+  endif
+endfunction
+
+function! s:start(method, params) abort
+  call s:stop()
+  let s:running = llm_ls#server#request('llm/notebook/' . a:method, a:params, function('s:on_end'))
+  if !get(g:, 'llm_ls_no_maps')
+    let s:borrowed = filter(maplist(), {_, map -> map.lhs ==# '<C-C>' && !map.buffer})
+    nnoremap <C-C> <Cmd>LlmNotebook stop<CR>
+    inoremap <C-C> <Cmd>LlmNotebook stop<CR>
+  endif
+  let state = llm_ls#server#status().state
+  call llm_ls#message#say(state ==# 'ready' ? 'Working. Ctrl-C stops.' : 'Waiting for the model. Ctrl-C stops.')
+endfunction
+
+function! s:stop() abort
+  if s:running
+    call llm_ls#server#cancel(s:running)
+    call s:on_end({'result': {'message': 'Stopped.'}})
+  endif
+endfunction
+
+function! s:on_end(reply) abort
+  let s:running = 0
+  if s:borrowed isnot# v:null
+    silent! nunmap <C-C>
+    silent! iunmap <C-C>
+    call map(s:borrowed, 'mapset(v:val)')
+    let s:borrowed = v:null
+  endif
+  call s:report(a:reply)
+endfunction
+
+function! s:report(reply) abort
+  if has_key(a:reply, 'error')
+    return llm_ls#message#say(a:reply.error.message)
+  endif
+  call llm_ls#message#say(a:reply.result.message)
+  if has_key(a:reply.result, 'offer')
+    call llm_ls#message#say(printf('For better prose, :LlmNotebook fetch downloads a %s model.', a:reply.result.offer.size))
+  endif
+endfunction
+
+function! s:on_token(buffer, params, reply) abort
+  let token = get(a:reply, 'result')
+  if a:buffer != bufnr() || has_key(a:reply, 'error')
+    return
+  elseif empty(token)
+    return llm_ls#message#say('This text has no probabilities. Use :LlmNotebook score.')
+  endif
+  let Row = {_, each -> printf('%5.1f%%  %s', 100.0 * each.probability, each.label)}
+  let Choose = {index -> s:choose(extend({'id': token.alternatives[index].id}, a:params))}
+  call llm_ls#picker#open(Row(0, token), map(copy(token.alternatives), Row), Choose)
+endfunction
+
+function! s:choose(params) abort
+  call llm_ls#page#open()
+  call s:start('choose', a:params)
+endfunction

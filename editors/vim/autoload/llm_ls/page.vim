@@ -1,0 +1,140 @@
+" Keeps a notebook buffer as the server wants it: asks for its view, makes the edit, and draws the marks.
+
+" By buffer number. `tick` is b:changedtick after our last edit.
+let s:pages = {}
+
+" Brings the server's copy of the current buffer up to date, and returns its URI.
+function! llm_ls#page#open() abort
+  let uri = llm_ls#sync#flush()
+  if !has_key(s:pages, bufnr())
+    let s:pages[bufnr()] = {'uri': uri, 'is_pulling': 0, 'is_stale': 0, 'tick': -1}
+    augroup llm_ls_page
+      autocmd! * <buffer>
+      autocmd TextChanged,TextChangedI <buffer> call s:on_change()
+      autocmd BufWinEnter,WinEnter,CompleteDone,CmdwinLeave <buffer> call s:pull(bufnr())
+      autocmd! WinScrolled * call llm_ls#page#pull_all()
+    augroup END
+  endif
+  return uri
+endfunction
+
+function! s:on_change() abort
+  if has_key(s:pages, bufnr())
+    call llm_ls#sync#flush()
+  endif
+endfunction
+
+function! llm_ls#page#close(buffer) abort
+  if has_key(s:pages, a:buffer)
+    unlet s:pages[a:buffer]
+    call llm_ls#tints#draw(a:buffer, [])
+  endif
+endfunction
+
+function! llm_ls#page#wrote_last() abort
+  return get(get(s:pages, bufnr(), {}), 'tick') == b:changedtick
+endfunction
+
+function! llm_ls#page#pull_all() abort
+  for buffer in keys(s:pages)
+    call s:pull(str2nr(buffer))
+  endfor
+endfunction
+
+function! llm_ls#page#on_changed(uri) abort
+  for buffer in keys(filter(copy(s:pages), {_, page -> page.uri ==# a:uri}))
+    call s:pull(str2nr(buffer))
+  endfor
+endfunction
+
+" A hidden buffer gets its text when it next shows.
+function! s:pull(buffer) abort
+  let [page, windows] = [get(s:pages, a:buffer, {}), win_findbuf(a:buffer)]
+  if empty(page) || empty(windows)
+    return
+  elseif page.is_pulling
+    let page.is_stale = 1
+    return
+  endif
+  call extend(page, {'is_pulling': 1, 'is_stale': 0})
+  call llm_ls#server#request('llm/notebook/view', {
+        \ 'textDocument': {'uri': page.uri},
+        \ 'firstLine': max([0, min(map(copy(windows), 'line("w0", v:val) - winheight(v:val)'))]),
+        \ 'lastLine': max([0] + map(copy(windows), 'line("w$", v:val) + winheight(v:val)')),
+        \ }, function('s:on_view', [a:buffer, page]))
+endfunction
+
+function! s:on_view(buffer, page, reply) abort
+  let a:page.is_pulling = 0
+  let windows = win_findbuf(a:buffer)
+  if get(s:pages, a:buffer, {}) isnot# a:page || empty(windows) || has_key(a:reply, 'error') || !empty(getcmdwintype())
+    return
+  endif
+  let s:view = a:reply.result
+  if bufnr() == a:buffer
+    call s:show(a:page, mode() ==# 'i')
+  else
+    call win_execute(windows[0], 'call s:show(a:page, 0)')
+  endif
+  if mode() =~# '^[ni]'
+    redraw
+  endif
+  if a:page.is_stale
+    call s:pull(a:buffer)
+  endif
+endfunction
+
+function! s:show(page, is_inserting) abort
+  call llm_ls#sync#flush()
+  " The server will tell us of a newer version.
+  if s:view.version != llm_ls#sync#version()
+    return
+  endif
+  if has_key(s:view, 'edit')
+    if !&modifiable || pumvisible()
+      return
+    endif
+    call s:edit(s:view.edit, a:is_inserting)
+    let a:page.tick = b:changedtick
+    call llm_ls#sync#flush()
+  endif
+  call llm_ls#tints#draw(bufnr(), get(g:, 'llm_ls_colours', 1) ? s:view.marks : [])
+endfunction
+
+" The server's copy ends with an empty line that the buffer lacks.
+function! s:place(position) abort
+  let line = a:position.line + 1
+  return line > line('$') ? [line('$'), len(getline('$'))] : [line, byteidxcomp(getline(line), a:position.character)]
+endfunction
+
+function! s:edit(edit, is_inserting) abort
+  let [first, start] = s:place(a:edit.range.start)
+  let [last, end] = s:place(a:edit.range.end)
+  let rest = strpart(getline(last), end)
+  let lines = split(strpart(getline(first), 0, start) . a:edit.newText . rest, "\n", 1)
+
+  " A cursor in the replaced text or after it keeps its distance from the end. In Normal mode it counts from its right.
+  let [line, column] = [line('.'), col('.') - 1 + (a:is_inserting ? 0 : len(matchstr(getline('.'), '.', col('.') - 1)))]
+  let follows = (line > first || (line == first && column >= start)) && line <= last
+  let distance = line == last ? min([len(rest), len(getline(last)) - column]) : len(rest)
+
+  " Setting 'undolevels' ends an undo step.
+  let &g:undolevels = &g:undolevels
+  if a:edit.joinsUndo
+    silent! undojoin
+  endif
+  let kept = min([len(lines), last - first + 1])
+  call setline(first, lines[: kept - 1])
+  call append(first + kept - 1, lines[kept :])
+  if first + kept <= last
+    silent call deletebufline('', first + kept, last)
+  endif
+  let &g:undolevels = &g:undolevels
+  if a:is_inserting && exists('##SafeStateAgain')
+    " Vim would add what is typed next to that step. The key must not come between the two of a command like Ctrl-R.
+    autocmd! llm_ls_page SafeStateAgain * ++once if mode(1) ==# 'i' | call feedkeys("\<C-G>u", 'in') | endif
+  endif
+  if follows
+    call cursor(first + len(lines) - 1, max([1, len(lines[-1]) - distance + a:is_inserting]))
+  endif
+endfunction

@@ -1,0 +1,160 @@
+import * as vscode from "vscode";
+import { Pages } from "./pages";
+import type { Server } from "./server";
+import { SECTION } from "./settings";
+
+interface Choice {
+  label: string;
+  probability: number;
+}
+
+interface Token extends Choice {
+  range: Record<"start" | "end", { line: number; character: number }>;
+  alternatives: (Choice & { id: number })[];
+}
+
+interface Outcome {
+  message: string;
+  offer?: { model: string; size: string };
+}
+
+const CHOOSE = `${SECTION}.notebook.choose`;
+const MESSAGE_MS = 8000;
+
+function percent(choice: Choice): string {
+  return `${(100 * choice.probability).toFixed(1)}%`;
+}
+
+/** appendText leaves URLs, entities and icons alive. A backslash makes any ASCII punctuation literal. */
+function literal(text: string): string {
+  return text.replace(/[!-/:-@[-`{-~]/g, "\\$&");
+}
+
+/** Notebook mode: the user's commands, as requests. */
+export class Notebook {
+  private readonly pages: Pages;
+  private running?: vscode.CancellationTokenSource;
+  private lastOptions = "";
+
+  constructor(private readonly server: Server) {
+    this.pages = new Pages(server);
+  }
+
+  register(): vscode.Disposable[] {
+    const commands: Record<string, (editor: vscode.TextEditor) => unknown> = {
+      continue: (editor) => this.start("run", editor),
+      continueWith: (editor) => this.startWithOptions("run", editor),
+      retry: (editor) => this.start("retry", editor),
+      retryWith: (editor) => this.startWithOptions("retry", editor),
+      stop: () => this.running?.cancel(),
+      next: (editor) => this.ask("cycle", { ...this.place(editor), step: 1 }),
+      previous: (editor) => this.ask("cycle", { ...this.place(editor), step: -1 }),
+      alternatives: (editor) => this.pickAlternative(editor),
+      score: (editor) => this.start("score", editor),
+      pin: (editor) => this.ask("pin", this.place(editor)),
+      fetch: () => this.ask("fetch", {}),
+      colours: () => {
+        const settings = vscode.workspace.getConfiguration(SECTION);
+        return settings.update("colours", !settings.get("colours"), vscode.ConfigurationTarget.Global);
+      },
+    };
+    return [
+      ...this.pages.register(),
+      ...Object.entries(commands).map(([name, run]) =>
+        vscode.commands.registerCommand(`${SECTION}.notebook.${name}`, () => {
+          return vscode.window.activeTextEditor && run(vscode.window.activeTextEditor);
+        }),
+      ),
+      vscode.commands.registerCommand(CHOOSE, (params: object) => this.run("choose", params)),
+      vscode.languages.registerHoverProvider("*", { provideHover: (document, at) => this.hover(document, at) }),
+    ];
+  }
+
+  private place({ document, selection }: vscode.TextEditor): object {
+    const [start, end, position] = [selection.start, selection.end, selection.active].map(plain);
+    return { textDocument: this.pages.open(document), position, range: { start, end } };
+  }
+
+  private async start(method: string, editor: vscode.TextEditor, options = ""): Promise<void> {
+    await this.run(method, { ...this.place(editor), options });
+  }
+
+  private async startWithOptions(method: string, editor: vscode.TextEditor): Promise<void> {
+    const options = await vscode.window.showInputBox({
+      prompt: "Options, which hold for this document from now on",
+      placeHolder: 'temperature = 1.2, reversePrompts = ["User:"]',
+      value: this.lastOptions,
+    });
+    if (options !== undefined) {
+      await this.start(method, editor, (this.lastOptions = options));
+    }
+  }
+
+  private async run(method: string, params: object): Promise<void> {
+    this.running?.cancel();
+    const running = (this.running = new vscode.CancellationTokenSource());
+    const asking = this.ask(method, params, running.token);
+    vscode.window.setStatusBarMessage("$(loading~spin) llm-ls is working. Escape stops.", asking);
+    await vscode.commands.executeCommand("setContext", `${SECTION}.isWriting`, true);
+    await asking;
+    if (this.running === running) {
+      await vscode.commands.executeCommand("setContext", `${SECTION}.isWriting`, false);
+    }
+  }
+
+  private async ask(method: string, params: object, token?: vscode.CancellationToken): Promise<void> {
+    try {
+      const { message, offer } = await this.server.request<Outcome>(`llm/notebook/${method}`, params, token);
+      vscode.window.setStatusBarMessage(message, MESSAGE_MS);
+      if (offer) {
+        const question = `llm-ls: A code model writes poor prose. Download ${offer.model} (${offer.size})?`;
+        void vscode.window.showInformationMessage(question, "Download").then((yes) => yes && this.ask("fetch", {}));
+      }
+    } catch (error) {
+      if (!token?.isCancellationRequested) {
+        void vscode.window.showWarningMessage(`llm-ls: ${error instanceof Error ? error.message : String(error)}`);
+      }
+    }
+  }
+
+  private async pickAlternative(editor: vscode.TextEditor): Promise<void> {
+    const place = this.place(editor);
+    const token = await this.server.request<Token | null>("llm/notebook/token", place);
+    if (!token) {
+      vscode.window.setStatusBarMessage("This text has no probabilities. Use “llm-ls: Score”.", MESSAGE_MS);
+      return;
+    }
+    // "$(name)" would become an icon.
+    const row = (choice: Choice): string => `${percent(choice)}  ${choice.label.replaceAll("$(", "\\$(")}`;
+    const items = token.alternatives.map((each) => ({ label: row(each), id: each.id }));
+    const item = await vscode.window.showQuickPick(items, { placeHolder: `${percent(token)}  ${token.label}` });
+    if (item) {
+      await this.run("choose", { ...place, id: item.id });
+    }
+  }
+
+  private async hover(document: vscode.TextDocument, at: vscode.Position): Promise<vscode.Hover | undefined> {
+    if (!this.pages.isShown(document)) {
+      return undefined;
+    }
+    const place = { textDocument: this.pages.open(document), position: plain(at) };
+    const token = await this.server.request<Token | null>("llm/notebook/token", place);
+    if (!token) {
+      return undefined;
+    }
+    const rows = token.alternatives.map((each) => {
+      const params = encodeURIComponent(JSON.stringify([{ ...place, id: each.id }]));
+      return `| ${percent(each)} | [${literal(each.label)}](<command:${CHOOSE}?${params}> "Choose this") |`;
+    });
+    const text = new vscode.MarkdownString(
+      [`| ${percent(token)} | ${literal(token.label)} |`, "|-:|:-|", ...rows].join("\n"),
+    );
+    text.isTrusted = { enabledCommands: [CHOOSE] };
+    const { start, end } = token.range;
+    return new vscode.Hover(text, new vscode.Range(start.line, start.character, end.line, end.character));
+  }
+}
+
+function plain({ line, character }: vscode.Position): object {
+  return { line, character };
+}

@@ -1,0 +1,124 @@
+import * as vscode from "vscode";
+import type { Server } from "./server";
+import { SECTION } from "./settings";
+
+interface View {
+  version: number;
+  edit?: { range: Record<"start" | "end", { line: number; character: number }>; newText: string; joinsUndo: boolean };
+  marks: [line: number, start: number, end: number, level: number][];
+}
+
+interface Page {
+  document: vscode.TextDocument;
+  isPulling: boolean;
+  isStale: boolean;
+}
+
+const MARGIN_LINES = 50;
+
+/** Keeps notebook documents as the server wants them: asks for the view, makes the edit, and draws the marks. */
+export class Pages {
+  private readonly pages = new Map<string, Page>();
+  private readonly tints = ["likely", "plausible", "unlikely", "rare"].map((name) =>
+    vscode.window.createTextEditorDecorationType({
+      backgroundColor: new vscode.ThemeColor(`llmLs.${name}`),
+      rangeBehavior: vscode.DecorationRangeBehavior.ClosedClosed,
+    }),
+  );
+
+  constructor(private readonly server: Server) {}
+
+  register(): vscode.Disposable[] {
+    const pullAll = (): void => {
+      this.pages.forEach((page) => void this.pull(page));
+    };
+    return [
+      ...this.tints,
+      this.server.onNotebookChanged((uri) => this.pull(this.pages.get(uri))),
+      vscode.window.onDidChangeVisibleTextEditors(pullAll),
+      vscode.window.onDidChangeTextEditorVisibleRanges(pullAll),
+      vscode.workspace.onDidChangeConfiguration(pullAll),
+      vscode.workspace.onDidCloseTextDocument((document) => this.pages.delete(document.uri.toString())),
+    ];
+  }
+
+  open(document: vscode.TextDocument): { uri: string } {
+    const uri = document.uri.toString();
+    if (!this.pages.has(uri)) {
+      this.pages.set(uri, { document, isPulling: false, isStale: false });
+    }
+    return { uri };
+  }
+
+  isShown(document: vscode.TextDocument): boolean {
+    return this.pages.has(document.uri.toString()) && hasColours();
+  }
+
+  private async pull(page: Page | undefined): Promise<void> {
+    if (!page) {
+      return;
+    }
+    page.isStale = true;
+    if (page.isPulling) {
+      return;
+    }
+    page.isPulling = true;
+    while (page.isStale) {
+      page.isStale = false;
+      // The editor or the server may have gone meanwhile. Either one's return asks again.
+      await this.show(page.document).catch(() => undefined);
+    }
+    page.isPulling = false;
+  }
+
+  /** A hidden document gets its text when it next shows. */
+  private async show(document: vscode.TextDocument): Promise<void> {
+    const editors = vscode.window.visibleTextEditors.filter((editor) => editor.document === document);
+    const editor = editors.find((each) => each === vscode.window.activeTextEditor) ?? editors[0];
+    if (!editor) {
+      return;
+    }
+    const lines = editors.flatMap((each) => each.visibleRanges).flatMap(({ start, end }) => [start.line, end.line]);
+    const { version, edit, marks } = await this.server.request<View>("llm/notebook/view", {
+      textDocument: this.open(document),
+      firstLine: Math.max(0, Math.min(document.lineCount, ...lines) - MARGIN_LINES),
+      lastLine: Math.max(0, ...lines) + MARGIN_LINES,
+    });
+    if (version !== document.version || (edit && !(await write(editor, edit)))) {
+      return; // the server will tell us of the newer version
+    }
+    const shown = hasColours() ? marks : [];
+    this.tints.forEach((tint, level) => {
+      const ranges = shown
+        .filter((mark) => mark[3] === level)
+        .map(([line, start, end]) => new vscode.Range(line, start, line, end));
+      editors.forEach((each) => {
+        each.setDecorations(tint, ranges);
+      });
+    });
+  }
+}
+
+function hasColours(): boolean {
+  return vscode.workspace.getConfiguration(SECTION).get("colours", true);
+}
+
+/** VS Code refuses the edit if the document has changed since. */
+async function write(editor: vscode.TextEditor, edit: NonNullable<View["edit"]>): Promise<boolean> {
+  const { start, end } = edit.range;
+  const range = new vscode.Range(start.line, start.character, end.line, end.character);
+  const follows = range.contains(editor.selection);
+  const showsEnd = editor.visibleRanges.some((visible) => visible.contains(range.end));
+  const done = await editor.edit(
+    (builder) => {
+      // Unlike `replace`, this leaves no selection over the new text.
+      builder.delete(range);
+      builder.insert(range.end, edit.newText);
+    },
+    { undoStopBefore: !edit.joinsUndo, undoStopAfter: false },
+  );
+  if (done && follows && showsEnd) {
+    editor.revealRange(editor.selection);
+  }
+  return done;
+}

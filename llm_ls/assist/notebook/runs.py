@@ -1,0 +1,93 @@
+"""A stretch of a document that the model wrote, and the other texts that could stand there."""
+
+from collections.abc import Sequence
+
+from llm_ls.assist.notebook.edits import Edit
+from llm_ls.core.results import Span
+
+Take = list[Span]
+
+
+def text_of(spans: Sequence[Span]) -> str:
+    return "".join(span.text for span in spans)
+
+
+def cut(spans: Sequence[Span], start: int, end: int) -> Take:
+    """A span that is cut keeps its text, and loses its tokens."""
+    kept, at = [], 0
+    for span in spans:
+        if text := span.text[max(0, start - at) : max(0, end - at)]:
+            kept.append(span if text == span.text else Span(text))
+        at += len(span.text)
+    return kept
+
+
+class Run:
+    """Its first take is what stood there before. It never holds text that the user typed later."""
+
+    def __init__(self, start: int, placed: Take, is_one_token: bool = False) -> None:
+        self.start, self.is_one_token = start, is_one_token
+        self.placed = placed  # what the document holds
+        self.take = placed.copy()  # what it is to hold
+        self.takes = [self.take]
+        self.is_writing = False
+
+    @property
+    def end(self) -> int:
+        return self.start + len(text_of(self.placed))
+
+    def begin_take(self, kept: Take) -> None:
+        self.take, self.is_writing = kept, True
+        self.takes.append(kept)
+
+    def end_take(self, has_grown: bool) -> None:
+        """A take that failed, or was stopped before its first token, takes nothing away."""
+        self.is_writing = False
+        if not has_grown and self.take != self.placed:
+            self.takes = [take for take in self.takes if take is not self.take]
+            self._fall_back()
+
+    def cycle(self, step: int) -> tuple[int, int]:
+        """Returns the number of the take, and how many there are."""
+        self.is_writing = False
+        takes = [take for take in self.takes if take] or [self.take]
+        now = next((index for index, take in enumerate(takes) if take is self.take), -1 if step > 0 else 0)
+        index = (now + step) % len(takes)
+        self.take = takes[index]
+        return index + 1, len(takes)
+
+    def settle(self) -> None:
+        """Stops at what the document holds."""
+        self.is_writing = False
+        if self._is_growing():
+            del self.take[len(self.placed) :]
+        else:
+            self._fall_back()
+
+    def _fall_back(self) -> None:
+        if self.placed not in self.takes:
+            self.takes.append(self.placed.copy())
+        self.take = self.takes[self.takes.index(self.placed)]
+
+    def _is_growing(self) -> bool:
+        return self.take[: len(self.placed)] == self.placed
+
+    def follow(self, edit: Edit) -> list["Run"]:
+        """The runs that are left after someone else's edit."""
+        start, end = self.start, self.end
+        if edit.end <= start and edit.start < end:
+            self.start += edit.growth
+            return [self]
+        if edit.start >= end:
+            if edit.start == end and edit.size:
+                self.settle()  # the user has taken over
+            return [self]
+        left, right = cut(self.placed, 0, edit.start - start), cut(self.placed, edit.end - start, end - start)
+        if not (right and self._is_growing()):
+            self.settle()
+        self.take[: len(self.placed)] = right or left
+        self.placed = right or left
+        if not right:
+            return [self] if left else []
+        self.start, self.takes = edit.start + edit.size, [self.take]
+        return [Run(start, left), self] if left else [self]

@@ -1,0 +1,178 @@
+"""What the user can ask of the model in one document."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from llm_ls.assist.document import BOM
+from llm_ls.assist.fitting import CONTROL_CHARACTER
+from llm_ls.assist.latest import Latest
+from llm_ls.assist.notebook.marks import Mark
+from llm_ls.assist.notebook.page import Page, Stretch
+from llm_ls.assist.notebook.runs import Run, Take, cut, text_of
+from llm_ls.backends.backend import Backend
+from llm_ls.core.errors import BadRequestError, LlmLsError
+from llm_ls.core.options import WritingOptions, with_turns
+from llm_ls.core.requests import Choice, Priority, Request, Text, ToScore
+from llm_ls.core.results import Alternative, Generation, Piece, Span
+
+ALTERNATIVES = 10
+MOST_SUFFIX, LONGEST_WORD = 2**16, 32  # characters
+
+TRUNCATED = "Too long for the context: the model saw the start (or pin) and the end."
+ENDED = 'The model ended the text here. Retry, or set onEos = "ignore".'
+STOPPED = "Stopped."
+
+
+def alternatives_of(span: Span) -> list[Alternative]:
+    """Those that could be put in a buffer."""
+    return [each for each in span.tokens[0].alternatives if each.text and not CONTROL_CHARACTER.search(each.text)]
+
+
+class Writer:
+    """Its coroutines return a message for the user, or an empty one. Each stops the one before."""
+
+    def __init__(
+        self,
+        text: str,
+        backend: Callable[[], Backend],
+        defaults: Callable[[], WritingOptions],
+        tell: Callable[[], None],
+    ) -> None:
+        self.page = Page(text)
+        self._backend, self._defaults, self._tell = backend, defaults, tell
+        self._own_options: dict[str, Any] = {}
+        self._latest = Latest()
+        self._writing: Run | None = None
+
+    def update(self, text: str) -> None:
+        self.page.update(text)
+        if self._writing and not self._writing.is_writing:
+            self.stop()
+        self._tell()
+
+    def stop(self) -> None:
+        self._latest.interrupt()
+        if self._writing:
+            self._writing.is_writing, self._writing = False, None
+
+    def set_options(self, options: dict[str, Any]) -> None:
+        """They hold for this document from now on, but for the seed, which would make every take alike."""
+        merged = {name: value for name, value in self._own_options.items() if name != "seed"} | options
+        try:
+            msgspec.convert(merged, WritingOptions)
+        except msgspec.ValidationError as error:
+            raise BadRequestError(f"Bad options: {error}.") from None
+        self._own_options = merged
+
+    async def write(self, start: int, end: int) -> str:
+        self.stop()
+        return await self._write(self.page.new_run(start, end), [])
+
+    async def retry(self, offset: int) -> str:
+        self.stop()
+        return await self._write(self._nearest_run(offset), [], is_retry=True)
+
+    def cycle(self, offset: int, step: int) -> str:
+        self.stop()
+        number, count = self._nearest_run(offset).cycle(step)
+        self._tell()
+        return f"Take {number} of {count}."
+
+    def mark_at(self, offset: int) -> Mark | None:
+        """At the end of a line or run, where no mark is under the cursor, the one before it."""
+        marks = self.page.marks.within(offset, offset + 1)
+        if not marks and self.page.text[offset : offset + 1] in "\n":
+            marks = self.page.marks.within(offset - 1, offset)
+        return next(iter(marks), None)
+
+    async def choose(self, offset: int, token: int) -> str:
+        mark = self.mark_at(offset)
+        chosen = next((each for each in alternatives_of(mark.span) if each.id == token), None) if mark else None
+        if not (mark and chosen):
+            raise LlmLsError("That alternative is gone, since the text has changed.")
+        self.stop()
+        # In the user's own text, only this token is replaced.
+        run = self.page.run_at(mark.start, mark.end) or self.page.new_run(mark.start, mark.end, is_one_token=True)
+        return await self._write(run, cut(run.placed, 0, mark.start - run.start), chosen.choice)
+
+    def pin(self, start: int, end: int) -> str:
+        self.page.pinned = Stretch(start, end)
+        return "Pinned: the model always sees this text." if end > start else "Nothing is pinned now."
+
+    async def score(self, start: int, end: int) -> str:
+        self.stop()
+        page = self.page
+        # A word's token begins with the space before it.
+        if (space := max(page.text.rfind(each, max(0, start - LONGEST_WORD), start + 1) for each in " \n")) >= 0:
+            start = min(start, space + (page.text[space] == "\n"))
+        start += not start and page.text.startswith(BOM)
+        left = page.unscored = Stretch(start, end)
+
+        def mark(piece: Piece) -> None:
+            if page.unscored is left and page.text.startswith(piece.text, left.start):
+                page.marks.put(left.start, piece.spans or ())
+                left.start += len(piece.text)
+                self._tell()
+            elif page.unscored is left:
+                self.stop()
+
+        source = ToScore(page.text[:start].removeprefix(BOM), page.text[start:end])
+        request = Request(source, self._options(), Priority.GENERATION, stream=True)
+        generation = await self._latest.run(self._backend().generate(request, mark))
+        return f"Scored {generation.usage.prompt_tokens} tokens." if generation else STOPPED
+
+    def _nearest_run(self, offset: int) -> Run:
+        if not self.page.runs:
+            raise LlmLsError("The model has written nothing here yet. Continue the text first.")
+        return self.page.run_at(offset, offset) or self.page.runs[-1]
+
+    def _options(self) -> WritingOptions:
+        options = msgspec.convert(msgspec.to_builtins(self._defaults()) | self._own_options, WritingOptions)
+        options = replace(options, top_probs=options.top_probs or ALTERNATIVES)
+        return with_turns(options) if options.reverse_prompts and "onEos" not in self._own_options else options
+
+    async def _write(self, run: Run, kept: Take, choice: Choice | None = None, is_retry: bool = False) -> str:
+        page, options = self.page, self._options()
+        if is_retry and "seed" not in self._own_options:
+            options = replace(options, seed=None)
+        if run.is_one_token:
+            options = replace(options, max_tokens=1)
+        if not choice and ends_a_turn(page.text[: run.start], options.reverse_prompts):
+            kept = [Span("\n")]
+        before = page.text[: run.start].removeprefix(BOM) + text_of(kept)
+        pinned = page.text[page.pinned.start : page.pinned.end]
+        source = Text((before,), pinned=pinned, suffix=page.text[run.end : run.end + MOST_SUFFIX])
+        request = Request(source, options, Priority.GENERATION, stream=True, choice=choice)
+        run.begin_take(take := kept.copy())
+        self._writing = run
+
+        def add(piece: Piece) -> None:
+            if run.is_writing and run.take is take:
+                spans = (replace(span, text=CONTROL_CHARACTER.sub("", span.text)) for span in piece.spans or ())
+                take.extend(span for span in spans if span.text)
+                self._tell()
+
+        try:
+            return summarise(await self._latest.run(self._backend().generate(request, add)))
+        finally:
+            if run.take is take:
+                run.end_take(has_grown=take != kept)
+                self._writing = None if self._writing is run else self._writing
+            self._tell()
+
+
+def ends_a_turn(text: str, reverse_prompts: tuple[str, ...]) -> bool:
+    """Whether the last line is a reverse prompt and the user's words, so that the answer needs a line of its own."""
+    line = text.rpartition("\n")[2].strip()
+    return any(line.startswith(name) and line != name for name in map(str.strip, reverse_prompts) if name)
+
+
+def summarise(generation: Generation | None) -> str:
+    if not generation:
+        return STOPPED
+    if not generation.text.strip():
+        return ENDED if generation.finish_reason == "eos" else "The model wrote nothing before it was stopped."
+    return TRUNCATED if generation.truncated else ""

@@ -1,0 +1,103 @@
+import asyncio
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import msgspec
+
+from llm_ls.assist.document import with_lf
+from llm_ls.backends.local import LocalBackend
+from llm_ls.cli.terminal import StatusPrinter, decode, load_settings, read_text, warn
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.options import WritingOptions, with_turns
+from llm_ls.core.requests import Priority, Request, Text
+from llm_ls.core.results import Piece
+from llm_ls.core.settings import Layer
+from llm_ls.models.loads import lacks_prose_model, notebook_load
+from llm_ls.models.sources import PROSE_DEFAULT, PROSE_DEFAULT_SIZE
+
+
+class Transcript:
+    def __init__(self, text: str, backend: LocalBackend, options: WritingOptions) -> None:
+        self.text, self._backend, self._options = text, backend, options
+        self._has_warned = False
+
+    def _show(self, piece: Piece) -> None:
+        self.text += piece.text
+        show(piece.text)
+
+    async def go_on(self) -> None:
+        request = Request(Text((self.text,)), self._options, Priority.GENERATION, stream=True)
+        if (await self._backend.generate(request, self._show)).truncated and not self._has_warned:
+            self._has_warned = True
+            warn("The text is longer than the context, so the model saw only its beginning and its end.")
+
+
+def show(text: str) -> None:
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()
+
+
+def take_turns(runner: asyncio.Runner, transcript: Transcript, reverse_prompts: tuple[str, ...]) -> None:
+    """Ctrl-C ends the model's turn, an empty line passes the user's, and the end of the input ends the dialogue."""
+    if not transcript.text and reverse_prompts:
+        transcript.text = reverse_prompts[0]
+    elif transcript.text.rstrip("\n").endswith(reverse_prompts):
+        transcript.text = transcript.text.rstrip("\n")  # an editor ends a file with a line break
+    if sys.stdout.isatty():
+        show(transcript.text)
+    is_users_turn = not transcript.text or transcript.text.endswith(reverse_prompts)
+    while True:
+        if is_users_turn:
+            if not (line := sys.stdin.buffer.readline()):
+                return
+            if turn := with_lf(decode(line, "The input")).rstrip("\n"):
+                transcript.text += f"{turn}\n"
+        is_users_turn = True
+        try:
+            runner.run(transcript.go_on())
+        except KeyboardInterrupt:
+            transcript.text += (handover := "\n" + "".join(reverse_prompts[:1]))
+            show(handover)
+
+
+def options_from(arguments: Namespace, defaults: WritingOptions) -> WritingOptions:
+    names = (field.encode_name for field in msgspec.structs.fields(WritingOptions))
+    given = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    defaults = with_turns(defaults) if arguments.interactive else defaults
+    try:
+        return msgspec.convert(msgspec.to_builtins(defaults) | given, WritingOptions)
+    except msgspec.ValidationError as error:
+        raise LlmLsError(f"Bad option: {error}. See `llm-ls continue --help`.") from None
+
+
+def run(arguments: Namespace, flags: Layer) -> int:
+    settings = load_settings(flags)
+    if flags.values["model"]:
+        settings = msgspec.structs.replace(settings, notebook_model=None)
+    if flags.values["contextTokens"]:
+        settings = msgspec.structs.replace(settings, notebook_context_tokens=settings.context_tokens)
+    options = options_from(arguments, settings.notebook_options)
+    if arguments.file not in (None, "-"):
+        text = read_text(Path(arguments.file))
+    else:
+        text = "" if arguments.interactive else decode(sys.stdin.buffer.read(), "The input")
+    if lacks_prose_model(settings):
+        warn(f"This is a code model. For prose, run `llm-ls pull --model {PROSE_DEFAULT}` ({PROSE_DEFAULT_SIZE}).")
+    backend = LocalBackend(StatusPrinter(is_for_code=False))
+    backend.configure(notebook_load(settings))
+    transcript = Transcript(with_lf(text), backend, options)
+    with asyncio.Runner() as runner:
+        try:
+            if arguments.interactive:
+                take_turns(runner, transcript, options.reverse_prompts)
+            else:
+                runner.run(transcript.go_on())
+            if sys.stdout.isatty():
+                show("\n")
+        except BrokenPipeError:  # as under `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        finally:
+            runner.run(backend.close())
+    return 0

@@ -1,0 +1,86 @@
+"""What comes back from a model."""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+
+from llm_ls.core.requests import Choice
+
+
+class Usage(Struct, frozen=True, rename="camel"):
+    prompt_tokens: int = 0
+    evaluated_tokens: int = 0
+    generated_tokens: int = 0
+
+
+class Alternative(Struct, frozen=True, omit_defaults=True):
+    id: int
+    bytes: tuple[int, ...]
+    probability: float
+    text: str | None = None  # what it would add, if that is whole characters
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.id, len(self.bytes) - len((self.text or "").encode()))
+
+
+class Token(Struct, frozen=True):
+    id: int
+    bytes: tuple[int, ...]
+    probability: float
+    alternatives: tuple[Alternative, ...]
+
+
+class Span(Struct, frozen=True):
+    """The fewest tokens that make whole characters, or text that no token made."""
+
+    text: str
+    tokens: tuple[Token, ...] = ()
+
+    @property
+    def probability(self) -> float:
+        return math.prod(token.probability for token in self.tokens)
+
+
+class Piece(Struct, frozen=True, omit_defaults=True):
+    """The next part of a stream."""
+
+    text: str
+    spans: tuple[Span, ...] | None = None
+
+
+class Word(Struct, frozen=True):
+    ending: str  # what it adds at the cursor
+    probability: float
+
+
+# The last three come only from InlineRules.
+FinishReason = Literal["stop", "eos", "length", "reversePrompt", "line", "suffix", "unsure"]
+
+
+class Generation(Struct, frozen=True, rename="camel", omit_defaults=True):
+    text: str
+    finish_reason: FinishReason
+    usage: Usage
+    truncated: bool
+    spans: tuple[Span, ...] | None = None
+    # For requests that want these instead of text.
+    ids: tuple[int, ...] = ()
+    words: tuple[Word, ...] = ()
+
+
+class ModelStatus(Struct, frozen=True, rename="camel"):
+    state: Literal["idle", "downloading", "loading", "ready", "failed"] = "idle"
+    model: str | None = None
+    device: str | None = None
+    gpu_layers: int = 0
+    host_pid: int | None = None
+    progress: float | None = None
+    warnings: tuple[str, ...] = ()
+    gap_warning: str | None = None  # matters only where the model is to suggest code
+    error: str | None = None
+
+    @property
+    def code_warnings(self) -> tuple[str, ...]:
+        return (*self.warnings, *filter(None, [self.gap_warning]))

@@ -1,0 +1,81 @@
+"""The likeliest whole words at the end of a text, by a best-first search over tokens."""
+
+import functools
+import heapq
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llm_ls.core.letters import LETTER, UNSPACED
+from llm_ls.core.results import Generation, Usage, Word
+from llm_ls.engine.cache import Cache
+from llm_ls.engine.distribution import Distribution
+from llm_ls.tokens.prompts import Prompt
+from llm_ls.tokens.tokenizer import Tokenizer
+
+WORDS, MOST_PASSES, BRANCHES = 5, 16, 24
+LEAST_PROBABILITY = 0.002
+WORD = re.compile(rf" ?(?:['’]?{LETTER})+|[{UNSPACED}]+")
+# Also a space, or an apostrophe, that a word may yet follow.
+WORD_BEGINNING = re.compile(rf" ?(?:['’]?{LETTER})*['’]?|[{UNSPACED}]+")
+
+
+class Branch(NamedTuple):
+    cost: float  # the probability, negated for the heap
+    tokens: tuple[int, ...]
+    owed: bytes
+    added: bytes
+
+
+@functools.cache
+def word_enders(tokenizer: Tokenizer) -> NDArray[np.bool_]:
+    """For each token, whether the word before it is whole. Part of a character is taken for part of a letter."""
+    goes_on = re.compile(rf"['’]?(?:{LETTER}|\ufffd)")
+    return np.array([not goes_on.match(piece.decode(errors="replace")) for piece in tokenizer.pieces])
+
+
+class NextWords:
+    def __init__(self, prompt: Prompt, tokenizer: Tokenizer, cache: Cache) -> None:
+        self._prompt, self._tokenizer, self._cache = prompt, tokenizer, cache
+        self._branches = [Branch(-1, (), prompt.owed, b"")]
+        self._words: dict[str, float] = defaultdict(float)
+        self._passes = self._evaluated = 0
+        last_character = (tokenizer.decode(prompt.tokens[-4:]) + prompt.owed).decode(errors="ignore")[-1:]
+        self._may_add_space = not re.match(rf"{LETTER}|\s", last_character)
+
+    def take(self) -> None:
+        pass
+
+    def step(self) -> Generation | None:
+        positions, rows = self._cache.advance([*self._prompt.tokens, *self._branches[0].tokens])
+        self._evaluated += len(positions)
+        if rows is None:
+            return None
+        self._passes += 1
+        branch = heapq.heappop(self._branches)
+        self._grow(branch, Distribution(rows[-1], self._tokenizer, branch.owed))
+        likely = (word for word in self._words.items() if word[1] >= LEAST_PROBABILITY)
+        words = heapq.nlargest(WORDS, likely, key=lambda word: word[1])
+        to_beat = words[-1][1] if len(words) == WORDS else LEAST_PROBABILITY
+        could_improve = self._branches and -self._branches[0].cost > to_beat
+        if could_improve and self._passes < MOST_PASSES:
+            return None
+        usage = Usage(len(self._prompt.tokens), self._evaluated)
+        return Generation("", "length", usage, self._prompt.truncated, words=tuple(Word(*word) for word in words))
+
+    def _grow(self, branch: Branch, distribution: Distribution) -> None:
+        if WORD.fullmatch(ending := branch.added.decode(errors="replace")):
+            self._words[ending] -= branch.cost * distribution.probability(word_enders(self._tokenizer))
+            if re.match(f"[{UNSPACED}]", ending):
+                return  # with no spaces to go by, a token is the best guess at a word
+        for token in distribution.likeliest(BRANCHES):
+            piece = self._tokenizer.pieces[token]
+            added = branch.added + piece[len(branch.owed) :]
+            if not piece or token in self._tokenizer.markers or (added.startswith(b" ") and not self._may_add_space):
+                continue
+            if WORD_BEGINNING.fullmatch(added.decode(errors="ignore")):
+                cost = branch.cost * distribution.probability(token)
+                heapq.heappush(self._branches, Branch(cost, (*branch.tokens, token), branch.owed[len(piece) :], added))

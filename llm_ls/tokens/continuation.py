@@ -1,0 +1,130 @@
+"""A text to a prompt that fits the budget, keeping its beginning and its most recent part."""
+
+from dataclasses import dataclass
+
+from llm_ls.core.errors import BadRequestError
+from llm_ls.core.requests import MOST_CHARACTERS_PER_TOKEN, Choice, Part, Special, Text
+from llm_ls.tokens.chat import chat_parts
+from llm_ls.tokens.families import NO_FIM
+from llm_ls.tokens.healing import heal
+from llm_ls.tokens.prompts import SUFFIX_SHARE, Frame, Prompt, keep_head
+from llm_ls.tokens.tokenizer import Tokenizer
+
+BEGINNING_SHARE = 1 / 8
+# The recent part's start moves by this share of its room at once. Each move evaluates all of it again.
+STEP_SHARE = 1 / 4
+# In a gap, the text's last tokens follow the middle marker, so that they can be healed and edited cheaply.
+LEAST_RUN_UP, RUN_UP_STEP = 16, 64
+
+
+@dataclass(frozen=True)
+class Body:
+    """A text's tokens, within a budget."""
+
+    bos: list[int]
+    tokens: list[int]
+    healable: int  # how many of the last ones are the user's own text
+    truncated: bool
+
+
+def unhealed_prompt(tokenizer: Tokenizer, text: Text, budget: int) -> Prompt:
+    body = fit_text(tokenizer, text, budget)
+    return Prompt(body.bos + body.tokens or start_of_text(tokenizer), body.truncated)
+
+
+def text_prompt(tokenizer: Tokenizer, text: Text, budget: int, choice: Choice | None = None) -> Prompt:
+    if text.suffix.strip() and tokenizer.family is not NO_FIM:
+        return gap_prompt(tokenizer, text, budget, choice)
+    body = fit_text(tokenizer, text, budget)
+    closed = len(body.tokens) - body.healable
+    kept, owed = heal(tokenizer, body.tokens[closed:], choice)
+    return Prompt(body.bos + body.tokens[:closed] + kept or start_of_text(tokenizer), body.truncated, owed)
+
+
+def gap_prompt(tokenizer: Tokenizer, text: Text, budget: int, choice: Choice | None) -> Prompt:
+    frame = Frame(tokenizer, None, budget)
+    suffix = keep_head(tokenizer, text.suffix, int(frame.room * SUFFIX_SHARE))
+    prefix = Text(text.parts, add_bos=False, add_space=bool(frame.lead), pinned=text.pinned)
+    body = fit_text(tokenizer, prefix, frame.room - len(suffix.tokens))
+    kept, owed = heal(tokenizer, body.tokens, choice)
+    anchor = len(kept) if frame.ends_in_prefix else max(0, len(kept) - LEAST_RUN_UP) // RUN_UP_STEP * RUN_UP_STEP
+    return Prompt(frame.fill(kept[:anchor], suffix.tokens) + kept[anchor:], body.truncated, owed)
+
+
+def start_of_text(tokenizer: Tokenizer) -> list[int]:
+    """A model needs one token to go on from."""
+    bos = tokenizer.vocabulary.bos
+    return list(tokenizer.newline) if bos is None else [bos]
+
+
+def fit_text(tokenizer: Tokenizer, text: Text, budget: int) -> Body:
+    vocabulary = tokenizer.vocabulary
+    parts: list[Part] = [*chat_parts(tokenizer, text.messages, text.template)] if text.messages else [*text.parts]
+    if template_has_bos := bool(text.messages) and parts[:1] == [vocabulary.bos]:
+        del parts[0]
+    adds_bos = (template_has_bos or vocabulary.adds_bos) if text.add_bos is None else text.add_bos
+    bos = [vocabulary.bos] if adds_bos and vocabulary.bos is not None else []
+    adds_space = vocabulary.adds_space if text.add_space is None else text.add_space
+    if adds_space and parts and parts[0] and isinstance(parts[0], str):
+        parts[0] = f" {parts[0]}"
+
+    tokens: list[int] = []
+    healable, was_cut = 0, False
+    for part in parts:
+        if isinstance(part, str):
+            short = without_middle(part, budget * MOST_CHARACTERS_PER_TOKEN)
+            tokens += (encoded := tokenizer.encode(short))
+            healable, was_cut = healable + len(encoded), was_cut or len(short) < len(part)
+        else:
+            tokens.append(token_of(tokenizer, part))
+            healable = 0
+    if text.messages and text.messages[-1].role != "assistant":
+        healable = 0  # the model was trained on exactly the template's tokens
+    if len(tokens) <= (room := budget - len(bos)) and not (was_cut and text.pinned):
+        return Body(bos, tokens, healable, was_cut)
+    beginning, recent = shorten(tokenizer, tokens, room, text.pinned)
+    return Body(bos, beginning + recent, min(healable, len(recent)), True)
+
+
+def token_of(tokenizer: Tokenizer, part: int | Special) -> int:
+    if isinstance(part, int):
+        if not 0 <= part < len(tokenizer.pieces):
+            raise BadRequestError(
+                f"prompt holds the id {part}, but this model's ids end at {len(tokenizer.pieces) - 1}."
+            )
+        return part
+    by_piece = (token for token in tokenizer.markers if tokenizer.pieces[token] == part.special.encode())
+    if (token := tokenizer.vocabulary.named.get(part.special, next(by_piece, None))) is None:
+        raise BadRequestError(f"prompt holds the special token {part.special!r}, which this model lacks.")
+    return token
+
+
+def without_middle(text: str, size: int) -> str:
+    """Spares tokenizing what cannot fit. The cut stays in place while the text grows by half of `size`."""
+    step = size // 2
+    start = (len(text) - size) // step * step
+    return text[:step] + text[start:] if start > step else text
+
+
+def shorten(tokenizer: Tokenizer, tokens: list[int], room: int, pinned: str) -> tuple[list[int], list[int]]:
+    """The beginning, or the pinned text in its place, and the recent part."""
+    if pinned:
+        kept = keep_head(tokenizer, pinned.rstrip("\n") + "\n", room // 2)
+        if kept.truncated:
+            raise BadRequestError(
+                "The pinned text would fill over half of the prompt. Pin less, or raise contextTokens."
+            )
+        beginning = kept.tokens
+    else:
+        size = int(room * BEGINNING_SHARE)
+        beginning = tokens[: line_start(tokenizer, tokens, range(size, size // 2, -1))]
+    room -= len(beginning)
+    step = max(1, int(room * STEP_SHARE))
+    start = max(0, -((room - len(tokens)) // step) * step)
+    recent = tokens[line_start(tokenizer, tokens, range(start, start + step // 2)) :]
+    return [] if pinned and pinned.encode() in tokenizer.decode(recent) else beginning, recent
+
+
+def line_start(tokenizer: Tokenizer, tokens: list[int], places: range) -> int:
+    """The first of these places where a line starts, or else the first."""
+    return next((at for at in places if tokenizer.decode(tokens[at - 1 : at]).endswith(b"\n")), places.start)

@@ -1,0 +1,135 @@
+"""Notebook mode, in Vim and Neovim in a terminal."""
+
+from contextlib import closing
+
+import pytest
+
+from bench.terminal_editor import with_plugin
+from bench.waiting import wait_until
+from tests.editors.conftest import Vim, eventually
+
+RUN = ["~ once upon", "é[x](command:y)"]
+ENDLESS = "maxTokens = 1000000"
+
+
+@pytest.fixture(scope="module")
+def running(program, server, tmp_path_factory):
+    settings = {"notebook": {"contextTokens": 200_000, "options": {"temperature": 0, "topProbs": 11}}}
+    with closing(Vim(program, tmp_path_factory.mktemp("vim"), with_plugin(server.command, settings))) as editor:
+        editor.run("filetype on", "nnoremap <C-C> :let g:own_key = 1<CR>")
+        yield editor
+
+
+@pytest.fixture
+def vim(running):
+    running.run(f"edit story{running.eval('bufnr()')}.txt", "set laststatus=0")
+    yield running
+    running.escape()
+    errors = running.eval("v:errmsg")
+    running.run("let v:errmsg = ''", "LlmNotebook stop", "bwipeout!", "unlet! g:llm_ls_colours")
+    assert errors == ""
+
+
+def write(vim, text):
+    vim.type(f"i{text}")
+    vim.escape()
+
+
+def tints(vim):
+    if vim.is_neovim:
+        marks = vim.eval("nvim_buf_get_extmarks(0, nvim_create_namespace('llm_ls_tints'), 0, -1, {'details': 1})")
+        found = [(line, start, each["end_col"], each["hl_group"]) for _, line, start, each in marks]
+    else:
+        props = vim.eval("prop_list(1, {'end_lnum': -1})")
+        found = [(each["lnum"] - 1, each["col"] - 1, each["col"] - 1 + each["length"], each["type"]) for each in props]
+    lines = [*vim.lines(), ""]  # the marks may be of a moment before
+    return [(lines[line].encode()[start:end].decode(), group[5:]) for line, start, end, group in sorted(found)]
+
+
+def test_a_run_is_coloured_and_is_one_undo_step(vim):
+    write(vim, "~")
+    vim.type(":LlmNotebook\r")
+    vim.holds(*RUN)
+    coloured = [(" once", "Likely"), (" upon", "Plausible"), ("é", "Likely"), ("[x](command:y)", "Unlikely")]
+    eventually(lambda: tints(vim), coloured)
+    assert vim.eval("[line('.'), charcol('.')]") == [2, len(RUN[1])]
+    vim.type("u")
+    vim.holds("~")
+    vim.press("C-r")
+    eventually(lambda: tints(vim), coloured)
+    vim.type("ggIX \x1bfprP")
+    eventually(lambda: tints(vim), coloured[:1] + coloured[2:])
+    vim.type(":LlmNotebook colours\r")
+    eventually(lambda: tints(vim), [])
+
+
+def test_retry_takes_and_alternatives(vim):
+    write(vim, "~")
+    vim.type(":LlmNotebook\r")
+    vim.holds(*RUN)
+    vim.type(":LlmNotebook retry maxTokens = 2\r")
+    vim.holds("~ once upon")
+    vim.type(":LlmNotebook previous\r")
+    vim.holds(*RUN)
+    vim.type("ggfu:LlmNotebook alternatives\r")
+    wait_until(lambda: any("30.0%  ␣upon" in row for row in vim.screen()))
+    vim.type("j\r")
+    vim.holds("~ once\t+other")
+
+
+def test_a_selection_is_rewritten_and_any_text_is_scored(vim):
+    write(vim, "~ öld end")
+    vim.type("0lve:LlmNotebook continue maxTokens = 1\r")
+    vim.holds("~ once end")
+    vim.type(":LlmNotebook next\r")
+    vim.holds("~ öld end")
+    vim.type(":LlmNotebook score\r")
+    eventually(lambda: "".join(text for text, _ in tints(vim)), "~ öld end")
+
+
+def test_the_user_may_edit_and_leave_during_a_run_and_one_key_stops_it(vim):
+    write(vim, "top\r&")
+    vim.type(f":LlmNotebook continue {ENDLESS}\r")
+    wait_until(lambda: len(vim.lines()[1]) > 1)
+    vim.type("ggOmine\x1b:enew\riother")
+    vim.holds("other")
+    vim.escape()
+    size = len(vim.eval("getbufline('#', 3)")[0])
+    vim.type(":bwipeout!\r")
+    wait_until(lambda: len(vim.lines()[-1]) > size)
+    vim.press("C-c")
+    wait_until(lambda: "own_key" in vim.eval("maparg('<C-C>', 'n')"))
+    *above, run = vim.lines()
+    assert above == ["mine", "top"]
+    assert run == ("&" + "-+" * len(run))[: len(run)]
+    assert not vim.eval("exists('g:own_key')")
+
+
+def test_a_long_run_from_insert_mode_is_one_undo_step(vim):
+    vim.run("LlmNotebook retry maxTokens = 3000")  # only to set the option
+    vim.type("i&")
+    vim.press("C-g", "Enter")
+    vim.holds("&" + "-+" * 1500)
+    vim.type("!")
+    vim.holds("&" + "-+" * 1500 + "!")
+    vim.escape()
+    vim.type("u")
+    vim.holds("&" + "-+" * 1500)
+    vim.type("u")
+    vim.holds("&")
+
+
+def test_next_words_show_in_the_menu_and_take_no_key(vim):
+    own = vim.eval("&completeopt")
+    vim.type("ia ")
+    vim.holds("a ")
+    vim.type("Q")
+    wait_until(lambda: any("Quiet" in row for row in vim.screen()))
+    vim.holds("a Q")
+    vim.type("\rQ")
+    vim.holds("a Q", "Q")
+    wait_until(lambda: vim.eval("pumvisible()"))
+    vim.press("C-n")
+    vim.holds("a Q", "Quiet")
+    vim.escape()
+    assert vim.eval("&completeopt") == own

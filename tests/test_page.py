@@ -1,0 +1,93 @@
+"""Runs and marks under edits, with no model."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llm_ls.assist.notebook.edits import find_edits
+from llm_ls.assist.notebook.page import Page
+from llm_ls.assist.notebook.runs import text_of
+from llm_ls.core.results import Span, Token
+
+TEXT = st.text("ab \n", max_size=20)
+
+
+def span(text):
+    return Span(text, (Token(0, (), 0.5, ()),))
+
+
+def catch_up(page):
+    while offer := page.offer():
+        page.update(page.text[: offer.start] + offer.text + page.text[offer.end :])
+
+
+def written(before, *pieces, after=""):
+    page = Page(before + after)
+    run = page.new_run(len(before), len(before))
+    run.begin_take([*map(span, pieces)])
+    run.end_take(has_grown=True)
+    catch_up(page)
+    return page
+
+
+def marked(page):
+    return [page.text[mark.start : mark.end] for mark in page.marks.within(0, len(page.text))]
+
+
+@given(st.lists(TEXT, min_size=4, max_size=4))
+def test_the_edits_found_lead_from_the_old_text_to_the_new(parts):
+    old, new = " a long stretch in common ".join(parts[:2]), " a long stretch in common ".join(parts[2:])
+    edits = find_edits(old, new, lambda _: 0)
+    for index, edit in enumerate(edits):
+        at = edit.start + sum(earlier.growth for earlier in edits[index + 1 :])
+        old = old[: edit.start] + new[at : at + edit.size] + old[edit.end :]
+    assert old == new
+
+
+def test_deleting_a_word_takes_only_its_mark():
+    page = written("a", " big", " bear")
+    page.update("a bear")
+    assert marked(page) == [" bear"]
+
+
+def test_a_substitution_keeps_the_marks_between_its_changes():
+    page = written("", "cat", " sat", " on", " the", " mat", " with", " a", " cat")
+    page.update("dog sat on the mat with a dog")
+    assert marked(page) == [" sat", " on", " the", " mat", " with", " a"]
+
+
+def test_undo_and_redo_keep_the_take():
+    page = written("a", " b", " c")
+    page.update("a")
+    assert (marked(page), page.offer()) == ([], None)
+    page.update("a b c")
+    assert marked(page) == [" b", " c"]
+
+
+STEP = st.tuples(st.sampled_from(["run", "token", "apply", "type", "delete", "cycle"]), st.integers(0, 40))
+
+
+@given(st.lists(STEP, max_size=30))
+def test_the_model_never_takes_the_users_text_and_marks_stay_on_their_own(steps):
+    """The user writes only capitals, and the model only small letters."""
+    page, run, typed = Page("AB"), None, 2
+    for action, number in steps:
+        at = number % (len(page.text) + 1)
+        if action == "run":
+            if run:
+                run.is_writing = False
+            (run := page.new_run(at, at)).begin_take([])
+        elif action == "token" and run and run.is_writing:
+            run.take.append(span("abc"[: number % 3 + 1]))
+        elif action == "apply":
+            catch_up(page)
+        elif action == "type":
+            page.update(page.text[:at] + "X" + page.text[at:])
+            typed += 1
+        elif action == "delete":
+            typed -= sum(map(str.isupper, page.text[at : at + 2]))
+            page.update(page.text[:at] + page.text[at + 2 :])
+        elif action == "cycle" and page.runs:
+            page.runs[number % len(page.runs)].cycle(1)
+        assert sum(map(str.isupper, page.text)) == typed
+        assert marked(page) == [mark.span.text for mark in page.marks.within(0, len(page.text))]
+        assert all(page.text[each.start : each.end] == text_of(each.placed) for each in page.runs)
