@@ -13,7 +13,7 @@ from llm_ls.tokens.tokenizer import Tokenizer
 
 Logits = NDArray[np.float32]
 # Nearly always, enough tokens lie this close to the best, and sorting a vocabulary would cost a tenth of a pass.
-NEAR_BEST = (6, 12, np.inf)
+NEAR_BEST = (4, 8, 16, np.inf)
 
 
 class Distribution:
@@ -54,12 +54,14 @@ class Distribution:
         return logits
 
     def describe(self, token: int, alternatives: int, inside_character: bool = False) -> Token:
-        others = tuple(self._alternative(other, inside_character) for other in self.likeliest(alternatives))
-        return Token(token, tuple(self._tokenizer.pieces[token]), self.probability(token), others)
+        tokens, (weights, total) = self.likeliest(alternatives), self._weights
+        own, *probabilities = (weights[[token, *tokens]] / total).tolist()
+        others = (self._alternative(*pair, inside_character) for pair in zip(tokens, probabilities, strict=True))
+        return Token(token, tuple(self._tokenizer.pieces[token]), own, tuple(others))
 
-    def _alternative(self, token: int, inside_character: bool) -> Alternative:
+    def _alternative(self, token: int, probability: float, inside_character: bool) -> Alternative:
         piece, text = self._tokenizer.pieces[token], None
         if not inside_character and token not in self._tokenizer.markers:
             with contextlib.suppress(UnicodeDecodeError):
                 text = piece[len(self._owed) :].decode() or None
-        return Alternative(token, tuple(piece), self.probability(token), text)
+        return Alternative(token, tuple(piece), probability, text)

@@ -1,6 +1,8 @@
 """Which job takes the next step."""
 
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.requests import Request
@@ -8,38 +10,49 @@ from llm_ls.core.wire import Done, Event, Failed, Streamed
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.job import Job
 
+# Each piece wakes processes that take a core from the model. So a stream pauses, for a share of its age.
+PAUSE_SHARE, LONGEST_PAUSE = 1 / 16, 0.05
+
+
+@dataclass
+class Task:
+    request: Request
+    job: Job | None = None  # made at the first step, so a request that is cancelled while it waits costs nothing
+    first_sent: float | None = None
+    next_send: float = 0
+
 
 class Scheduler:
     """The most urgent request runs, the oldest among equals. A newcomer takes over between two steps."""
 
     def __init__(self, engine: Engine, send: Callable[[Event], None]) -> None:
         self._engine, self._send = engine, send
-        self._requests: dict[int, Request] = {}
-        # A job is made at its first step, so a request that is cancelled while it waits costs nothing.
-        self._jobs: dict[int, Job] = {}
+        self._tasks: dict[int, Task] = {}
 
     @property
     def is_idle(self) -> bool:
-        return not self._requests
+        return not self._tasks
 
     def submit(self, request_id: int, request: Request) -> None:
-        self._requests[request_id] = request
+        self._tasks[request_id] = Task(request)
 
     def drop(self, request_id: int) -> None:
-        self._requests.pop(request_id, None)
-        self._jobs.pop(request_id, None)
+        self._tasks.pop(request_id, None)
 
     def step(self) -> None:
-        request_id, request = min(self._requests.items(), key=lambda item: item[1].priority)
+        request_id, task = min(self._tasks.items(), key=lambda item: item[1].request.priority)
         try:
-            job = self._jobs[request_id] = self._jobs.get(request_id) or self._engine.start(request)
-            generation = job.step()
+            task.job = task.job or self._engine.start(task.request)
+            generation = task.job.step()
         except LlmLsError as error:
             self.drop(request_id)
             self._send(Failed(request_id, str(error), isinstance(error, BadRequestError)))
             return
-        if request.stream and (piece := job.take()):
+        now = time.monotonic()
+        if task.request.stream and (generation or now >= task.next_send) and (piece := task.job.take()):
             self._send(Streamed(request_id, piece))
+            task.first_sent = task.first_sent or now
+            task.next_send = now + min(LONGEST_PAUSE, (now - task.first_sent) * PAUSE_SHARE)
         if generation:
             self.drop(request_id)
             self._send(Done(request_id, generation))

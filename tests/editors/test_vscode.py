@@ -1,16 +1,10 @@
 """The packaged extension in VS Code: code-server in Chromium."""
 
 import json
-import os
 import re
 import shutil
-import signal
-import socket
 import subprocess
 import sys
-import urllib.request
-from contextlib import contextmanager, suppress
-from pathlib import Path
 from urllib.parse import urlencode
 
 import msgspec
@@ -20,9 +14,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from bench.waiting import wait_until
 from llm_ls.core.settings import Settings
+from tests.editors.code import EXTENSION, Code, code_server
 from tests.editors.conftest import JAPANESE, LONG, NAMESAKE, eventually, require
 
-EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
 MANIFEST = json.loads((EXTENSION / "package.json").read_text())
 QUIET = {
     "workbench.startupEditor": "none",
@@ -54,91 +48,6 @@ def test_settings_are_in_step_with_the_server():
             forms[0].get(key) for key in ("minimum", "maximum")
         ]
         assert set(setting.get("enum", [None])) == {*schema.get("enum", []), None}
-
-
-class Code:
-    def __init__(self, page, folder, server):
-        self.page, self.folder, self.server = page, folder, server
-        self.status = page.locator('[id="llm-ls.llm-ls"]')
-        self.type, self.press = page.keyboard.type, page.keyboard.press
-
-    def configure(self, **settings):
-        ours = {f"llm-ls.{name}": value for name, value in {"command": self.server.command, **settings}.items()}
-        (self.folder / "user/Machine/settings.json").write_text(json.dumps(ours))  # code-server watches only this one
-
-    def pick(self, text):
-        self.page.locator(".command-center-quick-pick").click()
-        (box := self.page.locator(".quick-input-box input")).fill(text)
-        self.page.locator(".quick-input-list").get_by_text(text.lstrip(">"), exact=True).first.click()
-        expect(box).to_be_hidden()
-
-    def open(self, name):
-        self.file = self.folder / "project" / name
-        self.pick(name)
-        wait_until(lambda: any(uri.endswith(name) or f"{name}#" in uri for uri in self.opened()))
-
-    def opened(self):
-        return [message["params"]["textDocument"]["uri"] for message in self.server.sent("textDocument/didOpen")]
-
-    def rows(self, editor=".editor-group-container .monaco-editor.focused"):
-        """The visible rows of text and ghost text, from the top."""
-        script = """rows => rows.filter(row => row.checkVisibility())
-            .sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
-            .map(row => row.textContent)"""
-        return [
-            row.replace("\xa0", " ").rstrip() for row in self.page.locator(f"{editor} .view-line").evaluate_all(script)
-        ]
-
-    def shows(self, *rows):
-        eventually(self.rows, list(rows))
-
-    def holds(self, text):
-        def saved():
-            self.press("Control+s")
-            return self.file.read_text()
-
-        eventually(saved, text)
-
-    def says(self, text):
-        expect(self.page.locator(".notification-toast", has_text=text)).to_be_visible()
-
-    def why(self, text):
-        self.status.click()
-        self.says(text)
-        self.pick(">Notifications: Clear All Notifications")
-
-
-@contextmanager
-def code_server(folder):
-    program = Path(shutil.which("code-server"))
-    # Its launcher takes node from PATH, and needs the one that it came with.
-    environment = os.environ | {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}", "EXTENSIONS_GALLERY": "{}"}
-    environment |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(folder))
-    command = [program, "--user-data-dir", folder / "user", "--extensions-dir", folder / "extensions"]
-    package = shutil.copy(EXTENSION / "llm-ls.vsix", folder)  # the launcher splits paths at spaces
-    subprocess.run([*command, "--install-extension", package], env=environment, check=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    flags = [
-        "--bind-addr",
-        address,
-        "--auth",
-        "none",
-        "--disable-telemetry",
-        "--disable-update-check",
-        "--disable-proxy",
-    ]
-
-    def is_up():
-        with suppress(OSError), urllib.request.urlopen(f"http://{address}/healthz"):
-            return True
-
-    with subprocess.Popen([*command, *flags], env=environment, start_new_session=True) as process:
-        try:
-            wait_until(is_up)
-            yield f"http://{address}", process
-        finally:
-            os.killpg(process.pid, signal.SIGKILL)
 
 
 @pytest.fixture(scope="module")
@@ -180,6 +89,70 @@ def code(running):
 def test_an_untrusted_workspace_names_no_program_or_model(code):
     expect(code.page.locator(".statusbar-item", has_text="Restricted Mode")).to_be_visible()
     assert code.server.sent("initialize")[0]["params"]["initializationOptions"]["model"] is None
+
+
+RUN = "~ once upon\né[x](command:y)"
+
+
+def tinted(code):
+    script = "all => new Set(all.map(each => getComputedStyle(each).backgroundColor)).size"
+    return code.page.locator(".monaco-editor.focused .view-overlays [class*=TextEditorDecorationType]").evaluate_all(
+        script
+    )
+
+
+def with_options(code, command, options):
+    code.page.locator(".command-center-quick-pick").click()
+    (box := code.page.locator(".quick-input-box input")).fill(f">llm-ls: {command} with Options…")
+    code.page.locator(".quick-input-list").get_by_text(f"llm-ls: {command} with Options…").first.click()
+    expect(box).to_have_attribute("placeholder", re.compile("temperature"))
+    box.fill(options)
+    code.press("Enter")
+
+
+def test_a_run_is_coloured_hovered_chosen_from_and_undone(code):
+    code.type("~")
+    with_options(code, "Continue", "temperature = 0, topProbs = 11")
+    code.shows(*RUN.split("\n"))
+    eventually(lambda: tinted(code), 3)
+    code.press("Control+z")
+    code.shows("~")
+    code.press("Control+y")
+    eventually(lambda: tinted(code), 3)
+
+    hover = code.page.locator(".monaco-hover:visible")
+    code.press("Control+End")
+    code.press("ArrowLeft")
+    code.pick(">Show or Focus Hover")
+    expect(hover.locator("th").last).to_have_text("[x](command:y)")
+    assert all("llm-ls.notebook.choose" in link.get_attribute("data-href") for link in hover.locator("a").all())
+    hover.get_by_text("⇥").click()
+    code.holds("~ once upon\né\t+other")
+    code.pick(">llm-ls: Previous Take")
+    code.holds(RUN)
+
+
+def test_editing_during_a_run_and_stopping_it(code):
+    code.type("\n&")
+    with_options(code, "Continue", "temperature = 0, maxTokens = 1000000")
+    wait_until(lambda: len(code.rows()[1]) > 1)
+    code.press("Control+Home")
+    code.type("7 8")
+    code.press("Escape")
+    expect(code.page.locator(".statusbar-item", has_text="Escape stops")).to_be_hidden()
+    code.press("Control+s")
+    top, run = wait_until(code.file.read_text).split("\n")
+    assert (top, run) == ("7 8", ("&" + "-+" * len(run))[: len(run)])
+
+
+def test_next_words_in_the_suggest_widget(running):
+    running.open("words.txt")
+    running.type("Q")
+    running.press("Control+Space")
+    expect(running.page.locator(".suggest-widget.visible")).to_contain_text("Quiet")
+    running.press("Tab")
+    running.holds("Quiet")
+    running.pick(">View: Revert and Close Editor")
 
 
 def test_typing_along_and_accepting(code):
@@ -332,67 +305,3 @@ def test_each_fault_gives_one_message(code):
     code.holds("aaaa")
     code.pick(">llm-ls: Open the Log")
     expect(code.page.locator(".output-view")).to_contain_text("route")
-
-
-RUN = "~ once upon\né[x](command:y)"
-
-
-def tinted(code):
-    script = "all => new Set(all.map(each => getComputedStyle(each).backgroundColor)).size"
-    return code.page.locator(".monaco-editor.focused .view-overlays [class*=TextEditorDecorationType]").evaluate_all(
-        script
-    )
-
-
-def with_options(code, command, options):
-    code.page.locator(".command-center-quick-pick").click()
-    (box := code.page.locator(".quick-input-box input")).fill(f">llm-ls: {command} with Options…")
-    code.page.locator(".quick-input-list").get_by_text(f"llm-ls: {command} with Options…").first.click()
-    expect(box).to_have_attribute("placeholder", re.compile("temperature"))
-    box.fill(options)
-    code.press("Enter")
-
-
-def test_a_run_is_coloured_hovered_chosen_from_and_undone(code):
-    code.type("~")
-    with_options(code, "Continue", "temperature = 0, topProbs = 11")
-    code.shows(*RUN.split("\n"))
-    eventually(lambda: tinted(code), 3)
-    code.press("Control+z")
-    code.shows("~")
-    code.press("Control+y")
-    eventually(lambda: tinted(code), 3)
-
-    hover = code.page.locator(".monaco-hover:visible")
-    code.press("Control+End")
-    code.press("ArrowLeft")
-    code.pick(">Show or Focus Hover")
-    expect(hover.locator("th").last).to_have_text("[x](command:y)")
-    assert all("llm-ls.notebook.choose" in link.get_attribute("data-href") for link in hover.locator("a").all())
-    hover.get_by_text("⇥").click()
-    code.holds("~ once upon\né\t+other")
-    code.pick(">llm-ls: Previous Take")
-    code.holds(RUN)
-
-
-def test_editing_during_a_run_and_stopping_it(code):
-    code.type("\n&")
-    with_options(code, "Continue", "temperature = 0, maxTokens = 1000000")
-    wait_until(lambda: len(code.rows()[1]) > 1)
-    code.press("Control+Home")
-    code.type("7 8")
-    code.press("Escape")
-    expect(code.page.locator(".statusbar-item", has_text="Escape stops")).to_be_hidden()
-    code.press("Control+s")
-    top, run = wait_until(code.file.read_text).split("\n")
-    assert (top, run) == ("7 8", ("&" + "-+" * len(run))[: len(run)])
-
-
-def test_next_words_in_the_suggest_widget(running):
-    running.open("words.txt")
-    running.type("Q")
-    running.press("Control+Space")
-    expect(running.page.locator(".suggest-widget.visible")).to_contain_text("Quiet")
-    running.press("Tab")
-    running.holds("Quiet")
-    running.pick(">View: Revert and Close Editor")

@@ -1,0 +1,103 @@
+"""VS Code, as code-server in Chromium."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import urllib.request
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from bench.waiting import wait_until
+from tests.editors.conftest import eventually
+
+EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
+
+
+class Code:
+    def __init__(self, page, folder, server):
+        self.page, self.folder, self.server = page, folder, server
+        self.status = page.locator('[id="llm-ls.llm-ls"]')
+        self.type, self.press = page.keyboard.type, page.keyboard.press
+
+    def configure(self, **settings):
+        ours = {f"llm-ls.{name}": value for name, value in {"command": self.server.command, **settings}.items()}
+        (self.folder / "user/Machine/settings.json").write_text(json.dumps(ours))  # code-server watches only this one
+
+    def pick(self, text):
+        self.page.locator(".command-center-quick-pick").click()
+        (box := self.page.locator(".quick-input-box input")).fill(text)
+        self.page.locator(".quick-input-list").get_by_text(text.lstrip(">"), exact=True).first.click()
+        expect(box).to_be_hidden()
+
+    def open(self, name):
+        self.file = self.folder / "project" / name
+        self.pick(name)
+        wait_until(lambda: any(uri.endswith(name) or f"{name}#" in uri for uri in self.opened()))
+
+    def opened(self):
+        return [message["params"]["textDocument"]["uri"] for message in self.server.sent("textDocument/didOpen")]
+
+    def rows(self, editor=".editor-group-container .monaco-editor.focused"):
+        """The visible rows of text and ghost text, from the top."""
+        script = """rows => rows.filter(row => row.checkVisibility())
+            .sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
+            .map(row => row.textContent)"""
+        return [
+            row.replace("\xa0", " ").rstrip() for row in self.page.locator(f"{editor} .view-line").evaluate_all(script)
+        ]
+
+    def shows(self, *rows):
+        eventually(self.rows, list(rows))
+
+    def holds(self, text):
+        def saved():
+            self.press("Control+s")
+            return self.file.read_text()
+
+        eventually(saved, text)
+
+    def says(self, text):
+        expect(self.page.locator(".notification-toast", has_text=text)).to_be_visible()
+
+    def why(self, text):
+        self.status.click()
+        self.says(text)
+        self.pick(">Notifications: Clear All Notifications")
+
+
+@contextmanager
+def code_server(folder):
+    program = Path(shutil.which("code-server"))
+    # Its launcher takes node from PATH, and needs the one that it came with.
+    environment = os.environ | {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}", "EXTENSIONS_GALLERY": "{}"}
+    environment |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(folder))
+    command = [program, "--user-data-dir", folder / "user", "--extensions-dir", folder / "extensions"]
+    package = shutil.copy(EXTENSION / "llm-ls.vsix", folder)  # the launcher splits paths at spaces
+    subprocess.run([*command, "--install-extension", package], env=environment, check=True)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    flags = [
+        "--bind-addr",
+        address,
+        "--auth",
+        "none",
+        "--disable-telemetry",
+        "--disable-update-check",
+        "--disable-proxy",
+    ]
+
+    def is_up():
+        with suppress(OSError), urllib.request.urlopen(f"http://{address}/healthz"):
+            return True
+
+    with subprocess.Popen([*command, *flags], env=environment, start_new_session=True) as process:
+        try:
+            wait_until(is_up)
+            yield f"http://{address}", process
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
