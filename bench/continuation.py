@@ -12,8 +12,9 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack
 
-from bench.completers import Completer, Editor, LlamaServer, argument_parser, started
-from bench.replay import wait_until_idle
+from bench.completers import LlamaServer, argument_parser, started
+from llm_ls.replay.editor import Completer, Editor
+from llm_ls.replay.turns import wait_until_idle
 
 PROMPT = "The lighthouse keeper had not seen a ship in eleven years. Then, one grey morning, a sail appeared.\n\n"
 TOKENS, ALTERNATIVES = 200, 10

@@ -8,19 +8,20 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from bench.completers import Editor
-from bench.lsp_client import LspClient
-from bench.replay import Typist
+from llm_ls.replay.editor import Editor
+from llm_ls.replay.holes import Hole
+from llm_ls.replay.lsp_client import LspClient
+from llm_ls.replay.typists import Typist
 
 SAMPLE = Path(__file__).with_name("sample.py")
 FIRST_LINE, LINES = "    def remove(", 4
 
 
 class PrintingTypist(Typist):
-    def ask(self, before: str, after: str, cause: str) -> str:
+    def ask(self, typed: str, cause: str) -> str:
         began = time.perf_counter()
-        ghost = super().ask(before, after, cause)
-        wait, line = 1000 * (time.perf_counter() - began), before.rpartition("\n")[2]
+        ghost = super().ask(typed, cause)
+        wait, line = 1000 * (time.perf_counter() - began), typed.rpartition("\n")[2]
         print(f"{wait:6.0f} ms  {line}|" + (f"\033[2m{ghost}\033[0m" if sys.stdout.isatty() else ghost), flush=True)
         return ghost
 
@@ -48,7 +49,7 @@ def main() -> None:
         print(f"Typing into {SAMPLE.name}. The cursor is |, and the suggestion follows it.\n")
         typist = PrintingTypist(editor)
         before, after = "\n".join([*lines[:start], ""]), "\n".join(["", *lines[start + LINES :]])
-        typist.retype(SAMPLE.name, before, lines[start : start + LINES], after)
+        typist.retype(Hole(SAMPLE.name, before, lines[start : start + LINES], after))
     keys, characters = typist.tally["keys"], typist.tally["characters"]
     print(f"\n{characters} characters took {keys} keys. Median wait after a key: {typist.wait('key', 0.5)} ms.")
 

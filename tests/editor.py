@@ -1,9 +1,13 @@
 """A test's editor, talking to a real server process. Texts mark the cursor with ‸."""
 
 import sys
+import time
 
-from bench.completers import Editor
-from bench.lsp_client import LspClient
+import psutil
+
+from bench.waiting import wait_until
+from llm_ls.replay.editor import ROOT_URI, Editor, offset_of
+from llm_ls.replay.lsp_client import LspClient
 
 COMMAND = [sys.executable, "-P", "-m", "llm_ls"]
 INLINE = "textDocument/inlineCompletion"
@@ -14,20 +18,23 @@ def unmark(marked):
 
 
 class Session(Editor):
-    def __init__(self, settings=None, flags=(), capabilities=None, **popen_options):
-        super().__init__(LspClient([*COMMAND, *flags], **popen_options), settings, capabilities)
+    def __init__(self, settings=None, flags=(), capabilities=None, root=ROOT_URI, **popen_options):
+        super().__init__(LspClient([*COMMAND, *flags], **popen_options), settings, capabilities, root)
         self.open("a.py", "")
 
     def accept(self, marked, invoked=False):
-        return self.accepted(*unmark(marked), invoked)
+        """The whole document as it would be after accepting the first suggestion."""
+        text, cursor = unmark(marked)
+        for item in self.items(text, cursor, invoked)[:1]:
+            start, end = (offset_of(text, item["range"][side]) for side in ("start", "end"))
+            text = text[:start] + item["insertText"] + text[end:]
+        return text
 
     def ghost(self, marked, invoked=False):
         return self.suggest(*unmark(marked), invoked)
 
     def start_inline(self, marked, invoked=False):
-        text, cursor = unmark(marked)
-        self.edit(text)
-        return self.client.start(INLINE, {**self.place(cursor), "context": {"triggerKind": 1 if invoked else 2}})
+        return self.start_request(*unmark(marked), invoked)
 
     def items_at(self, line, character, invoked=True):
         place = {"textDocument": {"uri": self.uri}, "position": {"line": line, "character": character}}
@@ -47,6 +54,16 @@ class Session(Editor):
 
     def last(self):
         return self.status()["last"]
+
+    def wait_until_idle(self, seconds=0.3):
+        """Until the model's process has used no CPU for so long."""
+        host, times = psutil.Process(self.wait_for_state("ready")["hostPid"]), []
+
+        def is_idle():
+            times.append((time.monotonic(), sum(host.cpu_times()[:2])))
+            return any(used == times[-1][1] and at < times[-1][0] - seconds for at, used in times)
+
+        wait_until(is_idle)
 
     def wait_for_state(self, state):
         def latest_if_reached():

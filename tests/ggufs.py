@@ -56,9 +56,9 @@ def finish(writer, tensors=None):
     writer.close()
 
 
-def start(path, architecture, width):
+def start(path, architecture, width, layers=1):
     writer = gguf.GGUFWriter(path, architecture)
-    writer.add_block_count(1)
+    writer.add_block_count(layers)
     writer.add_context_length(8192)
     writer.add_embedding_length(width)
     writer.add_layer_norm_rms_eps(1e-9)
@@ -145,6 +145,29 @@ def write_random(path, recurrent=False):
     output = np.zeros((size, width))
     output[ord("a") : ord("z") + 1] = fill((26, width))
     finish(writer, {"token_embd": fill((size, width)), "output_norm": np.ones(width), "output": output, **layer})
+
+
+def write_hybrid(path):
+    """Random weights too, in a convolution layer with a state and an attention layer."""
+    vocabulary, width, random = Vocabulary(), 64, np.random.default_rng(0)
+    writer = start(path, "lfm2", width, layers=2)
+    writer.add_feed_forward_length(width)
+    writer.add_head_count(1)
+    writer.add_head_count_kv([0, 1])
+    writer.add_shortconv_l_cache(3)
+    vocabulary.write(writer)
+    shapes = {"0.shortconv.conv": (width, 3), "0.shortconv.in_proj": (3 * width, width)}
+    squares = [f"{layer}.ffn_{name}" for layer in (0, 1) for name in ("gate", "up", "down")]
+    squares += ["0.shortconv.out_proj", *(f"1.attn_{name}" for name in ("q", "k", "v", "output"))]
+    tensors = {
+        f"blk.{name}": random.normal(0, 0.3, shape)
+        for name, shape in (shapes | dict.fromkeys(squares, (width, width))).items()
+    }
+    norms = ["0.attn", "0.ffn", "1.attn", "1.ffn", "1.attn_q", "1.attn_k"]
+    tensors |= dict.fromkeys(["token_embd_norm", *(f"blk.{name}_norm" for name in norms)], np.ones(width))
+    output = np.zeros((len(vocabulary.ids), width))
+    output[ord("a") : ord("z") + 1] = random.normal(0, 0.3, (26, width))
+    finish(writer, {"token_embd": random.normal(0, 0.3, output.shape), "output": output, **tensors})
 
 
 def write_with_markers(path, source, markers):

@@ -123,3 +123,13 @@ def test_an_endless_continuation_ends_with_its_reader_or_ctrl_c(folder, interact
             process.stdout.read()
         process.stdout.close()
         assert (process.wait(30), process.stderr.read()) == (0, b"")
+
+
+def test_bench_retypes_a_file_with_both_anchors(folder):
+    (folder / "a.py").write_bytes("f(猫)\r\n".encode() * 4)
+    status, out, _ = run("bench", "a.py", "--model", "m.gguf", "--holes", "1", "--compare", "--json", cwd=folder)
+    assert status == 0
+    assert json.loads(out)["line"]["saved"] == 0.25
+    assert json.loads(out)["cursor"]["saved"] == 0
+    (folder / "a.py").write_text("# nothing\n")
+    assert "no lines of code" in run("bench", "a.py", "--model", "m.gguf", cwd=folder)[2]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench.lsp_client import LspError
+from llm_ls.replay.lsp_client import LspError
 from tests.editor import unmark
 from tests.ggufs import EOS, write_random, write_scripted
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.assist.anchor import line_anchor
+from llm_ls.assist.anchor import Anchors
 from llm_ls.assist.document import Document, Point
-from llm_ls.assist.inline import Place
+from llm_ls.assist.place import Place
 
 TEXTS = st.text("ab \r\n\f\u2028\x85é猫🚀", max_size=14)
 POSITIONS = st.tuples(st.integers(0, 5), st.integers(0, 12))
@@ -90,7 +90,7 @@ def peak_bytes_of_a_key(text, line, column):
     tracemalloc.start()
     document.replace(at := document.point(line, column), at, "x")
     cursor = document.point(line, column + 1)
-    line_anchor(document, cursor, Place(document, cursor, 4000).suffix, 4000, None)
+    Anchors().gap(document, Place(document, cursor, 4000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak

@@ -6,8 +6,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bench.lsp_client import LspError
 from bench.waiting import wait_until
+from llm_ls.replay.lsp_client import LspError
 
 SAMPLE = (Path(__file__).parent.parent / "bench/sample.py").read_text()
 HEAD, TAIL = SAMPLE[: SAMPLE.index("        if name not in")], SAMPLE[SAMPLE.index("\n\n    def total_value") :]
@@ -35,7 +35,7 @@ def test_a_typed_key_evaluates_at_most_4_tokens(connect, tiny):
     session = connect({"model": tiny})
     before, after = FILLER + HEAD, TAIL + FILLER
     session.ghost(f"{before}        ‸{after}")
-    assert session.last()["usage"]["evaluatedTokens"] > 800
+    assert session.last()["usage"]["evaluatedTokens"] > 600
     keys = "gone = self.pick(name, zone=4)\n        audit(gone)\n        return gone"
     evaluated = type_keys(session, before + " " * 8, keys, after)
     assert len(evaluated) > 20

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from bench.lsp_client import LspError
+from llm_ls.replay.lsp_client import LspError
 from tests.editor import Session
 from tests.ggufs import EOS, MIDDLE, write_random, write_scripted
 

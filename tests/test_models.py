@@ -9,7 +9,6 @@ import gguf
 import psutil
 import pytest
 
-from bench.lsp_client import LspError
 from bench.waiting import wait_until
 from llm_ls.models.sources import (
     CPU_DEFAULT,
@@ -21,6 +20,7 @@ from llm_ls.models.sources import (
     model_folder,
     tiny_path,
 )
+from llm_ls.replay.lsp_client import LspError
 from tests.editor import COMMAND
 from tests.ggufs import MIDDLE, write_scripted
 from tests.hub import Hub

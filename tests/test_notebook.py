@@ -2,8 +2,8 @@
 
 import pytest
 
-from bench.completers import offset_of, position
-from bench.lsp_client import LspError
+from llm_ls.replay.editor import offset_of, position
+from llm_ls.replay.lsp_client import LspError
 from tests.editor import unmark
 
 STORY = ["$", (" one", 0.9), (" two", 0.3), (" 🚀\n", 0.1), ("end", 0.01)]

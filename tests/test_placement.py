@@ -8,7 +8,7 @@ import pytest
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import Load
-from llm_ls.engine import engine, native
+from llm_ls.engine import loading, native
 from llm_ls.engine.placement import SPARE_BYTES, layer_attempts, usable_cores
 from tests.ggufs import write_scripted
 
@@ -34,15 +34,15 @@ def test_layer_attempts(wanted, free, attempts):
     ("most", "device", "warning"), [(2, "Mock", None), (1, "Mock", "1 of 2"), (0, "CPU", "0 of 2")]
 )
 def test_a_gpu_that_refuses_gets_fewer_layers(tmp_path, monkeypatch, most, device, warning):
-    def open_model(path, gpu_layers=0, real=engine.Model, **options):
+    def open_model(path, gpu_layers=0, real=loading.Model, **options):
         if gpu_layers > most:
             raise LlmLsError("out of memory")
         return real(path, **options)
 
     write_scripted(path := tmp_path / "m.gguf")
     monkeypatch.setattr(native, "find_gpus", lambda _: [native.Gpu("Mock", 80 * GB)])
-    monkeypatch.setattr(engine, "Model", open_model)
-    loaded = engine.Engine(path, Load(None))
+    monkeypatch.setattr(loading, "Model", open_model)
+    loaded = loading.load_model(path, Load(None))
     assert (loaded.device, loaded.gpu_layers) == (device, most)
     assert [warning in text for text in loaded.warnings] == ([True] if warning else [])
 

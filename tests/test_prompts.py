@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llm_ls.core.requests import AnchoredGap, Gap
-from llm_ls.tokens.prompts import Window, reference_prompt
+from llm_ls.tokens.prompts import reference_prompt
+from llm_ls.tokens.window import Window
 from tests.ggufs import EOS, QWEN, STARCODER2, write_scripted, write_with_markers
 from tests.test_tokenizer import load
 

@@ -1,24 +1,18 @@
 """Jobs that share one model, on real engines."""
 
-import asyncio
-
-from llm_ls.assist import inline
-from llm_ls.assist.document import Document
-from llm_ls.backends.local import LocalBackend
 from llm_ls.core.options import Options
 from llm_ls.core.requests import Gap, Priority, Request
-from llm_ls.core.settings import Settings
 from llm_ls.core.wire import Done, Load
-from llm_ls.engine.engine import CPU_BATCH, Engine
+from llm_ls.engine.engine import Engine
+from llm_ls.engine.loading import CPU_BATCH
 from llm_ls.host.scheduler import Scheduler
-from llm_ls.models.loads import code_load
-from tests.ggufs import write_random, write_scripted
+from tests.ggufs import write_random
 
 
-def random_scheduler(tmp_path):
+def random_scheduler(tmp_path, has_mail=bool):
     write_random(path := tmp_path / "m.gguf")
     events = []
-    return Scheduler(Engine(path, Load(None, gpu_layers=0)), events.append), events
+    return Scheduler(Engine(path, Load(None, gpu_layers=0)), events.append, has_mail), events
 
 
 def run(scheduler, events):
@@ -32,7 +26,7 @@ def test_a_keystroke_goes_first_and_leaves_the_others_unharmed(tmp_path):
     sampled = Request(Gap("a story", ""), Options(max_tokens=30, temperature=1, seed=7), Priority.GENERATION)
     scheduler.submit(0, sampled)
     alone = run(scheduler, events)[0].text
-    scheduler.submit(1, Request(Gap("later", ""), Options(max_tokens=3), Priority.BACKGROUND))
+    scheduler.submit(1, Request(Gap("later", ""), Options(max_tokens=3), Priority.PAUSE))
     scheduler.submit(2, sampled)
     for _ in range(10):
         scheduler.step()
@@ -53,26 +47,14 @@ def test_a_step_is_one_batch_and_dropping_keeps_it(tmp_path):
     assert (request_id, generation.usage.evaluated_tokens) == (1, 1003 - CPU_BATCH)
 
 
-def test_a_long_middle_is_folded_during_a_pause(tmp_path, monkeypatch):
-    write_scripted(path := tmp_path / "m.gguf")
-    monkeypatch.setattr(inline, "FOLD_PAUSE", 0)
-    settings, document = Settings(model=str(path), context_tokens=4096), Document("head\n\n\n\ntail")
-
-    async def type_a_long_middle():
-        backend = LocalBackend(lambda _: None)
-        backend.configure(code_load(settings))
-        suggester = inline.Suggester(backend, settings)
-
-        async def type_at(line, text):
-            document.replace(end := document.line_end(line), end, text)
-            return await suggester.suggest(document, document.line_end(line + text.count("\n")), invoked=False)
-
-        await type_at(3, "a")
-        await type_at(3, "a line of text\n" * 60)
-        assert suggester._anchor.point.line == 0
-        await suggester._folding
-        usage = (await type_at(63, "z")).usage
-        await backend.close()
-        return suggester._anchor.point.line, usage.evaluated_tokens
-
-    assert asyncio.run(type_a_long_middle()) == (61, 1)
+def test_background_work_yields_inside_a_batch_and_comes_to_the_same_text(tmp_path):
+    mail = [True]
+    scheduler, events = random_scheduler(tmp_path, lambda: bool(mail))
+    scheduler.submit(0, Request(Gap("x" * 10, ""), Options(max_tokens=5), Priority.AHEAD))
+    for _ in range(20):
+        scheduler.step()
+    assert not events
+    mail.clear()
+    scheduler.submit(1, Request(Gap("x" * 10, ""), Options(max_tokens=5), Priority.PAUSE))
+    done = run(scheduler, events)
+    assert (done[0].text, done[0].usage.evaluated_tokens) == (done[1].text, 13)

@@ -9,8 +9,8 @@ from contextlib import closing
 import psutil
 import pytest
 
-from bench.lsp_client import LspClient, LspError
 from bench.waiting import wait_until
+from llm_ls.replay.lsp_client import LspClient, LspError
 from tests.editor import COMMAND, INLINE
 from tests.ggufs import MIDDLE, write_scripted
 

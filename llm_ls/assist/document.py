@@ -3,11 +3,13 @@
 import copy
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 # Only LF, CRLF and CR end lines; str.splitlines knows more.
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]*\Z")
 BOM = "\ufeff"
+BLOCK = 32  # lines that are joined at once
 # For each position encoding but UTF-32: its codec, and the bytes in one unit.
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
 
@@ -31,7 +33,7 @@ def ending_of(line: str) -> str:
 
 
 def with_lf(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 class Document:
@@ -41,8 +43,17 @@ class Document:
         self.path, self.language = path, language
         self.revision = 0
         self.version = 0  # the client's own number
+        self.edited_line = -1
+        self.location: str | None = None  # the whole path of its URI
+        self.file: Path | None = None  # where it would be on this machine
+        self.cells: list[Document] = []  # those of its notebook, itself among them
         self._codec = CODECS.get(encoding)
         self._lines = split_lines(text)
+
+    @property
+    def root(self) -> Path | None:
+        """The folder that `path` starts from."""
+        return self.file.parents[self.path.count("/")] if self.file and self.path else None
 
     def point(self, line: int, character: int) -> Point:
         """The place that a client's position means. One past an end means that end."""
@@ -74,7 +85,7 @@ class Document:
     def replace(self, start: Point, end: Point, text: str) -> None:
         self.revision += 1
         start, end = sorted((start, end))
-        first = start.line
+        first = self.edited_line = start.line
         joined = "".join((self._lines[first][: start.column], text, self._lines[end.line][end.column :]))
         if first and joined.startswith("\n") and self._lines[first - 1].endswith("\r"):
             first -= 1  # the edit has brought a CR and an LF together
@@ -97,14 +108,14 @@ class Document:
     def before(self, point: Point, limit: int) -> str:
         """Up to `limit` characters."""
         head = self._lines[point.line][max(0, point.column - limit) : point.column]
-        lines = (self._lines[line][-limit - 1 :] for line in range(point.line - 1, -1, -1))
-        return with_lf("".join(reversed(gather(head, lines, limit)))).removeprefix(BOM)[-limit:]
+        blocks = (self._lines[max(0, end - BLOCK) : end] for end in range(point.line, 0, -BLOCK))
+        return "".join(reversed(gather(head, blocks, limit))).removeprefix(BOM)[-limit:]
 
     def after(self, point: Point, limit: int) -> str:
         """Up to `limit` characters."""
         head = self._lines[point.line][point.column : point.column + limit + 1]
-        lines = (self._lines[line][: limit + 1] for line in range(point.line + 1, len(self._lines)))
-        text = with_lf("".join(gather(head, lines, limit)))
+        blocks = (self._lines[start : start + BLOCK] for start in range(point.line + 1, len(self._lines), BLOCK))
+        text = "".join(gather(head, blocks, limit))
         return (text.removeprefix(BOM) if point == START else text)[:limit]
 
     def between(self, start: Point, end: Point, limit: int) -> str | None:
@@ -117,12 +128,12 @@ class Document:
         return self.before(end, size) if size else ""
 
 
-def gather(head: str, lines: Iterable[str], limit: int) -> list[str]:
-    """Enough lines to hold `limit` characters once their endings are LF."""
-    parts, size = [head], len(head) - 1
-    for line in lines:
-        if size >= limit:
+def gather(head: str, blocks: Iterable[list[str]], limit: int) -> list[str]:
+    """Enough text, with LF endings, to hold `limit` characters and a BOM."""
+    parts, size = [with_lf(head)], len(head) - 1
+    for block in blocks:
+        if size > limit:
             break
-        parts.append(line)
-        size += len(line) - 1
+        parts.append(with_lf("".join(block)))
+        size += len(parts[-1])
     return parts

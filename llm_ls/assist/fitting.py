@@ -5,14 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-OPENERS, CLOSERS, QUOTES, SEPARATORS = "([{", ")]}", "\"'`", ";,:"
-# A string, or one bracket or separator. An apostrophe in a word or a Rust lifetime opens no string.
-SYNTAX = re.compile(
-    r"""
-    "(?:\\.|[^"\\\n])*" | `(?:\\.|[^`\\])*` | (?<![&<])(?<![^\WrbfuRBFUL])'(?:\\.|[^'\\\n])*' | [()\[\]{};,:]
-    """,
-    re.VERBOSE,
-)
+from llm_ls.core.syntax import CLOSERS, OPENERS, QUOTES, SEPARATORS, SYNTAX
 
 ONLY_CLOSERS = re.compile(r"""[)\]}"'`\s]*(?:[;,:]\s*)?""")
 LINE_END = re.compile(r"\s*(?:$|#|//|/\*|--)")

@@ -1,32 +1,24 @@
-"""Inline suggestions: from a cursor to the text to show there, or the reason for showing none."""
+"""Inline suggestions: from a cursor to the texts to show there, or the reason for showing none."""
 
-import asyncio
-import contextlib
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from llm_ls.assist.anchor import Anchor, cursor_gap, line_anchor
+from msgspec.structs import replace
+
+from llm_ls.assist.ahead import Ahead
+from llm_ls.assist.asking import Asking, Surroundings
+from llm_ls.assist.context.cells import among_cells
+from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.document import Document, Point, with_lf
-from llm_ls.assist.fitting import fit, has_room_for_block, is_only_closers
+from llm_ls.assist.fitting import Fitted
+from llm_ls.assist.known_words import known_ending
 from llm_ls.assist.memory import Answer, Memory
-from llm_ls.backends.backend import Backend
+from llm_ls.assist.place import Place
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.options import Options
-from llm_ls.core.requests import (
-    DEFAULT_CONTEXT_TOKENS,
-    MOST_CHARACTERS_PER_TOKEN,
-    MOST_INLINE_TOKENS,
-    AnchoredGap,
-    InlineRules,
-    Priority,
-    Request,
-)
+from llm_ls.core.languages import is_prose
+from llm_ls.core.requests import Priority
 from llm_ls.core.results import FinishReason, Usage
 from llm_ls.core.settings import Settings
-
-MOST_LINE_CHARACTERS = 1000
-# Once this many characters follow the anchor, a pause of this many seconds moves it.
-FOLD_AT, FOLD_PAUSE = 600, 1.5
 
 WHY_EMPTY: dict[FinishReason, str] = {
     "unsure": "The model was unsure. Ask by hand, or lower minConfidence.",
@@ -38,112 +30,77 @@ NOTHING_TO_ADD = "The model had nothing to add here."
 
 
 @dataclass(frozen=True)
-class Suggestion:
-    text: str = ""  # with the document's line ending
-    replaces: int = 0  # characters after the cursor
-    reason: str | None = None  # why it is empty
+class Suggestions:
+    items: tuple[Fitted, ...] = ()  # with LF endings
+    reason: str | None = None  # why there are none
     usage: Usage = field(default_factory=Usage)
-
-
-class Place:
-    """The text around a cursor, taken at one moment."""
-
-    def __init__(self, document: Document, cursor: Point, limit: int) -> None:
-        self.before, after = document.before(cursor, limit), document.after(cursor, MOST_LINE_CHARACTERS)
-        self.line_start = self.before[-MOST_LINE_CHARACTERS:].rpartition("\n")[2]
-        self.rest = after.partition("\n")[0]
-        # With closers in the suffix, every auto-paired bracket would cost evaluating it again.
-        skips_rest = is_only_closers(self.rest, self.line_start) and len(self.rest) < MOST_LINE_CHARACTERS
-        self.suffix = document.after(document.line_end(cursor.line) if skips_rest else cursor, limit)
-        self.next_line = next((line.rstrip() for line in after.split("\n")[1:] if line.strip()), "")
-        self.line_ending = document.line_ending(cursor.line)
-
-    def suggestion(self, text: str, finish_reason: FinishReason, usage: Usage) -> Suggestion:
-        fitted = fit(text, self.line_start, self.rest)
-        if not fitted.text:
-            return Suggestion(reason=WHY_EMPTY.get(finish_reason, NOTHING_TO_ADD), usage=usage)
-        return Suggestion(fitted.text.replace("\n", self.line_ending), fitted.replaces, usage=usage)
+    model_seconds: float = 0
 
 
 class Suggester:
     """One editor's suggestions under one set of settings."""
 
-    def __init__(self, backend: Backend, settings: Settings) -> None:
-        self._backend, self._settings = backend, settings
-        self._limit = (settings.context_tokens or DEFAULT_CONTEXT_TOKENS) * MOST_CHARACTERS_PER_TOKEN
-        self._memory = Memory(self._limit)
-        self._anchor: Anchor | None = None
-        self._folding: asyncio.Task[None] | None = None
+    def __init__(self, surroundings: Surroundings, settings: Settings) -> None:
+        self._asking = Asking(surroundings, settings)
+        self._memory = Memory()
+        self.ahead = Ahead(self._asking)
 
-    async def suggest(self, document: Document, cursor: Point, invoked: bool) -> Suggestion:
-        """Reads the document only before it first waits."""
-        self.stop_background_work()
-        place = Place(document, cursor, self._limit)
-        if not invoked:
-            if reason := self._why_not_automatic(place):
-                return Suggestion(reason=reason)
-            if recalled := self._memory.recall(document, cursor, place.suffix):
-                return place.suggestion(*recalled, Usage())
-        gap, revision = self._gap(document, cursor, place), document.revision
-        rules = InlineRules(
-            one_line=not invoked or not has_room_for_block(place.rest, place.line_start),
-            line_start=place.line_start,
-            next_line=place.next_line,
-            min_confidence=0 if invoked else self._settings.min_confidence,
-        )
-        options = Options(max_tokens=MOST_INLINE_TOKENS, stop=self._settings.stop_for(document.language))
+    async def suggest(self, document: Document, cursor: Point, invoked: bool, added: str = "") -> Suggestions:
+        """`added` counts as typed at the cursor, as the rest of a menu's selected item does."""
+        if not invoked and (reason := self._why_not_automatic(document, cursor)):
+            return Suggestions(reason=reason)
+        revision, (seen, place) = document.revision, self._look(document, cursor, added)
+        if not invoked and (recalled := self._memory.recall(seen, place)):
+            left, answer = recalled
+            if answer.is_dismissed:
+                return Suggestions(reason="You dismissed this suggestion. Ask by hand.")
+            return fitted(place, [left], answer.finish_reason, Usage())
+        self.ahead.stop()
+        gap = self._asking.gap(seen, place)
         try:
-            generation = await self._backend.generate(Request(gap, options, Priority.KEYSTROKE, rules))
+            request = self._asking.request(gap, place, Priority.KEYSTROKE, invoked)
+            generation = await self._asking.backend(place.language).generate(request)
         except LlmLsError as error:
-            return Suggestion(reason=str(error))
-        text = with_lf(generation.text)
-        self._memory.keep(Answer(document.path, cursor, place.before, place.suffix, text, generation.finish_reason))
-        if document.revision != revision:
-            return Suggestion(reason=TEXT_CHANGED, usage=generation.usage)
-        if len(gap.typed) > FOLD_AT:
-            self._folding = asyncio.create_task(self._fold(document, revision, cursor, place))
-        return place.suggestion(text, generation.finish_reason, generation.usage)
+            return Suggestions(reason=str(error))
+        text, is_stale = with_lf(generation.text), document.revision != revision
+        if not text and generation.finish_reason == "unsure" and not is_stale and not is_prose(place.language):
+            generation = replace(generation, text=(text := known_ending(seen, place.cursor, place.line_start)))
+        self._memory.keep(Answer(place, text, generation.finish_reason))
+        if is_stale:
+            return Suggestions(reason=TEXT_CHANGED, usage=generation.usage)
+        if not is_secret(document):
+            self.ahead.start(seen, place, gap, generation)
+        texts = [text, *map(with_lf, generation.others)]
+        return fitted(place, texts, generation.finish_reason, generation.usage, generation.model_seconds)
 
-    async def extend_menu_item(
-        self, document: Document, start: Point, cursor: Point, item: str, invoked: bool
-    ) -> Suggestion:
-        """What follows the selected item of a completion menu. Its text runs from `start`, and begins with the item."""
-        typed = document.between(start, cursor, len(item))
-        if typed is None or not item.startswith(typed) or not item.isprintable():
-            return Suggestion(reason="The item selected in the completion menu would change the typed text.")
-        added = item[len(typed) :]
-        item_end = Point(cursor.line, cursor.column + len(added))
-        revision = document.revision
-        suggestion = await self.suggest(document.with_inserted(cursor, added), item_end, invoked)
-        if document.revision != revision:
-            return Suggestion(reason=TEXT_CHANGED, usage=suggestion.usage)
-        return replace(suggestion, text=item + suggestion.text) if suggestion.text else suggestion
+    def settle(self, document: Document, cursor: Point) -> None:
+        if self._asking.settings.work_ahead and not self._why_not_automatic(document, cursor):
+            seen, place = self._look(document, cursor)
+            self.ahead.start(seen, place, self._asking.gap(seen, place), None)
 
-    def stop_background_work(self) -> None:
-        if self._folding:
-            self._folding.cancel()
+    def dismiss(self, document: Document, cursor: Point) -> None:
+        if recalled := self._memory.recall(*self._look(document, cursor)):
+            recalled[1].is_dismissed = True
 
-    def _why_not_automatic(self, place: Place) -> str | None:
-        status = self._backend.status
-        if self._backend.cannot_load:
-            return status.error
-        if status.state == "downloading":
-            return f"The model is still downloading ({status.progress or 0:.0%})."
-        if re.match(r"\w", place.rest):
+    def _look(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, Place]:
+        document, cursor = among_cells(document, cursor)
+        if added:
+            document, cursor = document.with_inserted(cursor, added), Point(cursor.line, cursor.column + len(added))
+        return document, Place(document, cursor, self._asking.limit(document.language))
+
+    def _why_not_automatic(self, document: Document, cursor: Point) -> str | None:
+        if is_secret(document):
+            return "This kind of file holds secrets. Ask by hand."
+        backend = self._asking.backend(document.language)
+        if backend.cannot_load:
+            return backend.status.error
+        if backend.status.state == "downloading":
+            return f"The model is still downloading ({backend.status.progress or 0:.0%})."
+        if re.match(r"\w", document.after(cursor, 1)):
             return "The cursor is directly before a word. Ask by hand."
         return None
 
-    def _gap(self, document: Document, cursor: Point, place: Place) -> AnchoredGap:
-        if self._settings.anchor == "cursor":
-            return cursor_gap(place.before, place.suffix, document.path)
-        self._anchor = line_anchor(document, cursor, place.suffix, self._limit, self._anchor)
-        return self._anchor.gap
 
-    async def _fold(self, document: Document, revision: int, cursor: Point, place: Place) -> None:
-        """Moves a long middle into the prefix during a pause, so that no key has to wait for that."""
-        await asyncio.sleep(FOLD_PAUSE)
-        if document.revision == revision and self._backend.status.state == "ready":
-            self._anchor = None
-            gap = self._gap(document, cursor, place)
-            with contextlib.suppress(LlmLsError):  # the status reports it
-                await self._backend.generate(Request(gap, Options(max_tokens=0), Priority.BACKGROUND))
+def fitted(place: Place, texts: list[str], reason: FinishReason, usage: Usage, model_seconds: float = 0) -> Suggestions:
+    items = tuple(item for item in dict.fromkeys(map(place.fit, texts)) if item.text)
+    return Suggestions(items, None if items else WHY_EMPTY.get(reason, NOTHING_TO_ADD), usage, model_seconds)

@@ -78,6 +78,11 @@ def build_parser() -> Parser:
     )
     tokenize.add_argument("--suffix", metavar="S", help="show the llm/infill prompt, with the text as its prefix")
     add("pull", "download the model, and print its path")
+    bench = add("bench", "retype parts of your files, and print the waits and the keystrokes saved")
+    bench.add_argument("files", nargs="*", metavar="FILE", help="the default is llm-ls's own source")
+    bench.add_argument("--holes", type=int, default=4, metavar="N", help="how many places to retype (4)")
+    bench.add_argument("--compare", action="store_true", help="run both anchors; cursor is much slower")
+    bench.add_argument("--json", action="store_true", help="print one JSON object")
     return parser
 
 

@@ -16,7 +16,10 @@ MOST_CHARACTERS_PER_TOKEN = 10
 class Priority(enum.IntEnum):
     KEYSTROKE = 0
     GENERATION = 1
-    BACKGROUND = 2
+    PLACE = 2  # the prompt of the place where the cursor has settled, which the next key will need
+    # These yield even in the middle of a batch.
+    AHEAD = 3
+    PAUSE = 4
 
 
 class Gap(Struct, frozen=True, tag=True):
@@ -27,6 +30,13 @@ class Gap(Struct, frozen=True, tag=True):
     path: str | None = None
 
 
+class File(Struct, frozen=True):
+    """Pieces of another file."""
+
+    path: str
+    text: str
+
+
 class AnchoredGap(Struct, frozen=True, tag=True):
     """A gap that opens at the anchor, and whose beginning the user has already typed."""
 
@@ -34,6 +44,9 @@ class AnchoredGap(Struct, frozen=True, tag=True):
     suffix: str
     typed: str
     path: str | None = None
+    comment: str = ""  # what starts one in this language
+    imports: tuple[str, ...] = ()
+    files: tuple[File, ...] = ()  # the most useful first
 
 
 class Special(Struct, frozen=True, forbid_unknown_fields=True):
@@ -71,10 +84,12 @@ class ToScore(Struct, frozen=True, tag=True):
 class InlineRules(Struct, frozen=True):
     """Where a suggestion ends. They travel with the request, since a cancel would arrive one pass late."""
 
-    one_line: bool
+    # "body" goes on only into a block that the first line opens. "scope" also takes the lines beside the first.
+    extent: Literal["clause", "line", "body", "scope"]
     line_start: str  # the cursor's line, up to the cursor
     next_line: str  # the first line below that is not blank
     min_confidence: float
+    waits_for_block: bool = False  # otherwise, later lines come only if they cost little
 
 
 class Choice(Struct, frozen=True):
@@ -89,7 +104,7 @@ class Request(Struct, frozen=True):
     options: Options
     priority: Priority
     rules: InlineRules | None = None
-    session: str = ""  # anchored gaps of one session share a window
+    alternatives: int = 0  # beside the first suggestion
     stream: bool = False
     wants: Literal["text", "ids", "words"] = "text"
     choice: Choice | None = None

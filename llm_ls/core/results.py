@@ -55,8 +55,8 @@ class Word(Struct, frozen=True):
     probability: float
 
 
-# The last three come only from InlineRules.
-FinishReason = Literal["stop", "eos", "length", "reversePrompt", "line", "suffix", "unsure"]
+# The last five come only from InlineRules.
+FinishReason = Literal["stop", "eos", "length", "reversePrompt", "line", "clause", "suffix", "loop", "unsure"]
 
 
 class Generation(Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -65,6 +65,8 @@ class Generation(Struct, frozen=True, rename="camel", omit_defaults=True):
     usage: Usage
     truncated: bool
     spans: tuple[Span, ...] | None = None
+    others: tuple[str, ...] = ()  # alternatives to a suggestion
+    model_seconds: float = 0
     # For requests that want these instead of text.
     ids: tuple[int, ...] = ()
     words: tuple[Word, ...] = ()
@@ -77,6 +79,8 @@ class ModelStatus(Struct, frozen=True, rename="camel"):
     gpu_layers: int = 0
     host_pid: int | None = None
     progress: float | None = None
+    window_tokens: int = 0  # the most of the current file, and of others, that a suggestion sees
+    file_tokens: int = 0
     warnings: tuple[str, ...] = ()
     gap_warning: str | None = None  # matters only where the model is to suggest code
     error: str | None = None

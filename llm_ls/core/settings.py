@@ -23,8 +23,10 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     gpu_layers: Annotated[int, Meta(ge=-1, le=9999)] | None = None
     threads: Annotated[int, Meta(ge=1, le=512)] | None = None
     anchor: Literal["line", "cursor"] = "line"
-    min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.1
+    min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.3
     stop: tuple[StopString, ...] | dict[str, tuple[StopString, ...]] = ()
+    exclude: tuple[str, ...] = ()
+    work_ahead: bool = True
     notebook_model: ModelName | None = msgspec.field(default=None, name="notebook.model")
     notebook_context_tokens: ContextTokens | None = msgspec.field(default=None, name="notebook.contextTokens")
     notebook_options: WritingOptions = msgspec.field(default=WritingOptions(), name="notebook.options")
@@ -44,6 +46,8 @@ ACCEPTED = {
     "anchor": '"line" or "cursor"',
     "minConfidence": "a number from 0 (show everything) to 1",
     "stop": "a list of non-empty strings, or a table of such lists by language",
+    "exclude": "a list of patterns as in .gitignore",
+    "workAhead": "true or false",
     "notebook.model": "a preset, the path of a GGUF file, or a hub owner/repo[:file]",
     "notebook.contextTokens": "a number of tokens from 64 to 1048576",
     "notebook.options": "a table of generation options, such as {temperature = 1.0, dry = true}",

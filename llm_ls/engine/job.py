@@ -1,5 +1,6 @@
 """The decode loop, turned inside out: a job advances by one small batch for each `step`."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -7,12 +8,15 @@ from msgspec.structs import replace
 from llm_ls.core.requests import Gap, Request
 from llm_ls.core.results import Generation, Piece, Span, Token, Usage
 from llm_ls.engine.cache import Cache
-from llm_ls.engine.distribution import Distribution
+from llm_ls.engine.distribution import Distribution, Logits
 from llm_ls.engine.sampler import Chain, Greedy
 from llm_ls.tokens.output import Output
 from llm_ls.tokens.prompts import Prompt
 from llm_ls.tokens.tokenizer import Tokenizer
 from llm_ls.tokens.words import BannedWords
+
+# In a prompt with no anchor, an edit near the end goes back to a multiple of this.
+RETURN_STEP = 64
 
 
 class Job(Protocol):
@@ -42,8 +46,21 @@ class Writing:
     """Generates text."""
 
     def __init__(
-        self, request: Request, prompt: Prompt, tokenizer: Tokenizer, cache: Cache, sampler: Greedy | Chain
+        self,
+        request: Request,
+        prompt: Prompt,
+        tokenizer: Tokenizer,
+        cache: Cache,
+        sampler: Greedy | Chain,
+        begin: Sequence[int] = (),
     ) -> None:
+        """The output begins with the tokens in `begin`."""
+        self._begin = begin
+        size = len(prompt.tokens)
+        self._returns = (
+            max(0, size - 1) // RETURN_STEP * RETURN_STEP if prompt.anchor is None else prompt.anchor,
+            size,
+        )
         self._request, self._options = request, request.options
         self._prompt, self._tokenizer, self._cache, self._sampler = prompt, tokenizer, cache, sampler
         self._tokens, self._owed = list(prompt.tokens), prompt.owed
@@ -57,19 +74,21 @@ class Writing:
 
     def step(self) -> Generation | None:
         output = self._output
-        positions, rows = self._cache.advance(self._tokens)
-        self._evaluated += len(range(positions.start, min(positions.stop, len(self._prompt.tokens))))
-        if rows is None:
-            return None
-        if self._generated < self._options.max_tokens:
-            self._take_token(Distribution(rows[-1], self._tokenizer, self._owed))
-        is_spent = self._generated >= self._options.max_tokens or len(self._tokens) >= self._cache.size
-        if is_spent and not output.finish_reason:
-            output.finish("length")
+        if (logits := self._next_logits()) is not None:
+            if self._generated < self._options.max_tokens:
+                self._take_token(Distribution(logits, self._tokenizer, self._owed))
+            is_spent = self._generated >= self._options.max_tokens or len(self._tokens) >= self._cache.size
+            if is_spent and not output.finish_reason:
+                output.finish("length")
         if not output.finish_reason:
             return None
         usage = Usage(len(self._prompt.tokens), self._evaluated, self._generated)
         return Generation(output.text, output.finish_reason, usage, self._prompt.truncated, output.spans)
+
+    def _next_logits(self) -> Logits | None:
+        positions, rows = self._cache.advance(self._tokens, returns=self._returns)
+        self._evaluated += len(range(positions.start, min(positions.stop, len(self._prompt.tokens))))
+        return None if rows is None else rows[-1]
 
     def _take_token(self, distribution: Distribution) -> None:
         token = self._choose(distribution)
@@ -88,8 +107,8 @@ class Writing:
             self._output.add(new, distribution.probability(token) if weighs else 1, self._describe(distribution, token))
 
     def _choose(self, distribution: Distribution) -> int:
-        if self._request.choice and len(self._tokens) == len(self._prompt.tokens):
-            return self._request.choice.token
+        if (count := len(self._tokens) - len(self._prompt.tokens)) < len(self._begin):
+            return self._begin[count]
         excluded = set(self._tokenizer.markers if self._options.on_eos == "ignore" else ())
         while self._is_banned(token := self._sampler.choose(distribution, excluded)) and token not in excluded:
             excluded.add(token)

@@ -1,18 +1,23 @@
-"""Copies of the KV sequence, so that going back to a prompt does not evaluate it again."""
+"""What is kept so that it need not be evaluated again: copies of the sequence, and logits."""
 
+from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
+from llm_ls.engine.distribution import Logits
+from llm_ls.engine.sequence import State
 
 MOST_BYTES, MOST_SNAPSHOTS = 512 * 2**20, 8
+MOST_LOGITS_BYTES, MOST_LOGITS = 48 * 2**20, 256
+# A recurrent model's own state, by the number of tokens that it has read.
+Checkpoints = dict[int, State]
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     tokens: list[int]
-    state: NDArray[np.uint8]
+    state: State
+    checkpoints: Checkpoints
 
 
 class Snapshots:
@@ -28,10 +33,27 @@ class Snapshots:
 
     @property
     def size(self) -> int:
-        return sum(snapshot.state.nbytes for snapshot in self._kept)
+        return sum(state.nbytes for each in self._kept for state in (each.state, *each.checkpoints.values()))
 
-    def best(self, worth: Callable[[list[int]], int]) -> tuple[int, Snapshot | None]:
-        return max(((worth(each.tokens), each) for each in self._kept), key=lambda pair: pair[0], default=(0, None))
+    def best(self, worth: Callable[[Snapshot], int]) -> tuple[int, Snapshot | None]:
+        return max(((worth(each), each) for each in self._kept), key=lambda pair: pair[0], default=(0, None))
 
     def forget(self, snapshot: Snapshot) -> None:
         self._kept = [each for each in self._kept if each is not snapshot]
+
+
+class RecentLogits:
+    """By all the tokens before them. A request that follows the path of an earlier one needs no pass."""
+
+    def __init__(self) -> None:
+        self._rows: dict[bytes, Logits] = {}
+
+    def get(self, tokens: "array[int]") -> Logits | None:
+        if (row := self._rows.pop(key := tokens.tobytes(), None)) is not None:
+            self._rows[key] = row
+        return row
+
+    def keep(self, tokens: "array[int]", row: Logits) -> None:
+        if len(self._rows) >= min(MOST_LOGITS, max(1, MOST_LOGITS_BYTES // row.nbytes)):
+            del self._rows[next(iter(self._rows))]
+        self._rows[tokens.tobytes()] = row.copy()

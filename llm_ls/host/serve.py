@@ -29,8 +29,10 @@ def load_engine(load: Load, send: Callable[[Event], None]) -> Engine | None:
     except LlmLsError as error:
         send(StatusChanged(replace(status, state="failed", host_pid=None, error=str(error))))
         return None
-    status = replace(status, device=engine.device, gpu_layers=engine.gpu_layers, gap_warning=engine.gap_warning)
-    send(StatusChanged(replace(status, state="ready", warnings=(*model.warnings, *engine.warnings))))
+    loaded, sizes = engine.loaded, engine.sizes
+    status = replace(status, device=loaded.device, gpu_layers=loaded.gpu_layers, gap_warning=engine.gap_warning)
+    status = replace(status, window_tokens=sizes.alone, file_tokens=sizes.files)
+    send(StatusChanged(replace(status, state="ready", warnings=(*model.warnings, *loaded.warnings))))
     return engine
 
 
@@ -39,7 +41,7 @@ def serve(inbox: SimpleQueue[Command], send: Callable[[Event], None]) -> None:
     assert isinstance(load, Load)
     if not (engine := load_engine(load, send)):
         return
-    scheduler = Scheduler(engine, send)
+    scheduler = Scheduler(engine, send, lambda: not inbox.empty())
     while True:
         while scheduler.is_idle or not inbox.empty():
             match inbox.get():

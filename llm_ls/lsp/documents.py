@@ -1,22 +1,27 @@
 """The client's open documents."""
 
-from collections.abc import Callable
-from pathlib import PurePosixPath
+from collections import deque
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
+from pygls.uris import to_fs_path
 
 from llm_ls.assist.document import Document
 from llm_ls.core.errors import BadRequestError
 
+RECENTLY_CLOSED = 4
+
 
 class Documents:
-    """Never reads a disk: the editor may be on another machine."""
+    """Their text never comes from a disk: the editor may be on another machine."""
 
     def __init__(self) -> None:
         self.encoding = "utf-16"
         self.root_uris: list[str] = []
-        self._open: dict[str, Document] = {}
+        self._open: dict[str, Document] = {}  # the last edited last
+        self._closed: deque[Document] = deque(maxlen=RECENTLY_CLOSED)
         self.watchers: list[Callable[[str, Document | None], None]] = []  # told of each change, and of the end
 
     def get(self, uri: str) -> Document | None:
@@ -27,35 +32,45 @@ class Documents:
             raise BadRequestError("textDocument is not open")
         return document
 
-    def _tell(self, uri: str) -> None:
-        for watcher in self.watchers:
-            watcher(uri, self.get(uri))
+    def by_last_edit(self) -> list[Document]:
+        """Also those that were edited and then closed, but no notebook's cells."""
+        return [document for document in (*reversed(self._open.values()), *self._closed) if not document.cells]
 
-    def did_open(self, params: types.DidOpenTextDocumentParams) -> None:
-        item = params.text_document
-        self._open[item.uri] = Document(item.text, self._shown_path(item.uri), item.language_id, self.encoding)
-        self._open[item.uri].version = item.version
+    def open(self, item: types.TextDocumentItem, file_uri: str | None = None) -> None:
+        """A cell's `file_uri` is its notebook's."""
+        document = self._open[item.uri] = Document(item.text, None, item.language_id, self.encoding)
+        document.version = item.version
+        if not (uri := file_uri or item.uri).startswith("untitled:"):
+            self._locate(document, uri)
         self._tell(item.uri)
 
-    def did_change(self, params: types.DidChangeTextDocumentParams) -> None:
-        if not (document := self.get(params.text_document.uri)):
+    def change(
+        self, name: types.VersionedTextDocumentIdentifier, changes: Sequence[types.TextDocumentContentChangeEvent]
+    ) -> None:
+        if not (document := self._open.pop(name.uri, None)):
             return
-        for change in params.content_changes:
+        self._open[name.uri], document.version = document, name.version
+        for change in changes:
             if isinstance(change, types.TextDocumentContentChangePartial):
                 start, end = (document.point(at.line, at.character) for at in (change.range.start, change.range.end))
                 document.replace(start, end, change.text)
             else:
                 document.replace_all(change.text)
-        document.version = params.text_document.version
-        self._tell(params.text_document.uri)
+        self._tell(name.uri)
 
-    def did_close(self, params: types.DidCloseTextDocumentParams) -> None:
-        self._open.pop(params.text_document.uri, None)
-        self._tell(params.text_document.uri)
+    def close(self, uri: str) -> None:
+        if (document := self._open.pop(uri, None)) and document.revision:
+            self._closed.appendleft(document)
+        self._tell(uri)
 
-    def _shown_path(self, uri: str) -> str | None:
-        """The path that the model sees: within the workspace, or else the file's name."""
-        if uri.startswith("untitled:"):
-            return None
+    def _tell(self, uri: str) -> None:
+        for watcher in self.watchers:
+            watcher(uri, self.get(uri))
+
+    def _locate(self, document: Document, uri: str) -> None:
+        """The path that the model sees is the one within the workspace, or else the file's name."""
         path, *roots = (PurePosixPath(unquote(urlsplit(each).path)) for each in (uri, *self.root_uris))
-        return next((str(path.relative_to(root)) for root in roots if root in path.parents), path.name or None)
+        shown = next((path.relative_to(root) for root in roots if root in path.parents), PurePosixPath(path.name))
+        document.path, document.location = str(shown) if path.name else None, str(path)
+        if path.name and (file := to_fs_path(uri)):
+            document.file = Path(file)

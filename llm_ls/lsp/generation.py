@@ -80,4 +80,5 @@ class GenerationMethods:
             assert token is not None
             self._server.progress(types.ProgressParams(token, msgspec.to_builtins(piece)))
 
-        return await backend.generate(Request(source, options, Priority.GENERATION, stream=token is not None), send)
+        request = Request(source, options, Priority.GENERATION, stream=token is not None)
+        return msgspec.structs.replace(await backend.generate(request, send), model_seconds=0)  # it is not public

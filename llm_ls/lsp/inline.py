@@ -1,16 +1,21 @@
-"""textDocument/inlineCompletion."""
+"""textDocument/inlineCompletion, and the notifications that go with it."""
 
+import contextlib
 import time
+from collections.abc import Callable
 
+import msgspec
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.document import Point
-from llm_ls.assist.inline import Suggester, Suggestion
+from llm_ls.assist.asking import Surroundings
+from llm_ls.assist.document import Document, Point
+from llm_ls.assist.inline import Suggester, Suggestions
 from llm_ls.assist.latest import Latest
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import add_standard
 from llm_ls.lsp.models import Models
+from llm_ls.lsp.places import AtPosition
 from llm_ls.lsp.reporter import Reporter
 
 NO_ITEMS = types.InlineCompletionList([])
@@ -19,32 +24,48 @@ NO_ITEMS = types.InlineCompletionList([])
 class InlineMethods:
     def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: Reporter) -> None:
         self._documents, self._models, self._reporter = documents, models, reporter
-        self._suggester = Suggester(models.code, models.settings)
+        self._surroundings = Surroundings(models.code, models.notebook, documents.by_last_edit)
+        self._suggester = Suggester(self._surroundings, models.settings)
         self._latest = Latest()
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
+        add_standard(server, "llm/cursor", lambda params: self._tell(self._suggester.settle, params))
+        add_standard(server, "llm/dismissed", lambda params: self._tell(self._suggester.dismiss, params))
 
     def settings_changed(self) -> None:
-        self._suggester.stop_background_work()
-        self._suggester = Suggester(self._models.code, self._models.settings)
+        self._suggester.ahead.stop()
+        self._suggester = Suggester(self._surroundings, self._models.settings)
+
+    def _tell(self, hear: Callable[[Document, Point], None], raw_params: object) -> None:
+        with contextlib.suppress(msgspec.ValidationError):  # these are only hints
+            params = msgspec.convert(raw_params, AtPosition)
+            if document := self._documents.get(params.text_document.uri):
+                hear(document, params.position.point(document))
 
     async def _complete(self, params: types.InlineCompletionParams) -> types.InlineCompletionList:
         began = time.perf_counter()
         if not (document := self._documents.get(params.text_document.uri)):
-            self._latest.interrupt()
-            self._reporter.suggested(Suggestion(reason="The editor has not opened this document in the server."), 0)
-            return NO_ITEMS
-        cursor = document.point(params.position.line, params.position.character)
-        invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
+            return self._refuse("The editor has not opened this document in the server.")
+        start = cursor = document.point(params.position.line, params.position.character)
+        item = added = ""
         if selected := params.context.selected_completion_info:
-            start = document.point(selected.range.start.line, selected.range.start.character)
-            suggesting = self._suggester.extend_menu_item(document, start, cursor, selected.text, invoked)
-        else:
-            start, suggesting = cursor, self._suggester.suggest(document, cursor, invoked)
-        if not (suggestion := await self._latest.run(suggesting)):
+            start, item = document.point(selected.range.start.line, selected.range.start.character), selected.text
+            typed = document.between(start, cursor, len(item))
+            if typed is None or not item.startswith(typed) or not item.isprintable():
+                return self._refuse("The item selected in the completion menu would change the typed text.")
+            added = item[len(typed) :]
+        invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
+        if not (suggestions := await self._latest.run(self._suggester.suggest(document, cursor, invoked, added))):
             return NO_ITEMS
-        self._reporter.suggested(suggestion, time.perf_counter() - began)
-        if not suggestion.text:
-            return NO_ITEMS
-        points = (start, Point(cursor.line, cursor.column + suggestion.replaces))
-        span = types.Range(*(types.Position(point.line, document.character(point)) for point in points))
-        return types.InlineCompletionList([types.InlineCompletionItem(suggestion.text, range=span)])
+        self._reporter.suggested(suggestions, time.perf_counter() - began)
+
+        def convert(text: str, replaces: int) -> types.InlineCompletionItem:
+            points = (start, Point(cursor.line, cursor.column + replaces))
+            span = types.Range(*(types.Position(point.line, document.character(point)) for point in points))
+            return types.InlineCompletionItem(item + text.replace("\n", document.line_ending(cursor.line)), range=span)
+
+        return types.InlineCompletionList([convert(*each) for each in suggestions.items])
+
+    def _refuse(self, reason: str) -> types.InlineCompletionList:
+        self._latest.interrupt()
+        self._reporter.suggested(Suggestions(reason=reason), 0)
+        return NO_ITEMS

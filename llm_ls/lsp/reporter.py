@@ -7,7 +7,7 @@ import msgspec
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.inline import Suggestion
+from llm_ls.assist.inline import Suggestions
 from llm_ls.core.results import ModelStatus
 from llm_ls.lsp.progress import Progress
 
@@ -40,8 +40,9 @@ class Reporter:
         optional = {"last": self._last, "notebook": self._notebook.state != "idle" and describe(self._notebook)}
         return describe(self._code, self._setting_problems) | {name: value for name, value in optional.items() if value}
 
-    def suggested(self, suggestion: Suggestion, seconds: float) -> None:
+    def suggested(self, suggestion: Suggestions, seconds: float) -> None:
         self._last = {"usage": msgspec.to_builtins(suggestion.usage), "waitMs": round(1000 * seconds, 1)}
+        self._last["modelMs"] = round(1000 * suggestion.model_seconds, 1)
         if suggestion.reason:
             self._last["reason"] = suggestion.reason
 

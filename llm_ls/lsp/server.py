@@ -12,6 +12,7 @@ from pygls.lsp.server import LanguageServer
 from llm_ls import __version__
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.settings import Layer, check_layer, combine, read_config
+from llm_ls.lsp.cells import SYNC, Cells
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.generation import GenerationMethods
 from llm_ls.lsp.inline import InlineMethods
@@ -28,7 +29,7 @@ class Server(LanguageServer):
     protocol: Protocol
 
     def __init__(self, flags: Layer) -> None:
-        super().__init__(NAME, __version__, protocol_cls=Protocol)
+        super().__init__(NAME, __version__, protocol_cls=Protocol, notebook_document_sync=SYNC)
         self.should_exit = asyncio.Event()
         self.was_initialized = asyncio.Event()
         self._flags, self._initial, self._changed = flags, Layer(), Layer()
@@ -42,9 +43,17 @@ class Server(LanguageServer):
         add_standard(self, types.INITIALIZE, self._initialize)
         add_standard(self, types.EXIT, lambda _: self.should_exit.set())
         add_standard(self, types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._change_configuration)
-        add_standard(self, types.TEXT_DOCUMENT_DID_OPEN, self._documents.did_open)
-        add_standard(self, types.TEXT_DOCUMENT_DID_CHANGE, self._documents.did_change)
-        add_standard(self, types.TEXT_DOCUMENT_DID_CLOSE, self._documents.did_close)
+        documents, cells = self._documents, Cells(self._documents)
+        add_standard(self, types.TEXT_DOCUMENT_DID_OPEN, lambda sent: documents.open(sent.text_document))
+        add_standard(
+            self,
+            types.TEXT_DOCUMENT_DID_CHANGE,
+            lambda sent: documents.change(sent.text_document, sent.content_changes),
+        )
+        add_standard(self, types.TEXT_DOCUMENT_DID_CLOSE, lambda sent: documents.close(sent.text_document.uri))
+        add_standard(self, types.NOTEBOOK_DOCUMENT_DID_OPEN, cells.did_open)
+        add_standard(self, types.NOTEBOOK_DOCUMENT_DID_CHANGE, cells.did_change)
+        add_standard(self, types.NOTEBOOK_DOCUMENT_DID_CLOSE, cells.did_close)
         add_standard(self, STATUS, lambda _: self._reporter.status())
 
     def report_server_error(self, error: Exception, source: object) -> None:

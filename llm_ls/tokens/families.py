@@ -16,9 +16,11 @@ class Slot(enum.Enum):
     PROJECT = enum.auto()
     PROJECT_LINE = enum.auto()
     BLANK_LINE = enum.auto()  # only after a suffix
+    FILES = enum.auto()  # the other files. They come first in a layout that does not place them.
+    TEXT = enum.auto()  # of another file
 
 
-P, S, PATH = Slot.PREFIX, Slot.SUFFIX, Slot.PATH_LINE
+P, S, PATH, TEXT = Slot.PREFIX, Slot.SUFFIX, Slot.PATH_LINE, Slot.TEXT
 # A string is a marker's name, and a number is a marker's id.
 Layout = tuple[Slot | str | int, ...]
 
@@ -28,6 +30,8 @@ class Family:
     name: str
     layout: Layout
     with_path: Layout = ()  # used when there is a path and the vocabulary has these markers too
+    other_file: Layout = ()
+    path_line: str = "{comment} {path}\n"  # starts a file, within the prefix, where there are no markers for that
     bos: bool | None = None  # None follows the file
     space_before_prefix: bool = False
     # Families that share their markers' names differ by one more token, or by their pre-tokenizer.
@@ -41,21 +45,35 @@ MELLUM: Layout = ("<fim_suffix>", S, "<fim_prefix>", P, "<fim_middle>")
 
 # The first match wins.
 FAMILIES = (
-    Family("CodeGemma", PIPED, bos=True, telltale="<|file_separator|>"),
-    Family("Granite 4", PIPED, ("<|filename|>", PATH, *PIPED), bos=False, telltale="<|reponame|>"),
-    Family("Qwen", PIPED, ("<|repo_name|>", Slot.PROJECT_LINE, "<|file_sep|>", PATH, *PIPED), bos=False),
-    Family("Mellum", MELLUM, ("<filename>", PATH, *MELLUM), pre_tokenizer="mellum"),
+    Family("CodeGemma", PIPED, (), (PATH, TEXT, "<|file_separator|>"), bos=True, telltale="<|file_separator|>"),
+    Family(
+        "Granite 4",
+        PIPED,
+        ("<|filename|>", PATH, *PIPED),
+        ("<|filename|>", PATH, TEXT),
+        bos=False,
+        telltale="<|reponame|>",
+    ),
+    Family(
+        "Qwen",
+        PIPED,
+        ("<|repo_name|>", Slot.PROJECT_LINE, Slot.FILES, "<|file_sep|>", PATH, *PIPED),
+        ("<|file_sep|>", PATH, TEXT),
+        bos=False,
+    ),
+    Family("Mellum", MELLUM, ("<filename>", PATH, *MELLUM), ("<filename>", PATH, TEXT), pre_tokenizer="mellum"),
     Family(
         "StarCoder2",
         UNPIPED,
-        ("<repo_name>", Slot.PROJECT, "<file_sep>", "<fim_prefix>", PATH, *UNPIPED[1:]),
+        ("<repo_name>", Slot.PROJECT, Slot.FILES, "<file_sep>", "<fim_prefix>", PATH, *UNPIPED[1:]),
+        ("<file_sep>", PATH, TEXT),
         bos=False,
         telltale="<file_sep>",
     ),
-    Family("Granite", UNPIPED, ("<filename>", PATH, *UNPIPED), bos=False),
+    Family("Granite", UNPIPED, ("<filename>", PATH, *UNPIPED), ("<filename>", PATH, TEXT), bos=False),
     Family("CodeLlama", ("▁<PRE>", P, "▁<SUF>", S, "▁<MID>"), bos=True, space_before_prefix=True),
     Family("DeepSeek-Coder", ("<｜fim▁begin｜>", P, "<｜fim▁hole｜>", S, "<｜fim▁end｜>"), bos=True),
-    Family("Codestral", ("[SUFFIX]", S, "[PREFIX]", P), bos=True, space_before_prefix=True),
+    Family("Codestral", ("[SUFFIX]", S, "[PREFIX]", P), path_line="+++++ {path}\n", bos=True, space_before_prefix=True),
     Family("Seed-Coder", ("<[fim-suffix]>", S, "<[fim-prefix]>", P, "<[fim-middle]>")),
 )
 NO_FIM = Family("plain text", (S, Slot.BLANK_LINE, P))

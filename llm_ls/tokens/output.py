@@ -46,13 +46,27 @@ class Output:
             self._close_span()
         ends = [self._matched_end(old_size)]
         if self._rules:
-            self._confidence *= probability
-            ends.append(inline_end(self.text, self._rules, finished=False))
-            if self._confidence < self._rules.min_confidence:
-                ends.append(unsure_end(self.text, old_size))
+            ends += [inline_end(self.text, self._rules, finished=False), self._weigh(old_size, probability)]
         if end := min(filter(None, ends), key=lambda end: end.size, default=None):
             self._cut(end.size)
             self.finish(end.reason)
+
+    def _weigh(self, old_size: int, probability: float) -> End | None:
+        """Each line is weighed on its own. Doubt about where a line ends takes nothing from it."""
+        assert self._rules
+        line_end, breaks, _ = self.text[old_size:].partition("\n")
+        self._confidence *= probability
+        if self._confidence < self._rules.min_confidence and (line_end.strip() or not breaks):
+            return unsure_end(self.text, old_size)
+        if breaks:
+            self._confidence = probability
+            if probability < self._rules.min_confidence:
+                return End(old_size + len(line_end), "line")
+        return None
+
+    def finish_at_line(self) -> None:
+        self._cut(self.text.rindex("\n"))
+        self.finish("line")
 
     def finish(self, reason: FinishReason, inserted: Sequence[Span] = ()) -> None:
         if self._rules and (end := inline_end(self.text, self._rules, finished=True)):

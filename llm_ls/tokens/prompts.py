@@ -1,19 +1,15 @@
 """A gap to a prompt that fits the budget, keeping the text nearest the cursor."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import MOST_CHARACTERS_PER_TOKEN, AnchoredGap, Choice, Gap
-from llm_ls.tokens.families import Slot, has_markers
-from llm_ls.tokens.healing import heal
+from llm_ls.core.requests import MOST_CHARACTERS_PER_TOKEN, Gap
+from llm_ls.tokens.families import Layout, Slot, has_markers
 from llm_ls.tokens.tokenizer import Tokenizer
 
 PROJECT_NAME = "project"
 SUFFIX_SHARE = 1 / 4
-# A newly cut prefix leaves this much of its room free, so that typing does not move its start.
-TYPING_SHARE = 1 / 4
-# How much of a kept prefix must be found again for its start to stay.
-LANDMARK_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +17,7 @@ class Prompt:
     tokens: list[int]
     truncated: bool
     owed: bytes = b""  # typed bytes that the output must begin with
+    anchor: int | None = None  # the tokens before this place stay as they are while the user types
 
 
 @dataclass(frozen=True)
@@ -70,17 +67,19 @@ def last(text: str, size: int) -> str:
 
 
 class Frame:
-    """A family's layout for one path: everything in a prompt but the prefix and the suffix."""
+    """A family's layout for one path: everything in a prompt but the texts."""
 
     def __init__(self, tokenizer: Tokenizer, path: str | None, budget: int) -> None:
         self.tokenizer, family = tokenizer, tokenizer.family
         self.lead = " " if family.space_before_prefix else ""
-        self._path = path
+        texts = {Slot.PATH_LINE: f"{path}\n", Slot.PROJECT: PROJECT_NAME, Slot.PROJECT_LINE: f"{PROJECT_NAME}\n"}
+        self._fixed = {slot: tokenizer.encode(text) for slot, text in (texts | {Slot.BLANK_LINE: "\n\n"}).items()}
         self._layout = family.layout
         if path and family.with_path and has_markers(tokenizer.vocabulary, family.with_path):
             self._layout = family.with_path
             if self._size() > budget // 4:
                 self._layout = family.layout
+        self.shows_path = Slot.PATH_LINE in self._layout
         self.ends_in_prefix = self._layout[-1] is Slot.PREFIX
         self.room = budget - self._size()
         if self.room < 4:
@@ -89,30 +88,25 @@ class Frame:
     def _size(self) -> int:
         return len(self.fill([], [0])) - 1
 
-    def fill(self, prefix: list[int], suffix: list[int]) -> list[int]:
+    def fill(self, prefix: list[int], suffix: list[int], files: Sequence[int] = ()) -> list[int]:
         vocabulary, family = self.tokenizer.vocabulary, self.tokenizer.family
-        texts = {
-            Slot.PATH_LINE: f"{self._path}\n",
-            Slot.PROJECT: PROJECT_NAME,
-            Slot.PROJECT_LINE: f"{PROJECT_NAME}\n",
-            Slot.BLANK_LINE: "\n\n" if suffix else "",
-        }
         wants_bos = vocabulary.adds_bos if family.bos is None else family.bos
-        tokens = [vocabulary.bos] if wants_bos and vocabulary.bos is not None else []
-        for part in self._layout:
-            match part:
-                case Slot.PREFIX:
-                    tokens += prefix
-                case Slot.SUFFIX:
-                    tokens += suffix
-                case Slot():
-                    tokens += self.tokenizer.encode(texts[part])
-                case str():
-                    tokens.append(vocabulary.named[part])
-                case int():
-                    tokens.append(part)
+        bos = [vocabulary.bos] if wants_bos and vocabulary.bos is not None else []
+        slots = {**self._fixed, Slot.PREFIX: prefix, Slot.SUFFIX: suffix, Slot.FILES: files}
+        if not suffix:
+            slots[Slot.BLANK_LINE] = ()
+        layout = self._layout if Slot.FILES in self._layout else (Slot.FILES, *self._layout)
         # A model needs one token to go on from.
-        return tokens or list(self.tokenizer.newline)
+        return bos + self.lay_out(layout, slots) or list(self.tokenizer.newline)
+
+    def lay_out(self, layout: Layout, slots: Mapping[Slot, Sequence[int]]) -> list[int]:
+        tokens: list[int] = []
+        for part in layout:
+            if isinstance(part, Slot):
+                tokens += slots[part]
+            else:
+                tokens.append(self.tokenizer.vocabulary.named[part] if isinstance(part, str) else part)
+        return tokens
 
 
 def reference_prompt(tokenizer: Tokenizer, gap: Gap, budget: int) -> Prompt:
@@ -123,52 +117,3 @@ def reference_prompt(tokenizer: Tokenizer, gap: Gap, budget: int) -> Prompt:
     if suffix.truncated and not prefix.truncated:
         suffix = keep_head(tokenizer, gap.suffix, frame.room - len(prefix.tokens))
     return Prompt(frame.fill(prefix.tokens, suffix.tokens), prefix.truncated or suffix.truncated)
-
-
-class Window:
-    """One session's anchored prompts. Its edges move rarely and in big steps, so that the cache stays valid."""
-
-    def __init__(self, tokenizer: Tokenizer, budget: int) -> None:
-        self._tokenizer, self._budget = tokenizer, budget
-        self._prefix = self._suffix = Kept("", [], False)
-        self._prefix_source = ""
-        self._suffix_source = ("", 0)
-
-    def prompt(self, gap: AnchoredGap, choice: Choice | None = None) -> Prompt:
-        frame = Frame(self._tokenizer, gap.path, self._budget)
-        self._fit_suffix(gap.suffix, int(frame.room * SUFFIX_SHARE))
-        room = frame.room - len(self._suffix.tokens)
-        if frame.ends_in_prefix:
-            self._fit_prefix(gap.prefix + gap.typed, room, frame.lead)
-            kept, owed = heal(self._tokenizer, self._prefix.tokens, choice)
-            tokens, truncated = frame.fill(kept, self._suffix.tokens), False
-        else:
-            typed = keep_tail(self._tokenizer, gap.typed, room)
-            # Once the typed text is cut, the prefix no longer leads up to it.
-            self._fit_prefix(gap.prefix, 0 if typed.truncated else room - len(typed.tokens), frame.lead)
-            kept, owed = heal(self._tokenizer, typed.tokens, choice)
-            tokens, truncated = frame.fill(self._prefix.tokens, self._suffix.tokens) + kept, typed.truncated
-        return Prompt(tokens, truncated or self._prefix.truncated or self._suffix.truncated, owed)
-
-    def _fit_suffix(self, text: str, budget: int) -> None:
-        if (text, budget) != self._suffix_source:
-            self._suffix, self._suffix_source = keep_head(self._tokenizer, text, budget), (text, budget)
-
-    def _fit_prefix(self, text: str, room: int, lead: str) -> None:
-        if text != self._prefix_source or not self._suits(self._prefix, room):
-            self._prefix_source = text
-            still = self._from_old_start(text, int(room * (1 - TYPING_SHARE / 2)), lead)
-            self._prefix = still or keep_tail(self._tokenizer, text, int(room * (1 - TYPING_SHARE)), lead)
-
-    @staticmethod
-    def _suits(prefix: Kept, room: int) -> bool:
-        return len(prefix.tokens) <= room and (not prefix.truncated or len(prefix.tokens) >= room // 3)
-
-    def _from_old_start(self, text: str, room: int, lead: str) -> Kept | None:
-        # A whole old prefix is the surest landmark in text that repeats itself.
-        for landmark in (self._prefix.text, self._prefix.text[:LANDMARK_CHARACTERS]):
-            if landmark and (start := text.rfind(landmark)) >= 0:
-                kept = keep_tail(self._tokenizer, text[start:], room, lead)
-                prefix = Kept(kept.text, kept.tokens, start > 0)
-                return prefix if not kept.truncated and self._suits(prefix, room) else None
-        return None

@@ -37,10 +37,11 @@ class Code:
     def open(self, name):
         self.file = self.folder / "project" / name
         self.pick(name)
-        wait_until(lambda: any(uri.endswith(name) or f"{name}#" in uri for uri in self.opened()))
+        wait_until(lambda: any(uri.endswith(name) for uri in self.opened()))
 
     def opened(self):
-        return [message["params"]["textDocument"]["uri"] for message in self.server.sent("textDocument/didOpen")]
+        sent = (message["params"] for message in self.server.sent("textDocument/didOpen", "notebookDocument/didOpen"))
+        return [params.get("textDocument", params.get("notebookDocument"))["uri"] for params in sent]
 
     def rows(self, editor=".editor-group-container .monaco-editor.focused"):
         """The visible rows of text and ghost text, from the top."""

@@ -394,3 +394,17 @@ def test_a_key_sends_only_its_line(vim, server):
     vim.type("=")
     vim.shows("0.= sum(xs)")
     assert server.sent("textDocument/didChange")[-1]["params"]["contentChanges"][0]["text"] == "0.=\n"
+
+
+def test_the_server_hears_of_a_dismissal_and_of_the_cursor(vim, server):
+    vim.type("itotal =")
+    vim.shows("total = sum(xs)")
+    vim.press("C-]")
+    vim.type(" s")
+    wait_until(lambda: vim.run("LlmLs why") is not None and "dismissed" in vim.run("messages"))
+    vim.shows("total = s")
+    vim.escape()
+    vim.type("0")
+    name, at = vim.eval("bufname()"), {"line": 0, "character": 9}
+    place = {"textDocument": {"uri": (vim.folder / name).as_uri()}, "position": at}
+    wait_until(lambda: place in [message["params"] for message in server.sent("llm/cursor")])

@@ -262,6 +262,16 @@ def test_markdown_starts_off(running):
     expect(code.status).to_contain_text("on CPU")
 
 
+def test_the_server_hears_of_a_dismissal_and_of_the_cursor(code):
+    code.type("y =")
+    code.shows("y = sum(xs)")
+    code.press("Escape")
+    code.shows("y =")
+    code.type(" s", delay=150)
+    code.why("You dismissed")
+    wait_until(lambda: code.server.sent("llm/cursor"))
+
+
 def test_a_notebook_cell(running):
     code = running
     code.open("book.ipynb")

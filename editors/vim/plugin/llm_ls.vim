@@ -17,7 +17,7 @@ inoremap <Plug>(llm-ls-continue) <Cmd>LlmNotebook<CR>
 inoremap <Plug>(llm-ls-accept) <Cmd>call llm_ls#accept()<CR>
 inoremap <Plug>(llm-ls-accept-word) <Cmd>call llm_ls#accept('word')<CR>
 inoremap <Plug>(llm-ls-accept-line) <Cmd>call llm_ls#accept('line')<CR>
-inoremap <Plug>(llm-ls-dismiss) <Cmd>call llm_ls#suggestion#dismiss()<CR>
+inoremap <Plug>(llm-ls-dismiss) <Cmd>call llm_ls#suggestion#reject()<CR>
 inoremap <Plug>(llm-ls-suggest) <Cmd>call llm_ls#suggestion#ask(0)<CR>
 inoremap <Plug>(llm-ls-next) <Cmd>call llm_ls#suggestion#cycle(1)<CR>
 inoremap <Plug>(llm-ls-previous) <Cmd>call llm_ls#suggestion#cycle(-1)<CR>

@@ -6,6 +6,8 @@ import { showStatus, summarise } from "./statusItem";
 import { Suggestions } from "./suggestions";
 import { registerNextWords } from "./words";
 
+const SETTLE_MS = 400;
+
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel(SECTION, { log: true });
   const item = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Right);
@@ -21,6 +23,19 @@ export function activate(context: vscode.ExtensionContext): void {
 
   function refresh(): void {
     showStatus(item, server.status, whyOff());
+  }
+
+  let settling: NodeJS.Timeout | undefined;
+
+  /** Only reading costs no CPU: the server hears of the cursor from the first edit on. */
+  function settleSoon(): void {
+    clearTimeout(settling);
+    settling = setTimeout(() => {
+      const editor = vscode.window.activeTextEditor;
+      if (editor?.selection.isEmpty && suggestions.hasSeenEdit && !whyOff()) {
+        server.tell("llm/cursor", editor);
+      }
+    }, SETTLE_MS);
   }
 
   async function why(): Promise<string> {
@@ -65,6 +80,13 @@ export function activate(context: vscode.ExtensionContext): void {
       refresh();
     }),
     editorCommand("acceptWord", (editor) => suggestions.acceptWord(editor)),
+    editorCommand("dismiss", (editor) => {
+      suggestions.forget();
+      server.tell("llm/dismissed", editor);
+      return vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
+    }),
+    vscode.window.onDidChangeTextEditorSelection(settleSoon),
+    vscode.window.onDidChangeActiveTextEditor(settleSoon),
     vscode.window.onDidChangeActiveTextEditor(refresh),
     vscode.workspace.onDidOpenTextDocument(refresh), // also when a document's language changes
     vscode.workspace.onDidChangeTextDocument((event) => {

@@ -64,6 +64,14 @@ export class Server {
     return token ? client.sendRequest<Result>(method, params, token) : client.sendRequest<Result>(method, params);
   }
 
+  /** A hint about the place of the cursor. */
+  tell(method: string, { document, selection }: vscode.TextEditor): void {
+    const position = { line: selection.active.line, character: selection.active.character };
+    if (this.running?.client.isRunning()) {
+      void this.running.client.sendNotification(method, { textDocument: { uri: document.uri.toString() }, position });
+    }
+  }
+
   async sendSettings(): Promise<void> {
     await this.running?.client.sendNotification("workspace/didChangeConfiguration", { settings: serverSettings() });
   }

@@ -18,6 +18,7 @@ const UNSPACED_SCRIPT = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/
 export class Suggestions {
   /** Why the last request was not sent. */
   skipped?: string;
+  hasSeenEdit = false;
   private offer?: Offer;
   private wasDeleting = false;
 
@@ -50,11 +51,16 @@ export class Suggestions {
 
   onEdit({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
     if (contentChanges.length && document === vscode.window.activeTextEditor?.document) {
+      this.hasSeenEdit = true;
       this.wasDeleting = contentChanges.every((change) => change.text === "");
       if (this.wasDeleting || contentChanges.some((change) => change.range.start.line !== this.offer?.cursor.line)) {
         this.offer = undefined;
       }
     }
+  }
+
+  forget(): void {
+    this.offer = undefined;
   }
 
   /** VS Code's own command takes a whole Japanese sentence for one word. */

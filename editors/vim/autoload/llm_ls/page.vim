@@ -10,18 +10,12 @@ function! llm_ls#page#open() abort
     let s:pages[bufnr()] = {'uri': uri, 'is_pulling': 0, 'is_stale': 0, 'tick': -1}
     augroup llm_ls_page
       autocmd! * <buffer>
-      autocmd TextChanged,TextChangedI <buffer> call s:on_change()
+      autocmd TextChanged,TextChangedI <buffer> call llm_ls#sync#flush_if_open()
       autocmd BufWinEnter,WinEnter,CompleteDone,CmdwinLeave <buffer> call s:pull(bufnr())
       autocmd! WinScrolled * call llm_ls#page#pull_all()
     augroup END
   endif
   return uri
-endfunction
-
-function! s:on_change() abort
-  if has_key(s:pages, bufnr())
-    call llm_ls#sync#flush()
-  endif
 endfunction
 
 function! llm_ls#page#close(buffer) abort

@@ -70,6 +70,7 @@ function! s:on_initialized(reply) abort
   let s:is_initialized = 1
   call llm_ls#server#notify('initialized', {})
   call llm_ls#suggestion#on_server_ready()
+  call llm_ls#cursor#watch()
 endfunction
 
 function! s:stop() abort

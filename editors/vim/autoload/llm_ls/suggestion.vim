@@ -18,15 +18,17 @@ function! s:here() abort
         \ }
 endfunction
 
+function! s:place(here) abort
+  let position = {'line': line('.') - 1, 'character': strchars(a:here.before)}
+  return {'textDocument': {'uri': llm_ls#sync#flush()}, 'position': position}
+endfunction
+
 function! llm_ls#suggestion#request(invoked, step) abort
   call s:cancel()
   let s:pending = {'here': s:here(), 'invoked': a:invoked, 'step': a:step}
   if llm_ls#server#ensure()
-    let s:pending.id = llm_ls#server#request('textDocument/inlineCompletion', {
-          \ 'textDocument': {'uri': llm_ls#sync#flush()},
-          \ 'position': {'line': line('.') - 1, 'character': strchars(s:pending.here.before)},
-          \ 'context': {'triggerKind': a:invoked ? 1 : 2},
-          \ }, function('s:on_reply'))
+    let params = extend(s:place(s:pending.here), {'context': {'triggerKind': a:invoked ? 1 : 2}})
+    let s:pending.id = llm_ls#server#request('textDocument/inlineCompletion', params, function('s:on_reply'))
   endif
 endfunction
 
@@ -85,6 +87,14 @@ function! s:turn(step) abort
     let s:offer.index = (s:offer.index + a:step + len(s:offer.targets)) % len(s:offer.targets)
     call llm_ls#suggestion#refresh()
   endif
+endfunction
+
+" The user's own dismissal, which the server remembers.
+function! llm_ls#suggestion#reject() abort
+  if llm_ls#is_visible()
+    call llm_ls#server#notify('llm/dismissed', s:place(s:here()))
+  endif
+  call llm_ls#suggestion#dismiss()
 endfunction
 
 function! llm_ls#suggestion#dismiss() abort

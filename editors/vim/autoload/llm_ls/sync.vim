@@ -2,6 +2,7 @@
 
 " By buffer number. `head` and `tail` count the lines at each end that are unchanged since `sent` lines were sent.
 let s:documents = {}
+let s:MOST_OTHER_LINES = 5000
 
 function! llm_ls#sync#uri(path) abort
   let path = substitute(tr(a:path, '\', '/'), '^/\=', '/', '')
@@ -16,7 +17,7 @@ function! llm_ls#sync#flush() abort
   endif
   let document = get(s:documents, bufnr(), {})
   if empty(document)
-    let document = s:open()
+    let document = s:open(bufnr())
   elseif document.changed || document.lines != line('$')
     if document.lines != line('$')  " an emptied buffer is reported as having no line
       call extend(document, {'head': 0, 'tail': 0})
@@ -27,10 +28,31 @@ function! llm_ls#sync#flush() abort
           \ 'textDocument': {'uri': document.uri, 'version': document.version},
           \ 'contentChanges': [{
           \   'range': {'start': start, 'end': end},
-          \   'text': s:text(document.head + 1, line('$') - document.tail)}],
+          \   'text': s:text(bufnr(), document.head + 1, line('$') - document.tail)}],
           \ })
   endif
-  return extend(document, {'changed': 0, 'sent': line('$'), 'lines': line('$'), 'head': line('$'), 'tail': line('$')}).uri
+  return extend(document, s:unchanged(line('$'))).uri
+endfunction
+
+function! s:unchanged(lines) abort
+  return {'changed': 0, 'sent': a:lines, 'lines': a:lines, 'head': a:lines, 'tail': a:lines}
+endfunction
+
+function! llm_ls#sync#flush_if_open() abort
+  if has_key(s:documents, bufnr())
+    call llm_ls#sync#flush()
+  endif
+endfunction
+
+" The files that were open before the server ran are context too, unless suggestions are off there.
+function! llm_ls#sync#open_others() abort
+  for info in getbufinfo({'buflisted': 1, 'bufloaded': 1})
+    let is_on = get(info.variables, 'llm_ls_enabled', llm_ls#trigger#is_filetype_on(getbufvar(info.bufnr, '&filetype')))
+    let is_text = empty(getbufvar(info.bufnr, '&buftype')) && !getbufvar(info.bufnr, '&binary')
+    if is_on && is_text && !empty(info.name) && info.linecount < s:MOST_OTHER_LINES && !has_key(s:documents, info.bufnr)
+      call s:open(info.bufnr)
+    endif
+  endfor
 endfunction
 
 function! llm_ls#sync#version() abort
@@ -38,25 +60,26 @@ function! llm_ls#sync#version() abort
 endfunction
 
 " A CR or NUL inside a line would be a line break to the server.
-function! s:text(first, last) abort
-  return join(map(getline(a:first, a:last), 'tr(v:val, "\r\n", "  ") . "\n"'), '')
+function! s:text(buffer, first, last) abort
+  return join(map(getbufline(a:buffer, a:first, a:last), 'tr(v:val, "\r\n", "  ") . "\n"'), '')
 endfunction
 
-function! s:open() abort
-  let uri = empty(bufname()) ? 'untitled:' . bufnr() : llm_ls#sync#uri(expand('%:p'))
-  let document = {'uri': uri, 'version': 1}
-  let s:documents[bufnr()] = document
+function! s:open(buffer) abort
+  let info = getbufinfo(a:buffer)[0]
+  let uri = empty(info.name) ? 'untitled:' . a:buffer : llm_ls#sync#uri(info.name)
+  let document = extend({'uri': uri, 'version': 1}, s:unchanged(info.linecount))
+  let s:documents[a:buffer] = document
   if has('nvim')
-    call luaeval('require("llm_ls.listener").add(_A)', bufnr())
+    call luaeval('require("llm_ls.listener").add(_A)', a:buffer)
   else
-    let document.listener = listener_add(function('s:on_changes'))
+    let document.listener = listener_add(function('s:on_changes'), a:buffer)
   endif
   augroup llm_ls_sync
-    autocmd! * <buffer>
-    autocmd BufUnload,BufReadPost,BufFilePost,FileType <buffer> call s:close(str2nr(expand('<abuf>')))
+    execute printf('autocmd! * <buffer=%d>', a:buffer)
+    execute printf('autocmd BufUnload,BufReadPost,BufFilePost,FileType <buffer=%d> call s:close(%d)', a:buffer, a:buffer)
   augroup END
-  call llm_ls#server#notify('textDocument/didOpen', {
-        \ 'textDocument': {'uri': uri, 'languageId': &filetype, 'version': 1, 'text': s:text(1, '$')}})
+  call llm_ls#server#notify('textDocument/didOpen', {'textDocument': {
+        \ 'uri': uri, 'languageId': getbufvar(a:buffer, '&filetype'), 'version': 1, 'text': s:text(a:buffer, 1, '$')}})
   return document
 endfunction
 

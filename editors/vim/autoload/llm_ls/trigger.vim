@@ -24,9 +24,9 @@ function! llm_ls#trigger#why_never() abort
   return empty(reg_recording() . reg_executing()) ? '' : 'A macro is being recorded or run.'
 endfunction
 
-function! llm_ls#trigger#is_filetype_on() abort
-  let filetypes = get(g:, 'llm_ls_filetypes', {})
-  return get(filetypes, &filetype, get(filetypes, '*', 1) && get(s:PROSE, &filetype, 1))
+function! llm_ls#trigger#is_filetype_on(...) abort
+  let [filetypes, filetype] = [get(g:, 'llm_ls_filetypes', {}), get(a:, 1, &filetype)]
+  return get(filetypes, filetype, get(filetypes, '*', 1) && get(s:PROSE, filetype, 1))
 endfunction
 
 " Why automatic suggestions are switched off here, or ''.

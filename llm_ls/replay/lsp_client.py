@@ -1,4 +1,4 @@
-"""A JSON-RPC client for a language server on stdio. It shares no code with the server, so the tests use it too."""
+"""A JSON-RPC client for a language server on stdio. It shares no code with ours, so the tests use it too."""
 
 import contextlib
 import itertools

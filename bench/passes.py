@@ -1,0 +1,112 @@
+"""Where the time goes: the model's passes beside llama-bench's, and all that is not a pass.
+
+    python -m bench.passes MODEL.gguf SOURCE.py [--llama-bench PROGRAM]
+
+Work done ahead is off. A key's time outside the model runs from before the edit is sent until the reply is read.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+from llm_ls.core.wire import Load, module_command
+from llm_ls.engine.engine import Engine
+from llm_ls.replay.editor import Editor
+from llm_ls.replay.lsp_client import LspClient
+
+PROMPT, TOKENS, ROUNDS = 768, 64, 3
+BATCHES = (1, 2, 4, 8, 16)
+TYPED = "result = self.items[index].compute(name, limit=12) or other.default"
+
+
+def median(values: list[float]) -> float:
+    return round(statistics.median(values), 2)
+
+
+def batches(model: Path, source: str) -> dict[str, object]:
+    """What verifying a draft would cost, in ms by the number of tokens."""
+    engine = Engine(model, Load(None))
+    tokens = engine.tokenizer.encode(source)[:PROMPT]
+
+    def timed(count: int) -> float:
+        began = time.perf_counter()
+        while engine.cache.advance(tokens + tokens[:count], count)[1] is None:
+            pass
+        return 1000 * (time.perf_counter() - began)
+
+    return {"device": engine.loaded.device, "batch_ms": {n: median([timed(n) for _ in range(7)]) for n in BATCHES}}
+
+
+def keys(editor: Editor, source: str, size: int) -> dict[str, float]:
+    lines = (source.split("\n") * size)[:size]
+    editor.open(f"size{size}.py", "\n".join([*lines[: size - 20], "", *lines[size - 20 :]]))
+    document, waits, outside = {"uri": editor.uri}, [], []
+    for column, key in enumerate(TYPED):
+        at, after = ({"line": size - 20, "character": character} for character in (column, column + 1))
+        change = {"range": {"start": at, "end": at}, "text": key}
+        began = time.perf_counter()
+        editor.client.notify(
+            "textDocument/didChange", {"textDocument": {**document, "version": column + 2}, "contentChanges": [change]}
+        )
+        editor.client.request(
+            "textDocument/inlineCompletion",
+            {"textDocument": document, "position": after, "context": {"triggerKind": 2}},
+        )
+        wait, last = 1000 * (time.perf_counter() - began), editor.client.request("llm/status")["last"]
+        if column and last["usage"]["promptTokens"]:
+            waits.append(wait)
+            outside.append(wait - last["modelMs"])
+        time.sleep(0.05)
+    return {"wait_ms": median(waits), "outside_ms": median(outside)}
+
+
+def speeds(editor: Editor, source: str, seed: int) -> tuple[float, float]:
+    """Tokens a second, for a prompt and then for decoding after it."""
+    ids = [100 + seed, *editor.client.request("llm/tokenize", {"prompt": source[: 8 * PROMPT]})["ids"][: PROMPT - 1]]
+    times = [time.perf_counter()]
+    for count in (0, TOKENS):
+        editor.client.request("llm/continue", {"prompt": ids, "maxTokens": count, "temperature": 0, "onEos": "ignore"})
+        times.append(time.perf_counter())
+    return len(ids) / (times[1] - times[0]), TOKENS / (times[2] - times[1])
+
+
+def reference(program: str, model: Path) -> tuple[float, float]:
+    """The better of flash attention on and off."""
+
+    def best(*flags: object) -> float:
+        command = [program, "-m", model, "-fa", "0,1", "-r", 1, "-o", "json", *flags]
+        results = json.loads(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
+        return max(float(result["avg_ts"]) for result in results)
+
+    return best("-p", PROMPT, "-n", 0, "--no-warmup"), best("-p", 0, "-n", TOKENS, "-d", PROMPT)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("--llama-bench")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    arguments = parser.parse_args()
+    source, report = arguments.source.read_text(), {}
+    settings = {"model": str(arguments.model), "workAhead": False}
+    with closing(Editor(LspClient(module_command("llm_ls")), settings)) as editor:
+        rounds = [
+            (
+                *speeds(editor, source, seed),
+                *(reference(arguments.llama_bench, arguments.model) if arguments.llama_bench else ()),
+            )
+            for seed in range(arguments.rounds)
+        ]
+        names = ("prompt_tps", "decoding_tps", "llama_bench_prompt_tps", "llama_bench_decoding_tps")
+        report |= {name: median(list(values)) for name, values in zip(names, zip(*rounds, strict=True), strict=False)}
+        sizes = {f"{size}_lines": keys(editor, source, size) for size in (100, 100_000)}
+    print(json.dumps({**report, **sizes, **batches(arguments.model, source)}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,23 @@
+" Tells the server where the cursor has settled, so that it reads that place before the first key.
+
+let s:SETTLE_MS = 400
+let s:timer = 0
+
+function! llm_ls#cursor#watch() abort
+  augroup llm_ls_cursor
+    autocmd!
+    autocmd CursorMoved,BufEnter * call timer_stop(s:timer) | let s:timer = timer_start(s:SETTLE_MS, function('s:settle'))
+    autocmd BufLeave * call llm_ls#sync#flush_if_open()
+  augroup END
+  call llm_ls#sync#open_others()
+endfunction
+
+" The line's end, since that is where A and o will need it.
+function! s:settle(timer) abort
+  if mode() ==# 'n' && llm_ls#server#status().state ==# 'ready' && empty(llm_ls#trigger#why_never() . llm_ls#trigger#why_off())
+    call llm_ls#server#notify('llm/cursor', {
+          \ 'textDocument': {'uri': llm_ls#sync#flush()},
+          \ 'position': {'line': line('.') - 1, 'character': strchars(getline('.'))},
+          \ })
+  endif
+endfunction

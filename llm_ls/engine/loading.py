@@ -1,0 +1,69 @@
+"""Loads a model on the best device that holds it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.wire import Load
+from llm_ls.engine import native
+from llm_ls.engine.model import Model
+from llm_ls.engine.placement import ALL_LAYERS, layer_attempts, usable_cores
+from llm_ls.engine.sequence import Sequence
+
+# A cancel waits for the batch in progress.
+CPU_BATCH, GPU_BATCH = 64, 512
+
+
+@dataclass
+class Loaded:
+    model: Model
+    sequence: Sequence
+    gpu_layers: int
+    device: str = "CPU"
+    is_all_on_gpu: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+
+def load_model(path: Path, load: Load) -> Loaded:
+    if gpus := native.find_gpus(load.gpu_layers):
+        return open_on_gpus(path, load, gpus)
+    loaded = open_with(path, load, 0)
+    if load.gpu_layers:
+        loaded.warnings.append(
+            "gpuLayers asks for a GPU, but this build of llama.cpp finds none, so the model runs on the CPU. "
+            "Install llama-cpp-python for CUDA, Metal or Vulkan."
+        )
+    return loaded
+
+
+def open_with(path: Path, load: Load, gpu_layers: int) -> Loaded:
+    model = Model(path, gpu_layers)
+    size, threads = model.context_tokens(load.context_tokens), load.threads or usable_cores()
+    try:
+        sequence = Sequence(model, size, GPU_BATCH if gpu_layers else CPU_BATCH, threads, bool(gpu_layers))
+    except LlmLsError:
+        model.close()
+        raise
+    return Loaded(model, sequence, gpu_layers)
+
+
+def open_on_gpus(path: Path, load: Load, gpus: list[native.Gpu]) -> Loaded:
+    outline = Model(path, vocabulary_only=True)
+    layers = outline.hyperparameter("block_count") + 1  # and the output layer
+    outline.close()
+    for count in layer_attempts(load.gpu_layers, layers, path.stat().st_size, sum(gpu.free_bytes for gpu in gpus)):
+        try:
+            loaded = open_with(path, load, count)
+            break
+        except LlmLsError:
+            if not count:
+                raise
+    if count:
+        loaded.device, loaded.is_all_on_gpu = ", ".join(gpu.name for gpu in gpus), count == layers
+    wanted = layers if load.gpu_layers in (None, ALL_LAYERS) else min(layers, load.gpu_layers or 0)
+    if count < wanted:
+        loaded.warnings.append(
+            f"GPU memory is short, so {count} of {layers} layers run on it and the rest on the CPU. "
+            "Free some, or choose a smaller model."
+        )
+    return loaded

@@ -1,0 +1,167 @@
+"""Typists, who retype holes at ten keys a second, with free auto-indent.
+
+As in an editor, a suggestion stays while the typing matches it; otherwise a new one is asked for at once and waited
+on. One key accepts its first line if all of that is right, or else its next word if that is.
+"""
+
+import random
+import re
+import time
+from collections import Counter, defaultdict
+
+from llm_ls.core.syntax import CLOSERS, OPENERS, SYNTAX
+from llm_ls.replay.editor import Completer
+from llm_ls.replay.holes import Hole, Shape, bracketed_block, first_argument, plain_lines
+
+KEY_GAP, LINE_GAP, JUMP_GAP = 0.1, 0.3, 0.5
+WORD = re.compile(r"\s*(?:\w+|[^\w\s]+)")
+
+
+class Typist:
+    """Types neatly."""
+
+    shape: Shape = staticmethod(plain_lines)
+
+    def __init__(self, completer: Completer, rest: float = JUMP_GAP) -> None:
+        self.completer, self._rest, self._rng = completer, rest, random.Random(0)
+        # Of the replies that showed something, by what came before: a key, a new line or a jump.
+        self.waits: dict[str, list[float]] = defaultdict(list)
+        self.tally: Counter[str] = Counter()
+        self._hole = Hole("", "", (), "")
+
+    def retype(self, hole: Hole) -> None:
+        self._hole, typed = hole, ""
+        for number, line in enumerate(hole.lines):
+            typed += line[: len(line) - len(line.lstrip())]
+            if not number:
+                self.completer.open(hole.name, self.buffer(typed)[0])
+                self.completer.settle(*self.buffer(typed))
+            time.sleep(LINE_GAP if number else self._rest)
+            self.tally["characters"] += len(line.strip())
+            self._type_line(typed, line.strip(), "line" if number else "jump")
+            typed += line.strip() + "\n"
+
+    def _type_line(self, typed: str, rest: str, cause: str) -> None:
+        ghost = ""
+        while rest:
+            ghost = ghost or self.ask(typed, cause)
+            time.sleep(KEY_GAP)
+            accepted = next((offer for offer in [ghost, *WORD.findall(ghost)[:1]] if rest.startswith(offer)), "")
+            new = accepted or self.press(typed, rest)
+            self.tally.update(keys=1 if accepted else len(new), accepted=len(accepted))
+            ghost = ghost[len(new) :] if ghost.startswith(new) else ""
+            typed, rest, cause = typed + new, rest[len(new) :], "key"
+            if ghost or not rest:
+                self.completer.edit(self.buffer(typed)[0])
+
+    def press(self, typed: str, rest: str) -> str:
+        """Returns what is typed by hand before the next look at the screen."""
+        return rest[0]
+
+    def pending(self, typed: str) -> str:
+        """What the editor has put after the cursor."""
+        return ""
+
+    def buffer(self, typed: str) -> tuple[str, int]:
+        """The text and the cursor."""
+        hole = self._hole
+        before, after = (
+            part.replace("\n", hole.ending) for part in (hole.before + typed, self.pending(typed) + hole.after)
+        )
+        return before + after, len(before)
+
+    def ask(self, typed: str, cause: str) -> str:
+        text_and_cursor = self.buffer(typed)
+        began = time.perf_counter()
+        ghost = self.completer.suggest(*text_and_cursor).split("\n")[0].rstrip()
+        if ghost:
+            self.waits[cause].append(1000 * (time.perf_counter() - began))
+        self.tally.update(requests=1, shown=int(bool(ghost)), offered=len(ghost))
+        return ghost
+
+    def wait(self, cause: str, quantile: float) -> float | None:
+        waits = sorted(self.waits[cause])
+        return round(waits[int(quantile * len(waits))], 1) if waits else None
+
+    def report(self) -> dict[str, float | None]:
+        tally = self.tally
+        return {
+            "key_p50_ms": self.wait("key", 0.5),
+            "key_p95_ms": self.wait("key", 0.95),
+            "line_p50_ms": self.wait("line", 0.5),
+            "jump_p50_ms": self.wait("jump", 0.5),
+            "saved": round(1 - tally["keys"] / tally["characters"], 3),
+            "right": round(tally["accepted"] / max(1, tally["offered"]), 3),
+            "shown": round(tally["shown"] / tally["requests"], 3),
+            "mean_length": round(tally["offered"] / max(1, tally["shown"]), 1),
+            "requests": tally["requests"],
+        }
+
+
+def closers_for(text: str) -> list[tuple[int, str]]:
+    """For each bracket that is still open, its place and its closer, the innermost first."""
+    stack: list[tuple[int, str]] = []
+    for match in SYNTAX.finditer(text):
+        if match[0] in OPENERS:
+            stack.append((match.start(), CLOSERS[OPENERS.index(match[0])]))
+        elif match[0] in CLOSERS:
+            del stack[-1:]
+    return stack[::-1]
+
+
+class AutoPairing(Typist):
+    """The editor closes each bracket that is opened."""
+
+    def pending(self, typed: str) -> str:
+        return "".join(closer for _, closer in closers_for(typed.rpartition("\n")[2]))
+
+
+class Splitting(Typist):
+    """Presses Enter between auto-paired brackets, which puts the closer on a line of its own."""
+
+    shape = staticmethod(bracketed_block)
+
+    def pending(self, typed: str) -> str:
+        def own_line(place: int) -> str:
+            line = typed[typed.rfind("\n", 0, place) + 1 : place + 1]
+            return "\n" + line[: len(line) - len(line.lstrip())] if typed[place + 1 : place + 2] == "\n" else ""
+
+        return "".join(own_line(place) + closer for place, closer in closers_for(typed))
+
+
+class Mistyping(Typist):
+    """One key in five is wrong, and is deleted."""
+
+    def press(self, typed: str, rest: str) -> str:
+        if self._rng.random() < 1 / 5:
+            for state in (typed + self._rng.choice("etaoinsr"), typed):
+                self.ask(state, "key")
+                time.sleep(KEY_GAP)
+        return rest[0]
+
+
+class Revising(Typist):
+    """Retypes a call's first argument, with the rest of the line after the cursor."""
+
+    shape = staticmethod(first_argument)
+
+
+class Hasty(Typist):
+    """Types up to four keys without waiting for replies, and then waits for the last."""
+
+    def press(self, typed: str, rest: str) -> str:
+        keys = rest[: self._rng.randint(2, 4)]
+        for count in range(1, len(keys)):
+            self.completer.ask_without_waiting(*self.buffer(typed + keys[:count]))
+            time.sleep(KEY_GAP)
+        return keys
+
+
+TYPISTS = {
+    "neat": Typist,
+    "pairs": AutoPairing,
+    "braces": Splitting,
+    "typos": Mistyping,
+    "argument": Revising,
+    "hasty": Hasty,
+}

@@ -1,0 +1,149 @@
+"""What the model sees beside the text at the cursor."""
+
+import asyncio
+
+import pytest
+
+from llm_ls.assist.context.cells import among_cells
+from llm_ls.assist.context.project import Selection, select
+from llm_ls.assist.context.secrets import is_secret
+from llm_ls.assist.document import Document, Point
+from llm_ls.core.languages import language_of
+from llm_ls.core.requests import AnchoredGap, File
+from llm_ls.tokens.window import Window
+from tests.ggufs import EOS, write_scripted
+from tests.test_prompts import FAMILIES, PIPED_PROMPT, UNPIPED_PROMPT
+from tests.test_tokenizer import load
+
+SHAPES = 'def area(width, height):\n    """Long words."""\n    return width * height\n\n\ndef other(zzz):\n    pass\n'
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / ".git").mkdir()
+
+    class Project:
+        root = tmp_path
+
+        def write(self, path, text):
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / path).write_bytes(text.encode())
+
+        def document(self, path, text):
+            document = Document(text, path, language_of(path))
+            document.file = tmp_path / path
+            return document
+
+        def select(self, path, text, *others, exclude=(), old=None):
+            document = self.document(path, text)
+            opened = [document, *(self.document(*other) for other in others)]
+            return asyncio.run(select(document, document.point(999, 0), opened, exclude, 500, old or Selection()))
+
+        def paths(self, *arguments, **options):
+            return [file.path for file in self.select(*arguments, **options).files]
+
+    return Project()
+
+
+def test_an_imported_definition_is_chosen_without_its_docstring_or_neighbours(project):
+    project.write("pkg/shapes.py", "\ufeff" + SHAPES.replace("\n", "\r\n"))
+    (file,) = project.select("pkg/main.py", "from .shapes import area\n").files
+    assert file == File("pkg/shapes.py", "def area(width, height):\n    return width * height\n")
+
+
+@pytest.mark.parametrize(
+    ("path", "statement", "other", "text"),
+    [
+        ("src/p/a/m.py", "from p.shapes import (\n    area,\n)", "src/p/shapes.py", SHAPES),
+        ("p/a/m.py", "from .. import shapes", "p/shapes.py", SHAPES),
+        ("m.py", "import os, shapes", "shapes/__init__.py", SHAPES),
+        ("a/m.ts", 'import {\n  area,\n} from "../shapes.js";', "shapes.ts", "export function area(w) {}"),
+        ("m.js", "const shapes = require('./shapes');", "shapes/index.js", "function area(w) {}"),
+        ("m.lua", 'local shapes = require("p.shapes")', "lua/p/shapes.lua", "function M.area(w) end"),
+        ("src/m.c", '#include "shapes.h"', "include/shapes.h", "int area(int w);"),
+    ],
+)
+def test_imports_are_found_in_the_workspace(project, path, statement, other, text):
+    project.write(other, text)
+    assert project.paths(path, f"{statement}\n\nx = area(") == [other]
+
+
+def test_nothing_is_read_outside_the_workspace(project, tmp_path_factory):
+    (outside := tmp_path_factory.mktemp("outside") / "shapes.py").write_text(SHAPES)
+    (project.root / "shapes.py").symlink_to(outside)
+    assert project.paths("m.py", f"from shapes import area\nfrom ..{outside.parent.name}.shapes import area\n") == []
+
+
+def test_open_files_count_if_they_are_relevant_and_the_file_itself_never(project):
+    others = [("a.py", SHAPES), ("b.py", "def unrelated(thing):\n    pass\n"), ("m.py", SHAPES), ("c.md", SHAPES)]
+    assert project.paths("m.py", "x = area(", *others) == ["a.py"]
+
+
+@pytest.mark.parametrize(
+    "path", [".env", "a/.env.local", "prod.env", "id_rsa", "a.PEM", ".aws/config", "client_secret.json"]
+)
+def test_secrets_are_known_by_name(project, path):
+    assert is_secret(Document("", path))
+    assert project.paths("m.py", "area = ", (path, "area=fake-123")) == []
+
+
+@pytest.mark.parametrize(
+    "path", ["secrets.py", "credentials.ts", "keyboard.c", ".env.example", "env.js", "secretary.json"]
+)
+def test_code_about_secrets_is_no_secret(path):
+    assert not is_secret(Document("", path))
+
+
+def test_ignored_and_excluded_files_and_keys_are_no_context(project):
+    project.write(".gitignore", "\ufeffbuild/\r\n*.gen.py\r\n!keep.gen.py\r\n!\r\n")
+    project.write("build/.gitignore", "!a.py\n")
+    project.write(".git/info/exclude", "mine.py\n")
+    paths = ["build/a.py", "a.gen.py", "keep.gen.py", "mine.py", "private/a.py"]
+    others = [*((path, SHAPES) for path in paths), ("k.py", SHAPES + "-----BEGIN RSA PRIVATE KEY-----")]
+    assert project.paths("m.py", "x = area(", *others, exclude=["private/"]) == ["keep.gen.py"]
+
+
+def test_the_choice_changes_only_when_it_is_outdated(project):
+    old = project.select("m.py", "x = area(", ("a.py", SHAPES))
+    assert project.select("m.py", "x = area(width, zzz)\ny = ", ("a.py", f"\n\n{SHAPES}"), old=old) is old
+    new = project.select("m.py", "x = area(", ("a.py", SHAPES.replace("height", "depth")), old=old)
+    assert "depth" in new.files[0].text
+
+
+def prompt_text(tmp_path, family, gap, budget=999):
+    write_scripted(path := tmp_path / "m.gguf", **FAMILIES[family][0])
+    tokenizer = load(path)
+    prompt = Window(tokenizer, budget).prompt(gap, 999)
+    return (tokenizer.decode(prompt.tokens) + prompt.owed).decode()
+
+
+@pytest.mark.parametrize(
+    ("family", "expected"),
+    [
+        ("Qwen", f"<|repo_name|>project\n<|file_sep|>b.py\nB\n<|file_sep|>a.py\n{PIPED_PROMPT}"),
+        ("StarCoder2", "<repo_name>project<file_sep>b.py\nB\n<file_sep><fim_prefix>a.py\nP<fim_suffix>S<fim_middle>"),
+        ("Granite", f"<filename>b.py\nB\n<filename>a.py\n{UNPIPED_PROMPT}"),
+        ("CodeGemma", f"{EOS}b.py\nB\n<|file_separator|><|fim_prefix|># a.py\nP<|fim_suffix|>S<|fim_middle|>"),
+        ("DeepSeek-Coder", f"{EOS}<｜fim▁begin｜># b.py\nB\n# a.py\nP<｜fim▁hole｜>S<｜fim▁end｜>"),
+        ("Codestral", f"{EOS}[SUFFIX]S[PREFIX]+++++ b.py\nB\n +++++ a.py\nP"),
+    ],
+)
+def test_each_family_gets_its_multi_file_format(tmp_path, family, expected):
+    assert prompt_text(tmp_path, family, AnchoredGap("P", "S", "", "a.py", "#", (), (File("b.py", "B\n"),))) == expected
+
+
+def test_imports_are_added_only_once_they_have_left_the_window(tmp_path):
+    for lines, first in ((3, "import os\nx"), (300, "import os\n\nx")):
+        gap = AnchoredGap("import os\n" + "x = 1\n" * lines, "", "y", "a.py", "#", ("import os",))
+        text = prompt_text(tmp_path, "Qwen", gap, 400)
+        assert f"<|fim_prefix|>{first}" in text
+        assert text.count("import os") == 1
+
+
+def test_cells_are_prefix_and_suffix():
+    cells = [Document(text, language=kind) for text, kind in [("Title\n\nText", "markdown"), ("r = 2", "python")]]
+    cells += [cell := Document("area = ", language="python"), Document("print(area)", language="python")]
+    cell.cells = cells
+    whole, cursor = among_cells(cell, Point(0, 7))
+    assert whole.before(cursor, 99) == "# Title\n#\n# Text\n\nr = 2\n\narea = "
+    assert whole.after(cursor, 99) == "\n\nprint(area)"

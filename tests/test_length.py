@@ -1,0 +1,118 @@
+"""Where a suggestion ends, and the good suggestions that each rule must leave alone."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llm_ls.assist.document import Document
+from llm_ls.assist.known_words import known_ending
+from llm_ls.assist.place import Place
+from llm_ls.tokens.output import Output
+from tests.editor import unmark
+
+
+def place_at(marked, language="python"):
+    text, cursor = unmark(marked)
+    document = Document(text, language=language)
+    point = document.point(text.count("\n", 0, cursor), cursor - text.rfind("\n", 0, cursor) - 1)
+    return document, Place(document, point, 9999)
+
+
+def shown(marked, *pieces, invoked=False, language="python"):
+    """What is shown of these tokens, where a block costs little. A piece may come with its probability."""
+    place = place_at(marked, language)[1]
+    output = Output(rules=place.rules(0.3, invoked))
+    for piece, probability in (each if isinstance(each, tuple) else (each, 1) for each in pieces):
+        if not output.finish_reason:
+            output.add(piece.encode(), probability)
+    output.finish(output.finish_reason or "eos")
+    return place.fit(output.text).text
+
+
+@pytest.mark.parametrize(
+    ("marked", "text", "kept"),
+    [
+        ("a = ‸", "1\nb = 2", "1"),
+        ("a = ‸", "1\n\nb = 2", "1"),
+        ("if a:\n    b()\n    ‸", "c()\n    d()", "c()"),
+        ("if a:\n    ‸\nz()", "b()\n\n    c()\nd()", "b()\n\n    c()"),
+        ("if a:\n    ‸\n    z()", "b()\n    c()", "b()"),
+        ("for ‸\nz()", "x in y:\n    b()\n    c()\nd()", "x in y:\n    b()\n    c()"),
+        ("for ‸\n    z()", "x in y:\n    b()", "x in y:"),
+        ("if (a) ‸", "{\n  b();\n}\nc();", "{\n  b();\n}"),
+        ("if a ‸", "then\n  b()\nend\nc()", "then\n  b()\nend"),
+        ("if a‸", ":\n  b()\nendless()", ":\n  b()"),
+        ("if (a) ‸\n}", "{\n  b();\n}", "{\n  b();"),
+        ("if a:\n    ‸\nz()", "b()\n" + "    b()\n" * 9, "b()"),
+        ("if a:\n    ‸\nz()", "a()\n" + "    b()\n    c()\n" * 9, "a()\n    b()\n    c()"),
+        ("if a:\n    ‸\nz()", "print()\n    print()\n    b()", "print()\n    print()\n    b()"),
+        ("a = ‸", "[" + "b, " * 60, "[b,"),
+        ("a = ‸", "[" + "0, " * 15 + "0]", "[" + "0, " * 15 + "0]"),
+        ("# ‸", "-" * 78, "-" * 78),
+    ],
+)
+def test_extent(marked, text, kept):
+    assert shown(marked, text) == shown(marked, *text) == kept
+
+
+@pytest.mark.parametrize(
+    ("pieces", "kept"),
+    [
+        (["f", "(", "a", ", ", "b", ("c", 0.1)], "f("),
+        (["f", "(a)", " + ", ("c", 0.1)], "f(a) +"),
+        (["f", '("(")', (".x", 0.1)], 'f("(")'),
+        (["f", "(a)", ("\n", 0.1), "    g()"], "f(a)"),
+        ([("f", 0.5), "(a)", "\n    ", ("g", 0.5), "()", "\n    h", ("i", 0.1)], "f(a)\n    g()"),
+        ([(piece, 0.95) for piece in "f(a, b[1])"], "f(a, b[1])"),
+    ],
+)
+def test_confidence(pieces, kept):
+    assert shown("if a:\n    ‸", *pieces) == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("late, and we left.", "late,"),
+        ("3.14 or 1,000. Then", "3.14 or 1,000."),
+        ("猫です。犬", "猫です。"),
+        ("so\nand", "so"),
+    ],
+)
+def test_prose_comes_a_clause_at_a_time(text, kept):
+    assert shown("It was ‸", *text, language="markdown") == kept
+
+
+@pytest.mark.parametrize(
+    ("marked", "text", "kept"),
+    [
+        ("a {\n\tb {\n\t\t‸", "c\n        d {\n            e", "c\n\t\td {\n\t\t\te"),
+        ("a {\n  b {\n    ‸", "c\n\t\td", "c\n    d"),
+        ("a:\n\tb\n‸", "    c", "\tc"),
+        ("a {\n\t‸", "f(x,\n\t  y)", "f(x,\n\t  y)"),
+        ("a {\n\tb\n}\n‸", "/*\n * c\n */", "/*\n * c\n */"),
+        ("a:‸", "\n\tb", "\n\tb"),
+    ],
+)
+def test_indentation_follows_the_file(marked, text, kept):
+    assert shown(marked, text, invoked=True) == kept
+
+
+@given(st.text("ab {}\n:", max_size=30), st.sampled_from(["‸", "a:\n  ‸", "  b ‸\n  b"]))
+def test_a_suggestion_is_the_same_however_it_is_cut_into_tokens(text, marked):
+    assert shown(marked, text) == shown(marked, *text)
+
+
+@pytest.mark.parametrize(
+    ("marked", "ending"),
+    [
+        ("width_limit = 1\nwi‸", "dth_limit"),
+        ("self.wide\nwidth width\nself.wi‸", "de"),
+        ("wide width\nwi‸", ""),
+        ("swift\nwi‸", ""),
+        ("width\nw‸", ""),
+    ],
+)
+def test_the_file_finishes_a_word_only_when_it_is_clear(marked, ending):
+    document, place = place_at(marked)
+    assert known_ending(document, place.cursor, place.line_start) == ending
