@@ -92,7 +92,7 @@ def main() -> None:
     parser.add_argument("--llama-bench")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()
-    source, report = arguments.source.read_text(), {}
+    source = arguments.source.read_text()
     settings = {"model": str(arguments.model), "workAhead": False}
     with closing(Editor(LspClient(module_command("llm_ls")), settings)) as editor:
         rounds = [
@@ -103,7 +103,7 @@ def main() -> None:
             for seed in range(arguments.rounds)
         ]
         names = ("prompt_tps", "decoding_tps", "llama_bench_prompt_tps", "llama_bench_decoding_tps")
-        report |= {name: median(list(values)) for name, values in zip(names, zip(*rounds, strict=True), strict=False)}
+        report = {name: median(list(values)) for name, values in zip(names, zip(*rounds, strict=True), strict=False)}
         sizes = {f"{size}_lines": keys(editor, source, size) for size in (100, 100_000)}
     print(json.dumps({**report, **sizes, **batches(arguments.model, source)}))
 

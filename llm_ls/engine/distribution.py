@@ -21,41 +21,52 @@ class Distribution:
 
     def __init__(self, logits: Logits, tokenizer: Tokenizer, owed: bytes = b"") -> None:
         self._tokenizer, self._owed = tokenizer, owed
-        self.logits = logits
-        if owed:
-            allowed = np.asarray(agreeing_tokens(tokenizer, owed))
-            self.logits = np.full_like(logits, -np.inf)
-            self.logits[allowed] = logits[allowed]
-
-    @functools.cached_property
-    def best(self) -> int:
-        return int(self.logits.argmax())
+        # Few tokens agree with a word begun, so only theirs are worked on.
+        self._ids = np.sort(np.asarray(agreeing_tokens(tokenizer, owed))) if owed else None
+        self._logits = logits if self._ids is None else logits[self._ids]
+        self._top = int(self._logits.argmax())
+        self.best = self._top if self._ids is None else int(self._ids[self._top])
 
     @functools.cached_property
     def _weights(self) -> tuple[Logits, float]:
-        weights = self.logits - self.logits[self.best]
+        weights = self._logits - self._logits[self._top]
         return np.exp(weights, out=weights), float(weights.sum())
 
-    def probability(self, tokens: int | NDArray[np.bool_]) -> float:
+    def _places(self, tokens: list[int]) -> list[int] | NDArray[np.intp]:
+        return tokens if self._ids is None else self._ids.searchsorted(tokens)
+
+    def _tokens_at(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
+        return places if self._ids is None else self._ids[places]
+
+    def probabilities(self, tokens: list[int]) -> list[float]:
         weights, total = self._weights
-        return float(weights[tokens].sum()) / total
+        return [weight / total for weight in weights[self._places(tokens)].tolist()]
+
+    def probability(self, token: int) -> float:
+        return self.probabilities([token])[0]
+
+    def share(self, is_counted: NDArray[np.bool_]) -> float:
+        weights, total = self._weights
+        return float(weights[is_counted if self._ids is None else is_counted[self._ids]].sum()) / total
 
     def likeliest(self, count: int) -> list[int]:
         for distance in NEAR_BEST:
-            if len(near := np.flatnonzero(self.logits > self.logits[self.best] - distance)) >= count:
+            if len(near := np.flatnonzero(self._logits > self._logits[self._top] - distance)) >= count:
                 break
-        return list(near[np.argsort(-self.logits[near], kind="stable")[:count]].tolist())
+        return list(self._tokens_at(near[np.argsort(-self._logits[near], kind="stable")[:count]]).tolist())
 
-    def without(self, tokens: Collection[int]) -> Logits:
-        if not tokens:
-            return self.logits
-        logits = self.logits.copy()
-        logits[list(tokens)] = -np.inf
-        return logits
+    def candidates(self, excluded: Collection[int], reach: float) -> tuple[NDArray[np.intp], Logits]:
+        """The tokens whose logits are within `reach` of the best that is not excluded, and those logits."""
+        logits = self._logits
+        if excluded:
+            logits = logits.copy()
+            logits[list(excluded) if self._ids is None else np.isin(self._ids, list(excluded))] = -np.inf
+        places = np.flatnonzero(logits >= logits.max() - reach)
+        return self._tokens_at(places), logits[places]
 
     def describe(self, token: int, alternatives: int, inside_character: bool = False) -> Token:
-        tokens, (weights, total) = self.likeliest(alternatives), self._weights
-        own, *probabilities = (weights[[token, *tokens]] / total).tolist()
+        tokens = self.likeliest(alternatives)
+        own, *probabilities = self.probabilities([token, *tokens])
         others = (self._alternative(*pair, inside_character) for pair in zip(tokens, probabilities, strict=True))
         return Token(token, tuple(self._tokenizer.pieces[token]), own, tuple(others))
 

@@ -10,8 +10,8 @@ from llm_ls.engine.model import Model
 from llm_ls.engine.placement import ALL_LAYERS, layer_attempts, usable_cores
 from llm_ls.engine.sequence import Sequence
 
-# A cancel waits for the batch in progress.
-CPU_BATCH, GPU_BATCH = 64, 512
+# A cancel waits for the batch in progress. On a CPU, a larger one is hardly faster.
+CPU_BATCH, GPU_BATCH = 128, 512
 
 
 @dataclass

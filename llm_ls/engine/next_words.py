@@ -68,7 +68,7 @@ class NextWords:
 
     def _grow(self, branch: Branch, distribution: Distribution) -> None:
         if WORD.fullmatch(ending := branch.added.decode(errors="replace")):
-            self._words[ending] -= branch.cost * distribution.probability(word_enders(self._tokenizer))
+            self._words[ending] -= branch.cost * distribution.share(word_enders(self._tokenizer))
             if re.match(f"[{UNSPACED}]", ending):
                 return  # with no spaces to go by, a token is the best guess at a word
         for token in distribution.likeliest(BRANCHES):

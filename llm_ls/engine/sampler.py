@@ -21,7 +21,7 @@ CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)
 
 class Greedy:
     def choose(self, distribution: Distribution, excluded: Collection[int]) -> int:
-        return int(distribution.without(excluded).argmax()) if excluded else distribution.best
+        return int(distribution.candidates(excluded, 0)[0][0]) if excluded else distribution.best
 
     def accept(self, token: int) -> None:
         pass
@@ -56,10 +56,9 @@ class Chain:
         self._reach = math.inf if needs_all else -math.log(options.min_p)
 
     def choose(self, distribution: Distribution, excluded: Collection[int]) -> int:
-        logits = distribution.without(excluded)
-        ids = np.flatnonzero(logits >= logits.max() - self._reach)
+        ids, logits = distribution.candidates(excluded, self._reach)
         candidates = self._candidates[: len(ids)]
-        candidates["id"], candidates["logit"] = ids, logits[ids]
+        candidates["id"], candidates["logit"] = ids, logits
         data = candidates.ctypes.data_as(llama_cpp.llama_token_data_p)
         array = llama_cpp.llama_token_data_array(data, len(candidates), -1, False)
         llama_cpp.llama_sampler_apply(self._chain, ctypes.byref(array))

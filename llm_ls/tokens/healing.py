@@ -3,6 +3,7 @@
 So the prompt backs up, and the model may then only choose tokens that agree with the bytes it owes.
 """
 
+import functools
 from array import array
 
 from llm_ls.core.requests import Choice
@@ -19,7 +20,7 @@ def heal(tokenizer: Tokenizer, tokens: list[int], choice: Choice | None = None) 
     over exactly the bytes that this token repeats.
     """
     tail = tokenizer.decode(tokens[-LONGEST_BACKUP:])[-LONGEST_BACKUP:]
-    sizes = (size for size in range(len(tail), 0, -1) if can_grow(tokenizer, tail[-size:]))
+    sizes = (size for size in range(len(tail), 0, -1) if tokenizer.can_grow(tail[-size:]))
     reach = min(choice.typed, len(tail)) if choice else next(sizes, 0)
     kept, owed = len(tokens), b""
     while len(owed) < reach:
@@ -30,11 +31,7 @@ def heal(tokenizer: Tokenizer, tokens: list[int], choice: Choice | None = None) 
     return tokens[:kept], owed
 
 
-def can_grow(tokenizer: Tokenizer, start: bytes) -> bool:
-    tokens = tokenizer.starting_with(start)
-    return bool(tokens) and tokenizer.pieces[tokens[-1]] != start
-
-
+@functools.lru_cache(64)
 def agreeing_tokens(tokenizer: Tokenizer, owed: bytes) -> "array[int]":
     """Those that cover the bytes owed, and the usual first tokens of those bytes.
 

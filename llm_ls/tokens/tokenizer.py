@@ -35,6 +35,7 @@ class Tokenizer:
         self.markers = frozenset(control | find_markers(vocabulary) | set(vocabulary.declared_ends))
         text_tokens = (token for token, piece in enumerate(self.pieces) if piece and token not in self.markers)
         self._by_piece = array("i", sorted(text_tokens, key=self.pieces.__getitem__))
+        self._sorted = [self.pieces[token] for token in self._by_piece]
         self._loses_space_symbol = self.decode(vocabulary.tokenize(SPACE_SYMBOL)) != SPACE_SYMBOL.encode()
 
     @functools.cached_property
@@ -69,17 +70,17 @@ class Tokenizer:
 
     def starting_with(self, start: bytes) -> "array[int]":
         """The text tokens that begin with these bytes, the shortest first."""
+        first = bisect_left(self._sorted, start)
+        return self._by_piece[first : bisect_right(self._sorted, start, first, key=lambda piece: piece[: len(start)])]
 
-        def head(token: int) -> bytes:
-            return self.pieces[token][: len(start)]
-
-        tokens = self._by_piece
-        return tokens[bisect_left(tokens, start, key=head) : bisect_right(tokens, start, key=head)]
+    def can_grow(self, start: bytes) -> bool:
+        """Whether a longer text token begins with these bytes."""
+        after = bisect_right(self._sorted, start)
+        return after < len(self._sorted) and self._sorted[after].startswith(start)
 
     def beginnings_of(self, text: bytes) -> list[int]:
         """The text tokens that these bytes begin with, the shortest first."""
         found: list[int] = []
-        tokens, piece = self._by_piece, self.pieces.__getitem__
         for size in range(1, len(text) + 1):
-            found += tokens[bisect_left(tokens, text[:size], key=piece) : bisect_right(tokens, text[:size], key=piece)]
+            found += self._by_piece[bisect_left(self._sorted, text[:size]) : bisect_right(self._sorted, text[:size])]
         return found
