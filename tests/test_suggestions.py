@@ -154,3 +154,10 @@ def test_a_model_that_cannot_roll_back_gets_the_fast_path_and_the_same_text(tmp_
     assert costs[4] < 25 < costs[0]
     assert len(set(texts)) > 1
     assert texts[3:] == tuple(connect(settings).ghost(state) for state in states[3:])
+
+
+def test_the_way_on_from_a_guess_is_worked_out_ahead(scripted):
+    session = scripted(["=", (" guess", 0.2), "(a)", "\n"])
+    assert session.ghost("a =‸") == ""
+    session.wait_until_idle()
+    assert (cost(session, "a = g‸"), session.ghost("a = g‸")) == ((False, 0), "uess(a)")

@@ -20,6 +20,7 @@ from llm_ls.core.results import Generation
 
 # How many suggestions ahead, and the most tokens of each.
 STEPS, STEP_TOKENS = 2, 48
+FORKS, FORK_TOKENS = 4, 16
 PAUSE_SECONDS = 1.5
 # Once this many characters follow the anchor, a pause moves it.
 FOLD_AT = 600
@@ -46,6 +47,7 @@ class Ahead:
     ) -> None:
         with contextlib.suppress(LlmLsError):  # the status reports it
             await self._follow(place, gap, answer or await self._ask(place, gap, Priority.PLACE))
+            await self._explore(place, gap)
             await asyncio.sleep(PAUSE_SECONDS)
             if document.revision == revision and self._asking.backend(place.language).status.state == "ready":
                 await self._improve_prompt(document, place, gap)
@@ -71,6 +73,13 @@ class Ahead:
                 return
             answer = await self._ask(place, gap, Priority.AHEAD, typed)
 
+    async def _explore(self, place: Place, gap: AnchoredGap) -> None:
+        """Goes down the likeliest ways that the suggestion did not take, since the next key is likely to begin one."""
+        if self._asking.settings.anchor == "line":
+            request = self._asking.request(gap, place, Priority.AHEAD)
+            options = replace(request.options, max_tokens=FORK_TOKENS)
+            await self._asking.backend(place.language).generate(replace(request, options=options, alternatives=FORKS))
+
     async def _improve_prompt(self, document: Document, place: Place, gap: AnchoredGap) -> None:
         """Keys go on with the old prompt until the model has read all of the new one."""
         asking, settings = self._asking, self._asking.settings
@@ -88,3 +97,4 @@ class Ahead:
         if anchor:
             asking.anchors.keep(anchor)
         await self._follow(place, gap, answer)
+        await self._explore(place, gap)

@@ -103,7 +103,8 @@ class Writing:
         new, self._owed = piece[len(self._owed) :], self._owed[len(piece) :]
         if not only_repeats:
             self._generated += 1
-            weighs = self._request.rules and self._request.rules.min_confidence
+            is_given = len(self._tokens) - len(self._prompt.tokens) <= len(self._begin)
+            weighs = self._request.rules and self._request.rules.min_confidence and not is_given
             self._output.add(new, distribution.probability(token) if weighs else 1, self._describe(distribution, token))
 
     def _choose(self, distribution: Distribution) -> int:

@@ -39,6 +39,7 @@ class Suggesting(Writing):
         super().__init__(request, prompt, tokenizer, cache, Greedy(), begin)
         assert request.rules
         self._waits_for_block = request.rules.waits_for_block or is_fast
+        self._least_confidence = request.rules.min_confidence
         self._key = array("i", prompt.tokens)
         self._probability = 1.0
         self.forks: list[Fork] = []
@@ -58,8 +59,11 @@ class Suggesting(Writing):
         token = super()._choose(distribution)
         if self._request.alternatives and "\n" not in self._output.text:
             so_far = tuple(self._tokens[len(self._prompt.tokens) :])
-            for other in set(distribution.likeliest(BRANCHES)) - {token}:
-                self.forks.append(Fork(self._probability * distribution.probability(other), (*so_far, other)))
+            others = distribution.likeliest(BRANCHES)
+            for other, probability in zip(others, distribution.probabilities(others), strict=True):
+                # The best token is a fork too, where the suggestion ends for doubt of it.
+                if other != token or self._probability * probability < self._least_confidence:
+                    self.forks.append(Fork(self._probability * probability, (*so_far, other)))
             self._probability *= distribution.probability(token)
         return token
 
