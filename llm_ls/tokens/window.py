@@ -11,7 +11,7 @@ from llm_ls.tokens.prompts import Frame, Kept, Prompt, keep_head, keep_tail, pro
 from llm_ls.tokens.tokenizer import Tokenizer
 
 # On a CPU, the first suggestion at a new place waits for all of the window. The other files slow each pass.
-CPU_WINDOW_TOKENS, CPU_FILE_TOKENS = 1024, 512
+CPU_WINDOW_TOKENS, CPU_FILE_TOKENS = 896, 512
 FILES_SHARE, SUFFIX_SHARE, IMPORTS_SHARE = 3 / 8, 1 / 8, 1 / 8
 # A newly cut prefix leaves this much of its room free, so that typing does not move its start.
 TYPING_SHARE = 1 / 4
