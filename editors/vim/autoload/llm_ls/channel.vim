@@ -30,6 +30,10 @@ endfunction
 
 function! s:on_message(channel, message) abort
   if s:job isnot# v:null && ch_getjob(a:channel) is# s:job
-    call llm_ls#server#on_message(a:message)
+    try
+      call llm_ls#server#on_message(a:message)
+    catch /^Vim:Interrupt$/
+      call llm_ls#server#on_interrupt(0)
+    endtry
   endif
 endfunction

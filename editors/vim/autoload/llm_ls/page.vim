@@ -35,6 +35,11 @@ function! llm_ls#page#pull_all() abort
   endfor
 endfunction
 
+function! llm_ls#page#pull_again() abort
+  call map(values(s:pages), {_, page -> extend(page, {'is_pulling': 0})})
+  call llm_ls#page#pull_all()
+endfunction
+
 function! llm_ls#page#on_changed(uri) abort
   for buffer in keys(filter(copy(s:pages), {_, page -> page.uri ==# a:uri}))
     call s:pull(str2nr(buffer))
@@ -118,11 +123,9 @@ function! s:edit(edit, is_inserting) abort
     silent! undojoin
   endif
   let kept = min([len(lines), last - first + 1])
-  call setline(first, lines[: kept - 1])
-  call append(first + kept - 1, lines[kept :])
-  if first + kept <= last
-    silent call deletebufline('', first + kept, last)
-  endif
+  " One command, so that Ctrl-C cannot leave half of it.
+  silent let s:outcome = setline(first, lines[: kept - 1])
+        \ + (first + kept > last ? append(last, lines[kept :]) : deletebufline('', first + kept, last))
   let &g:undolevels = &g:undolevels
   if a:is_inserting && exists('##SafeStateAgain')
     " Vim would add what is typed next to that step. The key must not come between the two of a command like Ctrl-R.

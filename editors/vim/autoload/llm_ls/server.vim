@@ -128,6 +128,13 @@ function! llm_ls#server#on_message(message) abort
   endif
 endfunction
 
+" Ctrl-C, even where it is mapped, interrupts a callback that it lands in.
+function! llm_ls#server#on_interrupt(_) abort
+  call llm_ls#suggestion#dismiss()
+  LlmNotebook stop
+  call llm_ls#page#pull_again()
+endfunction
+
 function! llm_ls#server#on_exit(code) abort
   if v:exiting is# v:null
     call s:fail(printf('The server ended (%d). See :LlmLs log, then :LlmLs restart.', a:code))

@@ -9,8 +9,16 @@ local program ---@type string?
 ---@param name string
 ---@param argument any
 local function deliver(rpc, name, argument)
-  if rpc == current then
-    vim.fn['llm_ls#server#' .. name](argument)
+  if rpc ~= current then
+    return
+  end
+  local ok, problem = pcall(vim.fn['llm_ls#server#' .. name], argument)
+  if not ok and tostring(problem):lower():find('interrupt') then
+    vim.defer_fn(function()
+      deliver(rpc, 'on_interrupt', 0)
+    end, 0)
+  elseif not ok then
+    error(problem, 0)
   end
 end
 
