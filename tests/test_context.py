@@ -80,7 +80,19 @@ def test_open_files_count_if_they_are_relevant_and_the_file_itself_never(project
 
 
 @pytest.mark.parametrize(
-    "path", [".env", "a/.env.local", "prod.env", "id_rsa", "a.PEM", ".aws/config", "client_secret.json"]
+    "path",
+    [
+        ".env",
+        "a/.env.local",
+        "prod.env",
+        "id_rsa",
+        "a.PEM",
+        ".aws/config",
+        "client_secret_1-a.example.com.json",
+        ".env_prod",
+        "secrets/db.yaml",
+        "a.tfstate.backup",
+    ],
 )
 def test_secrets_are_known_by_name(project, path):
     assert is_secret(Document("", path))
@@ -98,7 +110,10 @@ def test_ignored_and_excluded_files_and_keys_are_no_context(project):
     project.write(".gitignore", "\ufeffbuild/\r\n*.gen.py\r\n!keep.gen.py\r\n!\r\n")
     project.write("build/.gitignore", "!a.py\n")
     project.write(".git/info/exclude", "mine.py\n")
-    paths = ["build/a.py", "a.gen.py", "keep.gen.py", "mine.py", "private/a.py"]
+    project.write(".git/config", "[core]\n\texcludesFile = global\n")
+    project.write("global", "local.py\n")
+    project.write("build/clone/.git/HEAD", "")
+    paths = ["local.py", "build/clone/a.py", "build/a.py", "a.gen.py", "keep.gen.py", "mine.py", "private/a.py"]
     others = [*((path, SHAPES) for path in paths), ("k.py", SHAPES + "-----BEGIN RSA PRIVATE KEY-----")]
     assert project.paths("m.py", "x = area(", *others, exclude=["private/"]) == ["keep.gen.py"]
 

@@ -189,4 +189,4 @@ def test_next_words_are_whole_words_for_prose_only(connect, tiny_chat):
     assert len(found) == 5
     assert all(word["text"].isalpha() for word in found)
     assert [word["probability"] for word in found] == sorted((word["probability"] for word in found), reverse=True)
-    assert words("Once upon a ‸time") == words("Once upon a ‸", "a.py") == []
+    assert words("Once upon a ‸time") == words("Once upon a ‸", "a.py") == words("a ‸", "secrets.txt") == []

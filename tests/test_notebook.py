@@ -113,6 +113,21 @@ def test_scoring_colours_any_text_and_choosing_there_replaces_one_token(notebook
     assert book.text == "abx!"
 
 
+def test_a_rewritten_selection_that_is_back_is_the_users_text_again(notebook):
+    book = notebook("‸abc mine", ["a", ("X", 0.9), "Y"])
+    book.ask("run", 1, 8)
+    book.session.edit("abc mine")
+    book.ask("score")
+    book.ask("choose", 1, id=ord("X"))
+    assert book.text == "aXc mine"
+
+
+def test_rewriting_inside_a_turn_adds_no_line(notebook):
+    book = notebook("‸User: $ cats a lot", ["$", " dogs"], options={"reversePrompts": ["User:"], "maxTokens": 1})
+    book.ask("run", 7, 12)
+    assert book.text == "User: $ dogs a lot"
+
+
 def test_a_dialogue(notebook):
     book = notebook("User: hi‸", ["\n", "Bot: yes"], options={"reversePrompts": ["User:"]})
     book.ask("run")

@@ -1,5 +1,6 @@
 """Runs and marks under edits, with no model."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -53,6 +54,18 @@ def test_a_substitution_keeps_the_marks_between_its_changes():
     page = written("", "cat", " sat", " on", " the", " mat", " with", " a", " cat")
     page.update("dog sat on the mat with a dog")
     assert marked(page) == [" sat", " on", " the", " mat", " with", " a"]
+
+
+@pytest.mark.parametrize("new_line", ["", "new\n"])
+def test_changes_far_apart_keep_what_lies_between(new_line):
+    lines = "".join(f"line {number}\n\n" for number in range(9000))
+    page = written(f"a{lines}", "kept", after=f"\n{lines.upper()}z")
+    page.update(f"{new_line}b{page.text[1:-1]}y")
+    assert (marked(page), len(page.runs)) == (["kept"], 1)
+
+
+def test_repetitive_text_is_not_searched():
+    assert len(find_edits("1 2 3 " * 9000, "4 2 3 " * 9000, lambda _: 0)) == 1
 
 
 def test_undo_and_redo_keep_the_take():

@@ -37,6 +37,8 @@ def test_a_dismissed_suggestion_is_not_offered_again_there(scripted):
     assert session.ghost("a =‸") == " sum(xs)"
     tell(session, "llm/dismissed", "a =‸")
     assert session.ghost("a =‸") == session.ghost("a = su‸") == ""
+    session.ghost("a ‸")
+    assert session.ghost("a =‸") == ""
     assert "dismissed" in session.last()["reason"]
     assert (session.ghost("a = x‸"), session.ghost("b =‸")) == ("yz", " sum(xs)")
     assert session.ghost("a =‸", invoked=True) == " sum(xs)"

@@ -52,7 +52,7 @@ class Suggester:
         revision, (seen, place) = document.revision, self._look(document, cursor, added)
         if not invoked and (recalled := self._memory.recall(seen, place)):
             left, answer = recalled
-            if answer.is_dismissed:
+            if answer.is_dismissed and left:
                 return Suggestions(reason="You dismissed this suggestion. Ask by hand.")
             return fitted(place, [left], answer.finish_reason, Usage())
         self.ahead.stop()

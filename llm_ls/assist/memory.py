@@ -29,8 +29,8 @@ class Memory:
         self._answers.appendleft(answer)
 
     def recall(self, document: Document, place: Place) -> tuple[str, Answer] | None:
-        """What is left of an answer whose beginning has been typed."""
-        for answer in self._answers:
+        """What is left of an answer whose beginning has been typed. Newer answers do not bring back a dismissed one."""
+        for answer in sorted(self._answers, key=lambda answer: not answer.is_dismissed):
             old = answer.place
             if (old.path, old.suffix) != (place.path, place.suffix):
                 continue

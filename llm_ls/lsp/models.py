@@ -16,7 +16,7 @@ class Models:
     def __init__(self, on_code: Callable[[ModelStatus], None], on_notebook: Callable[[ModelStatus], None]) -> None:
         self.settings = Settings()
         self.code, self._second = LocalBackend(on_code), LocalBackend(on_notebook)
-        self._has_offered = False
+        self._has_offered, self._fetches = False, 0
 
     def configure(self, settings: Settings) -> None:
         old, self.settings = self.settings, settings
@@ -27,7 +27,7 @@ class Models:
 
     def notebook(self) -> Backend:
         """A model of its own loads at its first request."""
-        if (load := notebook_load(self.settings)) == code_load(self.settings):
+        if (load := notebook_load(self.settings)) == code_load(self.settings) or self._fetches:
             return self.code
         self._second.configure(load)
         return self._second
@@ -43,7 +43,11 @@ class Models:
         if not lacks_prose_model(self.settings):
             return f"Notebook mode already uses {notebook_load(self.settings).model}."
         self._second.configure(notebook_load(self.settings, PROSE_DEFAULT))
-        await self._second.generate(Request(Text(), Options(), Priority.GENERATION, wants="ids"))
+        self._fetches += 1
+        try:
+            await self._second.generate(Request(Text(), Options(), Priority.GENERATION, wants="ids"))
+        finally:
+            self._fetches -= 1
         return f"Notebook mode now uses {PROSE_DEFAULT}."
 
     async def close(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pygls.lsp.server import LanguageServer
 
+from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.document import Document
 from llm_ls.assist.notebook.view import label, offset_of, point_of, tints
 from llm_ls.assist.notebook.writer import Writer, alternatives_of
@@ -97,7 +98,8 @@ class NotebookMethods:
     async def _next_words(self, params: AtPosition) -> object:
         document = self._documents.require(params.text_document.uri)
         cursor, revision = params.position.point(document), document.revision
-        words = await next_words(self._models.notebook(), document, cursor) if document.language in PROSE else []
+        is_wanted = document.language in PROSE and not is_secret(document)
+        words = await next_words(self._models.notebook(), document, cursor) if is_wanted else []
         return {
             "words": [
                 {"text": word.text, "range": range_of(document, word.start, cursor), "probability": word.probability}

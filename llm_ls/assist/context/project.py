@@ -48,7 +48,7 @@ async def select(
     def choose() -> Selection:
         from llm_ls.assist.context.exclusions import Exclusions  # slow to import
 
-        exclusions, by_path = Exclusions(exclude), {source.path: source for source in reversed(sources)}
+        exclusions, by_path = Exclusions(exclude, document.root), {source.path: source for source in reversed(sources)}
         if document.file and document.root:
             for file in list(dict.fromkeys(imported_files(imports, document.file, document.root)))[:MOST_IMPORTED]:
                 path = file.relative_to(document.root.resolve()).as_posix()

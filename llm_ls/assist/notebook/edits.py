@@ -3,14 +3,19 @@
 import difflib
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from llm_ls.core.sequences import common_start
 
 # In characters. A shorter stretch that a replacement seems to keep is likely to be chance.
-LEAST_KEPT, MOST_COMPARED, FARTHEST_SLIDE = 12, 100_000, 200
+LEAST_KEPT, FARTHEST_SLIDE = 12, 200
+MOST_PAIRS = 20_000
+LINE = re.compile(r".*\n|.+")
 WORD = re.compile(r"\s*\S+|\s+")  # as tokens are cut
+
+Stretch = tuple[int, int, int]  # its start in the old and in the new, and its size
 
 
 class Edit(NamedTuple):
@@ -44,11 +49,34 @@ def between_kept(old: str, new: str) -> Iterator[Edit]:
         done_old, done_new = at_old + size, at_new + size
 
 
-def kept_stretches(old: str, new: str) -> Iterator[tuple[int, int, int]]:
-    if len(old) + len(new) > MOST_COMPARED:
-        return
-    words = WORD.findall(old), WORD.findall(new)
-    old_at, new_at = ([0, *itertools.accumulate(map(len, each))] for each in words)
-    for a, b, count in difflib.SequenceMatcher(None, *words).get_matching_blocks():
-        if (size := old_at[a + count] - old_at[a]) >= LEAST_KEPT:
-            yield old_at[a], new_at[b], size
+def kept_stretches(old: str, new: str) -> Iterator[Stretch]:
+    """Whole lines first, and then words within the lines that differ."""
+    lines = LINE.findall(old), LINE.findall(new)
+    if len(lines[0]) == len(lines[1]):  # as after a substitution
+        hunks = in_characters(*lines, ((line, line, 1) for line in range(len(lines[0]))))
+        pairs = [(a, a + len(lines[0][line]), b, b + len(lines[1][line])) for line, (a, b, _) in enumerate(hunks)]
+    else:
+        edges = [(0, 0, 0), *in_characters(*lines, matches(*lines)), (len(old), len(new), 0)]
+        pairs = []
+        for (a, b, size), (next_a, next_b, _) in itertools.pairwise(edges):
+            pairs += [(a, a + size, b, b + size), (a + size, next_a, b + size, next_b)]
+    for a, a_end, b, b_end in pairs:
+        if old[a:a_end] == new[b:b_end]:
+            yield a, b, a_end - a
+        else:
+            words = WORD.findall(old, a, a_end), WORD.findall(new, b, b_end)
+            found = in_characters(*words, matches(*words))
+            yield from ((a + at_a, b + at_b, size) for at_a, at_b, size in found if size >= LEAST_KEPT)
+
+
+def matches(old: list[str], new: list[str]) -> Iterable[Stretch]:
+    """None in text so repetitive that the search would hold up the server."""
+    counts = Counter(new)
+    if sum(counts[item] for item in old if item.strip()) > MOST_PAIRS + len(old):
+        return ()
+    return difflib.SequenceMatcher(str.isspace, old, new, autojunk=False).get_matching_blocks()
+
+
+def in_characters(old: list[str], new: list[str], stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+    old_at, new_at = ([0, *itertools.accumulate(map(len, items))] for items in (old, new))
+    return ((old_at[a], new_at[b], old_at[a + count] - old_at[a]) for a, b, count in stretches)

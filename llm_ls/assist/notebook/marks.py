@@ -37,11 +37,16 @@ class Marks:
         part._marks = [Mark(mark.start, mark.span) for mark in self.within(start, end)]
         return part
 
-    def follow(self, edit: Edit) -> None:
-        touched = self._touching(edit.start, edit.end)
-        del self._marks[touched]
-        for mark in self._marks[touched.start :]:
-            mark.start += edit.growth
+    def follow(self, edits: list[Edit]) -> None:
+        """In one pass, as a substitution may make thousands. They come with the last first."""
+        kept, shift, edits = [], 0, edits.copy()
+        for mark in self._marks:
+            while edits and edits[-1].end <= mark.start:
+                shift += edits.pop().growth
+            if not edits or edits[-1].start >= mark.end:
+                mark.start += shift
+                kept.append(mark)
+        self._marks = kept
 
     def put(self, start: int, spans: Iterable[Span]) -> None:
         new, end = [], start

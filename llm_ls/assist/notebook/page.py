@@ -72,9 +72,9 @@ class Page:
             self._place(offered[0], offered[2])
             self._last_written = offered[1]
         elif not any(self._has_gone_to_a_take(run, text) for run in reversed(self.runs)):
-            for edit in find_edits(self.text, text, self._damage):
+            for edit in (edits := find_edits(self.text, text, self._damage)):
                 self._move_runs(edit)
-                self._move_marks(edit)
+            self._move_marks(edits)
         self.text = text
 
     def _new_text_of(self, run: Run, text: str) -> str | None:
@@ -97,16 +97,18 @@ class Page:
         same = common_start(run.placed, spans)
         edit = Edit(run.start + len(text_of(spans[:same])), run.end, len(text_of(spans[same:])))
         self._move_runs(edit, but=run)
-        self._move_marks(edit)
+        self._move_marks([edit])
         self.marks.put(edit.start, spans[same:])
         run.placed = spans
 
     def _move_runs(self, edit: Edit, but: Run | None = None) -> None:
         self.runs = [left for run in self.runs for left in ([run] if run is but else run.follow(edit))]
 
-    def _move_marks(self, edit: Edit) -> None:
-        for each in (self.marks, self.pinned, self.unscored):
-            each.follow(edit)
+    def _move_marks(self, edits: list[Edit]) -> None:
+        self.marks.follow(edits)
+        for edit in edits:
+            self.pinned.follow(edit)
+            self.unscored.follow(edit)
 
     def _damage(self, edit: Edit) -> int:
         cut_marks = sum(len(self.marks.within(edge, edge)) for edge in (edit.start, edit.end))

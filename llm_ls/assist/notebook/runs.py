@@ -25,12 +25,17 @@ def cut(spans: Sequence[Span], start: int, end: int) -> Take:
 class Run:
     """Its first take is what stood there before. It never holds text that the user typed later."""
 
-    def __init__(self, start: int, placed: Take, is_one_token: bool = False) -> None:
+    def __init__(self, start: int, placed: Take, is_one_token: bool = False, is_the_users: bool = True) -> None:
         self.start, self.is_one_token = start, is_one_token
         self.placed = placed  # what the document holds
         self.take = placed.copy()  # what it is to hold
         self.takes = [self.take]
         self.is_writing = False
+        self._original = text_of(placed) if is_the_users else None
+
+    @property
+    def holds_original(self) -> bool:
+        return bool(self._original) and text_of(self.placed) == self._original
 
     @property
     def end(self) -> int:
@@ -82,6 +87,9 @@ class Run:
             if edit.start == end and edit.size:
                 self.settle()  # the user has taken over
             return [self]
+        if self.holds_original:
+            self.settle()
+            return []
         left, right = cut(self.placed, 0, edit.start - start), cut(self.placed, edit.end - start, end - start)
         if not (right and self._is_growing()):
             self.settle()
@@ -90,4 +98,4 @@ class Run:
         if not right:
             return [self] if left else []
         self.start, self.takes = edit.start + edit.size, [self.take]
-        return [Run(start, left), self] if left else [self]
+        return [Run(start, left, is_the_users=False), self] if left else [self]

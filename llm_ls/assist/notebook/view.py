@@ -33,7 +33,7 @@ def tints(page: Page, first: Point, last: Point, offer: Offer | None, units: Cal
     text, marks = page.text, page.marks.copy(offset_of(page.text, first), offset_of(page.text, last))
     if offer:
         text = text[: offer.start] + offer.text + text[offer.end :]
-        marks.follow(Edit(offer.start, offer.end, len(offer.text)))
+        marks.follow([Edit(offer.start, offer.end, len(offer.text))])
         marks.put(offer.start, offer.spans)
     at = line = column = 0
     for mark in marks.within(0, len(text)):

@@ -95,7 +95,8 @@ class Writer:
             raise LlmLsError("That alternative is gone, since the text has changed.")
         self.stop()
         # In the user's own text, only this token is replaced.
-        run = self.page.run_at(mark.start, mark.end) or self.page.new_run(mark.start, mark.end, is_one_token=True)
+        if not (run := self.page.run_at(mark.start, mark.end)) or run.holds_original:
+            run = self.page.new_run(mark.start, mark.end, is_one_token=True)
         return await self._write(run, cut(run.placed, 0, mark.start - run.start), chosen.choice)
 
     def pin(self, start: int, end: int) -> str:
@@ -140,7 +141,8 @@ class Writer:
             options = replace(options, seed=None)
         if run.is_one_token:
             options = replace(options, max_tokens=1)
-        if not choice and ends_a_turn(page.text[: run.start], options.reverse_prompts):
+        is_at_line_end = not run.holds_original and not page.text[run.end :].partition("\n")[0].strip()
+        if not choice and is_at_line_end and ends_a_turn(page.text[: run.start], options.reverse_prompts):
             kept = [Span("\n")]
         before = page.text[: run.start].removeprefix(BOM) + text_of(kept)
         pinned = page.text[page.pinned.start : page.pinned.end]
