@@ -38,7 +38,8 @@ def batches(model: Path, source: str) -> dict[str, object]:
             pass
         return 1000 * (time.perf_counter() - began)
 
-    return {"device": engine.loaded.device, "batch_ms": {n: median([timed(n) for _ in range(7)]) for n in BATCHES}}
+    costs = {count: median([timed(count) for _ in range(7)]) for count in BATCHES}
+    return {"device": engine.loaded.device, "all_on_gpu": engine.loaded.is_all_on_gpu, "batch_ms": costs}
 
 
 def keys(editor: Editor, source: str, size: int) -> dict[str, float]:
@@ -57,11 +58,13 @@ def keys(editor: Editor, source: str, size: int) -> dict[str, float]:
             {"textDocument": document, "position": after, "context": {"triggerKind": 2}},
         )
         wait, last = 1000 * (time.perf_counter() - began), editor.client.request("llm/status")["last"]
-        if column and last["usage"]["promptTokens"]:
+        if not column:
+            jump = wait
+        elif last["usage"]["promptTokens"]:
             waits.append(wait)
             outside.append(wait - last["modelMs"])
         time.sleep(0.05)
-    return {"wait_ms": median(waits), "outside_ms": median(outside)}
+    return {"jump_ms": round(jump), "wait_ms": median(waits), "outside_ms": median(outside)}
 
 
 def speeds(editor: Editor, source: str, seed: int) -> tuple[float, float]:
