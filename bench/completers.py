@@ -104,7 +104,13 @@ def started(arguments: argparse.Namespace, project: Path | None = None) -> Itera
     for command in arguments.lsp:
         yield (
             command,
-            closing(Editor(LspClient(shlex.split(command)), root=project.resolve().as_uri() if project else ROOT_URI)),
+            closing(
+                Editor(
+                    LspClient(shlex.split(command)),
+                    {"keepAlive": 0},
+                    root=project.resolve().as_uri() if project else ROOT_URI,
+                )
+            ),
         )
     for command in arguments.peer:
         yield command, closing(LlamaServer(command))

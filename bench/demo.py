@@ -28,6 +28,7 @@ class PrintingTypist(Typist):
 
 def wait_for_model(client: LspClient) -> None:
     shown = ""
+    client.start("llm/infill", {"prefix": "", "suffix": "", "maxTokens": 0})  # a request loads it
     while True:
         status = client.request("llm/status")
         percentage = f" {status['progress']:.0%}" if "progress" in status else ""

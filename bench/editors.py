@@ -26,7 +26,7 @@ KEYS, STARTS, GHOST = 100, 20, "ghost_text"
 
 def key_waits(program: str, folder: Path) -> list[float]:
     write_scripted(model := folder / "m.gguf", ["=", f" {GHOST}", "(a, b)"])
-    vimrc = with_plugin([sys.executable, "-m", "llm_ls", "--model", str(model)])
+    vimrc = with_plugin([sys.executable, "-m", "llm_ls", "--model", str(model), "--keep-alive", "0"])
     os.mkfifo(pipe := folder / "output")
     waits = []
     with closing(TerminalEditor(program, folder, vimrc)) as editor:

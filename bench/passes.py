@@ -96,7 +96,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()
     source = arguments.source.read_text()
-    settings = {"model": str(arguments.model), "workAhead": False}
+    settings = {"model": str(arguments.model), "workAhead": False, "keepAlive": 0}
     with closing(Editor(LspClient(module_command("llm_ls")), settings)) as editor:
         rounds = [
             (

@@ -53,7 +53,7 @@ def probabilities(vim: TerminalEditor) -> None:
 
 def capture(model: str, height: int, scene: Callable[[TerminalEditor], None]) -> str:
     path = obtain(model, False, lambda *_: None).path
-    vimrc = with_plugin([sys.executable, "-m", "llm_ls", "--model", str(path)]) + LOOKS
+    vimrc = with_plugin([sys.executable, "-m", "llm_ls", "--model", str(path), "--keep-alive", "0"]) + LOOKS
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(TerminalEditor("vim", Path(folder), vimrc, WIDTH, height)) as vim,

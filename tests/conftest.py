@@ -3,13 +3,15 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from llm_ls.backends.sockets import HOST_MODULE
 from llm_ls.models.obtain import obtain
 from tests.editor import Session
 from tests.ggufs import write_scripted
@@ -23,7 +25,28 @@ def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OMP_WAIT_POLICY", "passive")  # tests run side by side, and spinning threads would starve them
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
-        yield
+        with own_hosts(patch):  # for the editors, which outlive a test
+            yield
+
+
+@contextmanager
+def own_hosts(patch):
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are too deep for a socket
+        patch.setenv("XDG_RUNTIME_DIR", folder)
+        patch.setenv("TMPDIR", folder)
+        patch.setattr(tempfile, "tempdir", folder)
+        yield Path(folder)
+        for host in psutil.process_iter():
+            with suppress(psutil.Error):
+                if any(word.startswith(folder) for word in host.cmdline()[4:5]) and HOST_MODULE in host.cmdline():
+                    host.kill()
+
+
+@pytest.fixture
+def runtime():
+    """A test's editors share hosts with each other, and with no other test."""
+    with pytest.MonkeyPatch.context() as patch, own_hosts(patch) as folder:
+        yield folder
 
 
 @pytest.fixture
@@ -66,7 +89,7 @@ def vocabularies():
 
 
 @pytest.fixture
-def connect():
+def connect(runtime):
     """Starts a server with these settings."""
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(closing(Session(*arguments, **options)))

@@ -9,7 +9,7 @@ from bench.waiting import wait_until
 from llm_ls.replay.editor import ROOT_URI, Editor, offset_of
 from llm_ls.replay.lsp_client import LspClient
 
-COMMAND = [sys.executable, "-P", "-m", "llm_ls"]
+COMMAND = [sys.executable, "-P", "-m", "llm_ls", "--keep-alive", "0"]
 INLINE = "textDocument/inlineCompletion"
 
 
@@ -71,6 +71,7 @@ class Session(Editor):
                 (status for status in self.client.received("llm/status")[-1:] if status["state"] == state), None
             )
 
+        self.client.notify("llm/cursor", {})  # loads the model, and names no place to work on
         self.status()  # earlier notifications have now been handled
         return self.client.wait_for(latest_if_reached)
 

@@ -14,7 +14,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files, self.requests = {}, []
-        self.corrupts = False
+        self.corrupts, self.cuts = False, 0
         self.stalls_at, self.released = None, threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -54,7 +54,10 @@ class Handler(BaseHTTPRequestHandler):
         if start:
             headers["Content_Range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
         self.reply(206 if start else 200, len(data) - start, **headers)
-        if self.command == "GET":
+        if self.command == "GET" and hub.cuts:
+            hub.cuts -= 1
+            self.wfile.write(data[start : start + 100])
+        elif self.command == "GET":
             data, stall = data[::-1] if hub.corrupts else data, hub.stalls_at
             self.wfile.write(data[start:stall])
             if stall:

@@ -3,7 +3,9 @@
 import shutil
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import gguf
 import psutil
@@ -95,6 +97,7 @@ def test_an_ambiguous_repository_lists_its_files(hub, model):
 def test_a_download_reports_progress_ends_with_the_editor_and_resumes(hub, model, connect):
     hub.files["a/b:m.gguf"], hub.stalls_at = model + bytes(2 * CHUNK), CHUNK + 2**20
     session = connect({"model": "a/b:m.gguf"}, capabilities={"window": {"workDoneProgress": True}})
+    session.edit("x")
     session.client.wait_for(lambda: any(p["value"].get("percentage") for p in session.client.received("$/progress")))
     assert 0.4 < session.status()["progress"] < 0.5
     assert session.ghost("‸") == ""
@@ -108,6 +111,33 @@ def test_a_download_reports_progress_ends_with_the_editor_and_resumes(hub, model
     hub.stalls_at = None
     assert connect({"model": "a/b:m.gguf"}).ghost("‸", invoked=True) == "ok"
     assert hub.requests[-1] == ("GET", "/a/b/resolve/main/m.gguf", f"bytes={CHUNK}-")
+
+
+def test_two_downloads_at_once_fetch_the_file_once(hub, model):
+    hub.files["a/b:m.gguf"], hub.stalls_at = model, 100
+    with ThreadPoolExecutor() as pool:
+        pulls = [pool.submit(pull, "--model", "a/b:m.gguf") for _ in range(2)]
+        wait_until(lambda: [request[0] for request in hub.requests].count("HEAD") == 2)
+        hub.released.set()
+    assert [each.result().returncode for each in pulls] == [0, 0]
+    assert hub.requests.count(("GET", "/a/b/resolve/main/m.gguf", None)) == 1
+
+
+def test_a_full_disk_is_named_and_the_next_try_works(hub, model):
+    hub.files["a/b:m.gguf"] = model
+    full = ["bash", "-c", 'ulimit -f 100; exec "$@"', "-", *COMMAND, "pull", "--model", "a/b:m.gguf"]
+    result = subprocess.run(full, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "has room" in result.stderr
+    assert Path(pull("--model", "a/b:m.gguf").stdout.strip()).read_bytes() == model
+
+
+def test_a_cut_connection_never_leaves_half_a_model(hub, model):
+    hub.files["a/b:m.gguf"], hub.cuts = model, 1
+    results = [pull("--model", "a/b:m.gguf") for _ in range(2)]
+    assert hub.cuts == 0
+    assert "Traceback" not in results[0].stderr
+    assert Path(results[1].stdout.strip()).read_bytes() == model
 
 
 def test_a_damaged_download_is_never_used(hub, model):

@@ -5,56 +5,80 @@ from llm_ls.core.requests import Gap, Priority, Request
 from llm_ls.core.wire import Done, Load
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.loading import CPU_BATCH
-from llm_ls.host.scheduler import Scheduler
+from llm_ls.host.scheduler import STEPS_A_TURN, Scheduler
 from tests.ggufs import write_random
+
+
+class Client:
+    def __init__(self):
+        self.events = []
+        self.send = self.events.append
 
 
 def random_scheduler(tmp_path, has_mail=bool):
     write_random(path := tmp_path / "m.gguf")
-    events = []
-    return Scheduler(Engine(path, Load(None, gpu_layers=0)), events.append, has_mail), events
+    return Scheduler(Engine(path, Load(None, gpu_layers=0)), has_mail), Client()
 
 
-def run(scheduler, events):
+def run(scheduler, client):
     while not scheduler.is_idle:
         scheduler.step()
-    return {event.id: event.generation for event in events if isinstance(event, Done)}
+    return {event.id: event.generation for event in client.events if isinstance(event, Done)}
 
 
 def test_a_keystroke_goes_first_and_leaves_the_others_unharmed(tmp_path):
-    scheduler, events = random_scheduler(tmp_path)
+    scheduler, client = random_scheduler(tmp_path)
     sampled = Request(Gap("a story", ""), Options(max_tokens=30, temperature=1, seed=7), Priority.GENERATION)
-    scheduler.submit(0, sampled)
-    alone = run(scheduler, events)[0].text
-    scheduler.submit(1, Request(Gap("later", ""), Options(max_tokens=3), Priority.PAUSE))
-    scheduler.submit(2, sampled)
+    scheduler.submit(client, 0, sampled)
+    alone = run(scheduler, client)[0].text
+    scheduler.submit(client, 1, Request(Gap("later", ""), Options(max_tokens=3), Priority.PAUSE))
+    scheduler.submit(client, 2, sampled)
     for _ in range(10):
         scheduler.step()
-    scheduler.submit(3, Request(Gap("a key", ""), Options(max_tokens=3), Priority.KEYSTROKE))
-    done = run(scheduler, events)
+    scheduler.submit(client, 3, Request(Gap("a key", ""), Options(max_tokens=3), Priority.KEYSTROKE))
+    done = run(scheduler, client)
     assert list(done) == [0, 3, 2, 1]
     assert done[2].text == alone
 
 
 def test_a_step_is_one_batch_and_dropping_keeps_it(tmp_path):
-    scheduler, events = random_scheduler(tmp_path)
+    scheduler, client = random_scheduler(tmp_path)
     request = Request(Gap("x" * 1000, ""), Options(max_tokens=0), Priority.GENERATION)
-    scheduler.submit(0, request)
+    scheduler.submit(client, 0, request)
     scheduler.step()
-    scheduler.drop(0)
-    scheduler.submit(1, request)
-    ((request_id, generation),) = run(scheduler, events).items()
+    scheduler.drop(client, 0)
+    scheduler.submit(client, 1, request)
+    ((request_id, generation),) = run(scheduler, client).items()
     assert (request_id, generation.usage.evaluated_tokens) == (1, 1003 - CPU_BATCH)
 
 
 def test_background_work_yields_inside_a_batch_and_comes_to_the_same_text(tmp_path):
     mail = [True]
-    scheduler, events = random_scheduler(tmp_path, lambda: bool(mail))
-    scheduler.submit(0, Request(Gap("x" * 10, ""), Options(max_tokens=5), Priority.AHEAD))
+    scheduler, client = random_scheduler(tmp_path, lambda: bool(mail))
+    scheduler.submit(client, 0, Request(Gap("x" * 10, ""), Options(max_tokens=5), Priority.AHEAD))
     for _ in range(20):
         scheduler.step()
-    assert not events
+    assert not client.events
     mail.clear()
-    scheduler.submit(1, Request(Gap("x" * 10, ""), Options(max_tokens=5), Priority.PAUSE))
-    done = run(scheduler, events)
+    scheduler.submit(client, 1, Request(Gap("x" * 10, ""), Options(max_tokens=5), Priority.PAUSE))
+    done = run(scheduler, client)
     assert (done[0].text, done[0].usage.evaluated_tokens) == (done[1].text, 13)
+
+
+def test_clients_take_turns_and_keep_their_caches(tmp_path):
+    scheduler, first = random_scheduler(tmp_path)
+    clients = [first, Client(), Client()]
+    requests = [
+        Request(Gap(letter * 300, ""), Options(max_tokens=40), Priority.GENERATION, stream=True) for letter in "xyz"
+    ]
+    for client, request in zip(clients, requests, strict=True):
+        scheduler.submit(client, 0, request)
+    for _ in range(3 * STEPS_A_TURN):
+        scheduler.step()
+    assert all(client.events and not isinstance(client.events[-1], Done) for client in clients)
+    shared = [run(scheduler, client)[0] for client in clients]
+    assert [generation.usage.evaluated_tokens for generation in shared] == [303, 302, 302]
+    for request, generation in zip(requests, shared, strict=True):
+        scheduler, client = random_scheduler(tmp_path)
+        scheduler.submit(client, 0, request)
+        assert run(scheduler, client)[0].text == generation.text

@@ -177,8 +177,10 @@ def test_the_server_ends_with_an_editor_whose_pipe_stays_open(tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code, *COMMAND, "--model", path], **pipes) as editor:
         params = {"processId": editor.pid, "capabilities": {}}
-        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}).encode()
-        editor.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        for number, method in enumerate(("initialize", "llm/infill")):
+            sent = {"prefix": "", "suffix": ""} if number else params
+            body = json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": sent}).encode()
+            editor.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         editor.stdin.flush()
         wait_until(lambda: b'"ready"' in editor.stdout.read1())
         server, host = psutil.Process(editor.pid).children(recursive=True)

@@ -155,7 +155,7 @@ def test_a_model_that_cannot_roll_back_gets_the_fast_path_and_the_same_text(tmp_
     assert costs[1:4] == (1, 1, 1)
     assert costs[4] < 25 < costs[0]
     assert len(set(texts)) > 1
-    assert texts[3:] == tuple(connect(settings).ghost(state) for state in states[3:])
+    assert texts[3:] == tuple(connect({**settings, "threads": n}).ghost(state) for n, state in enumerate(states[3:], 1))
 
 
 def test_the_way_on_from_a_guess_is_worked_out_ahead(scripted):

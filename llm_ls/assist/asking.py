@@ -29,7 +29,7 @@ OTHER_SUGGESTIONS = 2
 class Surroundings:
     """What an editor's suggestions draw on."""
 
-    code_model: Backend
+    code_model: Callable[[], Backend]
     prose_model: Callable[[], Backend]
     documents: Callable[[], Iterable[Document]] = tuple  # the last edited first
 
@@ -41,7 +41,7 @@ class Asking:
         self.selections: dict[str | None, Selection] = {}  # by the path that they are context for
 
     def backend(self, language: str) -> Backend:
-        return self.surroundings.prose_model() if is_prose(language) else self.surroundings.code_model
+        return self.surroundings.prose_model() if is_prose(language) else self.surroundings.code_model()
 
     def limit(self, language: str) -> int:
         """The most characters of the file that could fit."""

@@ -48,7 +48,7 @@ class Document:
         self.file: Path | None = None  # where it would be on this machine
         self.cells: list[Document] = []  # those of its notebook, itself among them
         self._codec = CODECS.get(encoding)
-        self._lines = split_lines(text)
+        self._lines, self.size = split_lines(text), len(text)
 
     @property
     def root(self) -> Path | None:
@@ -80,7 +80,7 @@ class Document:
 
     def replace_all(self, text: str) -> None:
         self.revision += 1
-        self._lines = split_lines(text)
+        self._lines, self.size = split_lines(text), len(text)
 
     def replace(self, start: Point, end: Point, text: str) -> None:
         self.revision += 1
@@ -93,6 +93,7 @@ class Document:
         lines = split_lines(joined) if first < start.line or "\n" in text or "\r" in text else [joined]
         if end.line < len(self._lines) - 1 and not lines[-1]:
             lines.pop()
+        self.size += len(joined) - sum(map(len, self._lines[first : end.line + 1]))
         self._lines[first : end.line + 1] = lines
 
     def with_inserted(self, point: Point, text: str) -> "Document":

@@ -13,7 +13,12 @@ class Backend(Protocol):
 
     @property
     def cannot_load(self) -> bool:
-        """The last attempt to load failed. `generate` would make another."""
+        """It failed a short while ago, and only a request by hand should try again."""
+
+    def start(self) -> None:
+        """Gets the model ready, if it is idle."""
 
     async def generate(self, request: Request, on_piece: OnPiece | None = None) -> Generation:
         """Waits for the model. Cancelling the task cancels the work. Raises LlmLsError."""
+
+    async def close(self) -> None: ...

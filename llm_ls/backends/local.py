@@ -1,153 +1,93 @@
-"""The client of a host process that this process starts and owns."""
+"""A model on this machine: keeps a session with its host, and starts another when that ends."""
 
 import asyncio
-import contextlib
-import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from llm_ls.backends.backend import OnPiece
-from llm_ls.core import wire
-from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.requests import Request
+from llm_ls.backends.backoff import Backoff
+from llm_ls.backends.session import Session
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.requests import Priority, Request
 from llm_ls.core.results import Generation, ModelStatus
+from llm_ls.core.wire import Hello, Load
 
-
-@dataclass
-class Pending:
-    result: asyncio.Future[Generation]
-    on_piece: OnPiece | None
-
-
-class Host:
-    """One run of the host process. When it ends, for whatever reason, so do its requests."""
-
-    def __init__(self, load: wire.Load, on_status: Callable[[ModelStatus], None]) -> None:
-        self._load, self._on_status = load, on_status
-        self._ids = itertools.count()
-        self._pending: dict[int, Pending] = {}
-        self._outbox: asyncio.Queue[wire.Command] = asyncio.Queue()
-        self._outbox.put_nowait(load)
-        self.has_ended = self.was_ready = False
-        self.task = asyncio.create_task(self._run())
-
-    async def generate(self, request: Request, on_piece: OnPiece | None) -> Generation:
-        request_id = next(self._ids)
-        pending = self._pending[request_id] = Pending(asyncio.get_running_loop().create_future(), on_piece)
-        self._outbox.put_nowait(wire.Submit(request_id, request))
-        try:
-            return await pending.result
-        except asyncio.CancelledError:
-            self._outbox.put_nowait(wire.Cancel(request_id))
-            raise
-        finally:
-            del self._pending[request_id]
-
-    def stop(self, reason: str) -> None:
-        self._end(reason)
-        self.task.cancel()
-
-    def _end(self, reason: str) -> None:
-        self.has_ended = True
-        for pending in self._pending.values():
-            if not pending.result.done():
-                pending.result.set_exception(LlmLsError(reason))
-
-    def _fail(self, status: ModelStatus) -> None:
-        if not self.has_ended:
-            self._end(status.error or "")
-            self._on_status(status)
-
-    async def _run(self) -> None:
-        pipe = asyncio.subprocess.PIPE
-        try:
-            process = await asyncio.create_subprocess_exec(*wire.module_command("llm_ls.host"), stdin=pipe, stdout=pipe)
-        except OSError as error:
-            message = f"Cannot start the model's process: {error}. Restart llm-ls, or install it again."
-            self._fail(ModelStatus("failed", self._load.model, error=message))
-            return
-        assert process.stdin and process.stdout
-        writing = asyncio.create_task(self._write(process.stdin))
-        try:
-            with contextlib.suppress(asyncio.IncompleteReadError):
-                while True:
-                    size = int.from_bytes(await process.stdout.readexactly(wire.HEADER_SIZE))
-                    self._dispatch(wire.EVENTS.decode(await process.stdout.readexactly(size)))
-            message = (
-                f"The model's process ended unexpectedly (status {await process.wait()}); see the server's log. "
-                "If memory is short, choose a smaller model or lower contextTokens."
-            )
-            self._fail(ModelStatus("failed", self._load.model, error=message))
-        finally:
-            writing.cancel()
-            process.stdin.close()
-            if process.returncode is None:
-                with contextlib.suppress(ProcessLookupError):
-                    process.kill()
-            await process.wait()
-
-    async def _write(self, stream: asyncio.StreamWriter) -> None:
-        with contextlib.suppress(ConnectionError):  # the reading side reports a dead host
-            while True:
-                stream.write(wire.frame(await self._outbox.get()))
-                await stream.drain()
-
-    def _dispatch(self, event: wire.Event) -> None:
-        if isinstance(event, wire.StatusChanged):
-            self.was_ready |= event.status.state == "ready"
-            (self._fail if event.status.state == "failed" else self._on_status)(event.status)
-        elif (pending := self._pending.get(event.id)) and not pending.result.done():
-            if isinstance(event, wire.Done):
-                pending.result.set_result(event.generation)
-            elif isinstance(event, wire.Failed):
-                pending.result.set_exception((BadRequestError if event.is_bad_request else LlmLsError)(event.message))
-            elif pending.on_piece:
-                try:
-                    pending.on_piece(event.piece)
-                except OSError as error:  # whoever reads the stream has gone
-                    pending.result.set_exception(error)
+# A failed load may mean asking the hub again, so typing does not retry it soon.
+LOAD_RETRY_SECONDS = 30
 
 
 class LocalBackend:
-    """Keeps a host running for the current settings. A request starts a new one if the last has ended."""
-
-    def __init__(self, on_status: Callable[[ModelStatus], None]) -> None:
-        self.status = ModelStatus()
+    def __init__(self, on_status: Callable[[ModelStatus], None], stamp_of: Callable[[Load], object]) -> None:
+        self.status, self._stamp_of = ModelStatus(), stamp_of
         self._on_status = on_status
-        self._load = wire.Load(None)
-        self._host: Host | None = None
+        self._hello = Hello(Load(None), 0, 1)
+        self._session: Session | None = None
+        self._crashes, self._loads = Backoff(), Backoff()
 
-    def configure(self, load: wire.Load) -> None:
-        if load != self._load and self._host:
-            self._host.stop("The model's settings changed during the request. Ask again.")
-            self._host = None
+    def configure(self, hello: Hello) -> None:
+        if hello.load != self._hello.load:
+            self.release()
+        elif hello != self._hello and self._session:
+            self._session.greet(hello)
+        self._hello = hello
+
+    def release(self) -> None:
+        """A model that is no longer wanted does not linger."""
+        if self._session:
+            self._session.greet(replace(self._hello, keep_alive=0))
+            self._session.stop("The model's settings changed during the request. Ask again.")
+            self._session, self._crashes, self._loads = None, Backoff(), Backoff()
             self._set_status(ModelStatus())
-        self._load = load
 
     def start(self) -> None:
-        if not self._host:
+        if self.status.state == "idle":
             self._start()
 
     @property
     def cannot_load(self) -> bool:
-        return bool(self._host and self._host.has_ended and not self._host.was_ready)
+        return self._loads.is_waiting or self._keeps_crashing
+
+    @property
+    def _keeps_crashing(self) -> bool:
+        return self._crashes.failures > 1 and self._crashes.is_waiting
 
     async def generate(self, request: Request, on_piece: OnPiece | None = None) -> Generation:
-        host = self._host if self._host and not self._host.has_ended else self._start()
-        return await host.generate(request, on_piece)
+        if not (session := self._session) or session.has_ended:
+            # Work that nobody waits for does not bring back a model that has gone.
+            if self._keeps_crashing or request.priority >= Priority.AHEAD:
+                raise LlmLsError(self.status.error or "The model is not loaded.")
+            session = self._start()
+        generation = await session.generate(request, on_piece)
+        self._crashes.reset()
+        return generation
 
     async def close(self) -> None:
-        if self._host:
-            self._host.stop("The server is shutting down.")
-            await asyncio.wait([self._host.task])
+        if self._session:
+            self._session.stop("The server is shutting down.")
+            await asyncio.wait([self._session.task])
 
-    def _start(self) -> Host:
-        if self._host:
-            self._host.task.cancel()
-        self._host = Host(self._load, self._set_status)
-        self._set_status(ModelStatus("loading", self._load.model))
-        return self._host
+    def _start(self) -> Session:
+        self._session = Session(self._hello, self._stamp_of(self._hello.load), self._hear, self._crashed)
+        self._set_status(ModelStatus("loading", self._hello.load.model))
+        return self._session
+
+    def _hear(self, status: ModelStatus) -> None:
+        if status.state == "failed":
+            self._loads.fail(LOAD_RETRY_SECONDS)
+        elif status.state == "ready":
+            self._loads.reset()
+        self._set_status(
+            replace(status, model=status.model or self._hello.load.model) if status.state != "idle" else status
+        )
+
+    def _crashed(self, reason: str) -> None:
+        self._crashes.fail()
+        if self._crashes.failures > 1:
+            reason = f"The model keeps failing, so each new try waits longer. {reason}"
+        self._set_status(ModelStatus("failed", self._hello.load.model, error=reason))
 
     def _set_status(self, status: ModelStatus) -> None:
-        self.status = status
-        self._on_status(status)
+        if status != self.status:
+            self.status = status
+            self._on_status(status)

@@ -37,12 +37,12 @@ def run(arguments: Namespace, flags: Layer) -> int:
     settings = load_settings(flags)
     files = [(path.name, read_text(path)) for path in map(Path, arguments.files or own_sources())]
     holes = cut_holes(files, max(1, arguments.holes), seed=0)
-    options = msgspec.to_builtins(settings) | {"model": str(model_path(settings))}
+    options = msgspec.to_builtins(settings) | ({} if settings.remote_url else {"model": str(model_path(settings))})
     warn(f"Retyping {len(holes)} places at ten keys a second. Leave the machine idle meanwhile.")
     with ExitStack() as stack:
         typists = {}
         for anchor in ("line", "cursor") if arguments.compare else (settings.anchor,):
-            editor = Editor(LspClient(module_command("llm_ls")), options | {"anchor": anchor})
+            editor = Editor(LspClient(module_command("llm_ls")), options | {"anchor": anchor, "keepAlive": 0})
             typists[anchor] = Typist(stack.enter_context(closing(editor)))
             try:
                 editor.client.request("llm/infill", {"prefix": "", "suffix": "", "maxTokens": 0}, timeout=None)

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from llm_ls.assist.asking import Surroundings
 from llm_ls.assist.document import Document, Point
 from llm_ls.assist.inline import Suggester, Suggestions
-from llm_ls.backends.local import LocalBackend
-from llm_ls.cli.terminal import StatusPrinter, load_settings, read_text, warn
+from llm_ls.cli.terminal import load_settings, open_backend, read_text, warn
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.languages import language_of
 from llm_ls.core.settings import Layer, Settings
@@ -17,11 +16,10 @@ from llm_ls.models.loads import code_load
 
 
 async def suggest(settings: Settings, document: Document, cursor: Point) -> Suggestions:
-    backend = LocalBackend(StatusPrinter(is_for_code=True))
-    backend.configure(code_load(settings))
+    backend = open_backend(settings, code_load(settings), is_for_code=True)
     try:
         suggestion = await Suggester(
-            Surroundings(backend, lambda: backend), replace(settings, work_ahead=False)
+            Surroundings(lambda: backend, lambda: backend), replace(settings, work_ahead=False)
         ).suggest(document, cursor, invoked=True)
     finally:
         await backend.close()

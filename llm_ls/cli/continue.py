@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from llm_ls.assist.document import with_lf
-from llm_ls.backends.local import LocalBackend
-from llm_ls.cli.terminal import StatusPrinter, decode, load_settings, read_text, warn
+from llm_ls.backends.backend import Backend
+from llm_ls.cli.terminal import decode, load_settings, open_backend, read_text, warn
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import WritingOptions, with_turns
 from llm_ls.core.requests import Priority, Request, Text
@@ -19,7 +19,7 @@ from llm_ls.models.sources import PROSE_DEFAULT, PROSE_DEFAULT_SIZE
 
 
 class Transcript:
-    def __init__(self, text: str, backend: LocalBackend, options: WritingOptions) -> None:
+    def __init__(self, text: str, backend: Backend, options: WritingOptions) -> None:
         self.text, self._backend, self._options = text, backend, options
         self._has_warned = False
 
@@ -85,8 +85,7 @@ def run(arguments: Namespace, flags: Layer) -> int:
         text = "" if arguments.interactive else decode(sys.stdin.buffer.read(), "The input")
     if lacks_prose_model(settings):
         warn(f"This is a code model. For prose, run `llm-ls pull --model {PROSE_DEFAULT}` ({PROSE_DEFAULT_SIZE}).")
-    backend = LocalBackend(StatusPrinter(is_for_code=False))
-    backend.configure(notebook_load(settings))
+    backend = open_backend(settings, notebook_load(settings), is_for_code=False)
     transcript = Transcript(with_lf(text), backend, options)
     with asyncio.Runner() as runner:
         try:

@@ -18,6 +18,7 @@ FLAG_TYPES: dict[str, Callable[[str], object]] = {
     "threads": int,
     "anchor": str,
     "minConfidence": float,
+    "keepAlive": int,
 }
 
 
@@ -78,6 +79,7 @@ def build_parser() -> Parser:
     )
     tokenize.add_argument("--suffix", metavar="S", help="show the llm/infill prompt, with the text as its prefix")
     add("pull", "download the model, and print its path")
+    add("stop", "unload every model now, and free its memory")
     bench = add("bench", "retype parts of your files, and print the waits and the keystrokes saved")
     bench.add_argument("files", nargs="*", metavar="FILE", help="the default is llm-ls's own source")
     bench.add_argument("--holes", type=int, default=4, metavar="N", help="how many places to retype (4)")

@@ -6,9 +6,13 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
+from llm_ls.backends.backend import Backend
+from llm_ls.backends.slot import Slot
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.settings import Layer, Settings, combine, read_config
+from llm_ls.core.wire import Load
+from llm_ls.models.loads import stamp_of
 
 
 def load_settings(flags: Layer) -> Settings:
@@ -56,11 +60,14 @@ class DownloadBar:
         self._bar = None
 
 
-class StatusPrinter:
-    def __init__(self, is_for_code: bool) -> None:
-        self._bar, self._is_for_code = DownloadBar(), is_for_code
+def open_backend(settings: Settings, load: Load | None, is_for_code: bool) -> Backend:
+    bar = DownloadBar()
 
-    def __call__(self, status: ModelStatus) -> None:
-        self._bar.update(status.model or "", status.progress or 0)
+    def show(status: ModelStatus) -> None:
+        bar.update(status.model or "", status.progress or 0)
         if status.state == "ready":
-            warn(*(status.code_warnings if self._is_for_code else status.warnings))
+            warn(*(status.code_warnings if is_for_code else status.warnings))
+
+    slot = Slot(show, stamp_of)
+    slot.configure(settings, load)
+    return slot.backend

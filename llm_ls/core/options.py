@@ -5,14 +5,19 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-StopString = Annotated[str, Meta(min_length=1)]
+from llm_ls.core.limits import LONGEST_STRING, MOST_ALTERNATIVES, MOST_STRINGS, MOST_TOKENS
+
+StopStrings = Annotated[
+    tuple[Annotated[str, Meta(min_length=1, max_length=LONGEST_STRING)], ...], Meta(max_length=MOST_STRINGS)
+]
+Word = Annotated[str, Meta(pattern=r"\S", max_length=LONGEST_STRING)]
 PROSE_TEMPERATURE = 0.8
 
 
 class Options(Struct, frozen=True, rename="camel", kw_only=True):
-    max_tokens: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 256
-    stop: tuple[StopString, ...] | None = None
-    reverse_prompts: tuple[StopString, ...] = ()
+    max_tokens: Annotated[int, Meta(ge=0, le=MOST_TOKENS)] = 256
+    stop: StopStrings | None = None
+    reverse_prompts: StopStrings = ()
     on_eos: Literal["stop", "ignore", "newline"] = "stop"
     temperature: Annotated[float, Meta(ge=0, le=100)] = 0
     top_k: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
@@ -20,9 +25,9 @@ class Options(Struct, frozen=True, rename="camel", kw_only=True):
     min_p: Annotated[float, Meta(ge=0, le=1)] = 0.05
     repeat_penalty: Annotated[float, Meta(gt=0, le=100)] = 1
     dry: bool | Annotated[float, Meta(ge=0, le=100)] = False
-    banned_words: tuple[Annotated[str, Meta(pattern=r"\S")], ...] = ()
+    banned_words: Annotated[tuple[Word, ...], Meta(max_length=MOST_STRINGS)] = ()
     seed: Annotated[int, Meta(ge=0, le=2**32 - 2)] | None = None  # llama.cpp reads 2**32 - 1 as "random"
-    top_probs: Annotated[int, Meta(ge=0, le=100)] = 0
+    top_probs: Annotated[int, Meta(ge=0, le=MOST_ALTERNATIVES)] = 0
 
 
 class WritingOptions(Options, frozen=True, rename="camel", kw_only=True, forbid_unknown_fields=True):

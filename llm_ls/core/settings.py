@@ -4,17 +4,31 @@ import difflib
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 import platformdirs
 from msgspec import Meta
 
-from llm_ls.core.options import StopString, WritingOptions
+from llm_ls.core.options import StopStrings, WritingOptions
 
 ANY_LANGUAGE = "*"
 ModelName = Annotated[str, Meta(min_length=1)]
 ContextTokens = Annotated[int, Meta(ge=64, le=2**20)]
+MOST_SECONDS = 30 * 24 * 3600
+FamilyName = Literal[
+    "qwen",
+    "codegemma",
+    "granite-4",
+    "granite",
+    "mellum",
+    "starcoder2",
+    "codellama",
+    "deepseek-coder",
+    "codestral",
+    "seed-coder",
+    "none",
+]
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel"):
@@ -24,12 +38,17 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     threads: Annotated[int, Meta(ge=1, le=512)] | None = None
     anchor: Literal["line", "cursor"] = "line"
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.3
-    stop: tuple[StopString, ...] | dict[str, tuple[StopString, ...]] = ()
+    stop: StopStrings | dict[str, StopStrings] = ()
     exclude: tuple[str, ...] = ()
     work_ahead: bool = True
+    keep_alive: Annotated[int, Meta(ge=0, le=MOST_SECONDS)] = 600
+    idle_unload: Annotated[int, Meta(ge=1, le=MOST_SECONDS)] = 3600
     notebook_model: ModelName | None = msgspec.field(default=None, name="notebook.model")
     notebook_context_tokens: ContextTokens | None = msgspec.field(default=None, name="notebook.contextTokens")
     notebook_options: WritingOptions = msgspec.field(default=WritingOptions(), name="notebook.options")
+    remote_url: Annotated[str, Meta(pattern="^https?://.")] | None = msgspec.field(default=None, name="remote.url")
+    remote_model: ModelName | None = msgspec.field(default=None, name="remote.model")
+    remote_family: FamilyName = msgspec.field(default="qwen", name="remote.family")
 
     def stop_for(self, language: str = ANY_LANGUAGE) -> tuple[str, ...]:
         if isinstance(self.stop, tuple):
@@ -48,9 +67,14 @@ ACCEPTED = {
     "stop": "a list of non-empty strings, or a table of such lists by language",
     "exclude": "a list of patterns as in .gitignore",
     "workAhead": "true or false",
+    "keepAlive": "the seconds that a model stays loaded after its last editor, from 0",
+    "idleUnload": "the seconds that an unused model stays loaded, from 1",
     "notebook.model": "a preset, the path of a GGUF file, or a hub owner/repo[:file]",
     "notebook.contextTokens": "a number of tokens from 64 to 1048576",
     "notebook.options": "a table of generation options, such as {temperature = 1.0, dry = true}",
+    "remote.url": "an address such as http://gpubox:8080",
+    "remote.model": "the name that the server gives its model",
+    "remote.family": f"one of {', '.join(get_args(FamilyName))}",
 }
 SECTIONS = {name.partition(".")[0] for name in ACCEPTED if "." in name}
 
@@ -94,7 +118,8 @@ def check_layer(values: object, source: str) -> Layer:
                 msgspec.convert({name: value}, Settings)
                 layer.values[name] = value
             except msgspec.ValidationError:
-                layer.problems.append(f"Bad setting {name} = {value!r} in {source}. Set it to {ACCEPTED[name]}.")
+                shown = "..." if name == "remote.url" else repr(value)[:200]  # a URL may hold a password
+                layer.problems.append(f"Bad setting {name} = {shown} in {source}. Set it to {ACCEPTED[name]}.")
     return layer
 
 

@@ -14,13 +14,29 @@ from llm_ls.core.results import Generation, ModelStatus, Piece
 HEADER_SIZE = 4
 
 
-class Load(Struct, frozen=True, tag=True):
-    """The first message to a host: the settings that only a new host can change."""
+class Load(Struct, frozen=True):
+    """The settings that only a new host can change."""
 
     model: str | None
     context_tokens: int | None = None
     gpu_layers: int | None = None
     threads: int | None = None
+
+
+class Hello(Struct, frozen=True, tag=True):
+    """A client's first message. It may send another with new times."""
+
+    load: Load
+    keep_alive: float  # seconds
+    idle_unload: float
+
+
+class Ping(Struct, tag=True):
+    pass
+
+
+class Pong(Struct, tag=True):
+    pass
 
 
 class Submit(Struct, tag=True):
@@ -52,8 +68,8 @@ class Failed(Struct, tag=True):
     is_bad_request: bool = False
 
 
-Command = Load | Submit | Cancel
-Event = StatusChanged | Streamed | Done | Failed
+Command = Hello | Ping | Submit | Cancel
+Event = StatusChanged | Pong | Streamed | Done | Failed
 COMMANDS: msgpack.Decoder[Command] = msgpack.Decoder(Command)
 EVENTS: msgpack.Decoder[Event] = msgpack.Decoder(Event)
 

@@ -18,6 +18,7 @@ class Cache:
     def __init__(self, sequence: Sequence) -> None:
         self.sequence, self.size = sequence, sequence.size
         self.logits = RecentLogits()
+        self.user = self._owner = 0  # the client that is being served, and the one whose prompt is live
         self._snapshots = Snapshots()
         self._checkpoints: Checkpoints = {}
 
@@ -65,7 +66,8 @@ class Cache:
         if snapshot and len(snapshot.tokens) - size < WORTH_KEEPING:
             self._snapshots.forget(snapshot)  # it lives on as the sequence
         if len(sequence.tokens) - common_start(sequence.tokens, wanted) >= WORTH_KEEPING:
-            self._snapshots.keep(Snapshot(sequence.tokens.copy(), sequence.save(), self._checkpoints))
+            self._snapshots.keep(Snapshot(sequence.tokens.copy(), sequence.save(), self._checkpoints, self._owner))
+        self._owner = self.user
         if snapshot:
             sequence.restore(snapshot.tokens, snapshot.state)
             self._checkpoints = snapshot.checkpoints

@@ -38,9 +38,11 @@ class Engine:
             )
         self._is_fast = self.loaded.is_all_on_gpu
         self.sizes = inline_sizes(self.cache.size, uses_all=bool(load.context_tokens or self.loaded.gpu_layers))
-        self._windows = Windows(self.tokenizer, self.sizes)
 
-    def start(self, request: Request) -> Job:
+    def new_windows(self) -> Windows:
+        return Windows(self.tokenizer, self.sizes)
+
+    def start(self, request: Request, windows: Windows) -> Job:
         tokenizer, cache, options = self.tokenizer, self.cache, request.options
         budget = prompt_budget(cache.size, options.max_tokens)
         match request.source:
@@ -52,7 +54,9 @@ class Engine:
                 return NextWords(text_prompt(tokenizer, text, min(budget, NEXT_WORDS_TOKENS)), tokenizer, cache)
             case AnchoredGap() as gap:
                 kind = Alternatives if request.alternatives else Suggesting
-                return kind(request, self._inline_prompt(gap, request.priority), tokenizer, cache, self._is_fast)
+                return kind(
+                    request, self._inline_prompt(windows, gap, request.priority), tokenizer, cache, self._is_fast
+                )
             case Text() as text:
                 prompt = text_prompt(tokenizer, text, budget, request.choice)
             case Gap() as gap:
@@ -62,11 +66,11 @@ class Engine:
             raise LlmLsError("That alternative no longer fits the text or the model. Score the text again.")
         return Writing(request, prompt, tokenizer, cache, sampler_for(self.loaded.model, options, prompt.tokens), begin)
 
-    def _inline_prompt(self, gap: AnchoredGap, priority: Priority) -> Prompt:
+    def _inline_prompt(self, windows: Windows, gap: AnchoredGap, priority: Priority) -> Prompt:
         """Without the other files, if a key would have to wait for them."""
-        prompt = self._windows.prompt(gap)
+        prompt = windows.prompt(gap)
         patience = GPU_PATIENCE if self._is_fast else CPU_PATIENCE
         if gap.files and priority != Priority.PAUSE and (missing := self.cache.missing(prompt.tokens)) > patience:
-            alone = self._windows.prompt(gap, with_files=False)
+            alone = windows.prompt(gap, with_files=False)
             return alone if missing > self.cache.missing(alone.tokens) + patience else prompt
         return prompt

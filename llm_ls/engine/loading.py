@@ -40,7 +40,7 @@ def open_with(path: Path, load: Load, gpu_layers: int) -> Loaded:
     model = Model(path, gpu_layers)
     size, threads = model.context_tokens(load.context_tokens), load.threads or usable_cores()
     try:
-        sequence = Sequence(model, size, GPU_BATCH if gpu_layers else CPU_BATCH, threads, bool(gpu_layers))
+        sequence = Sequence(model, size, GPU_BATCH if gpu_layers else CPU_BATCH, threads)
     except LlmLsError:
         model.close()
         raise

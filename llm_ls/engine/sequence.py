@@ -20,13 +20,11 @@ NO_CALLBACK = llama_cpp.ggml_abort_callback()
 
 
 class Sequence:
-    def __init__(self, model: Model, size: int, batch_size: int, threads: int, is_on_gpu: bool) -> None:
+    def __init__(self, model: Model, size: int, batch_size: int, threads: int) -> None:
         params = llama_cpp.llama_context_default_params()
         params.n_ctx = size
         params.n_batch = params.n_ubatch = batch_size
         params.n_threads = params.n_threads_batch = threads
-        if not is_on_gpu:  # where it slows the small batches that keys make
-            params.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
         context = llama_cpp.llama_init_from_model(model.handle, params)
         if not context:
             raise LlmLsError(

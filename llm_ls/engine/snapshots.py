@@ -1,13 +1,14 @@
 """What is kept so that it need not be evaluated again: copies of the sequence, and logits."""
 
 from array import array
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from llm_ls.engine.distribution import Logits
 from llm_ls.engine.sequence import State
 
-MOST_BYTES, MOST_SNAPSHOTS = 512 * 2**20, 8
+MOST_BYTES, MOST_SNAPSHOTS = 512 * 2**20, 12
 MOST_LOGITS_BYTES, MOST_LOGITS = 48 * 2**20, 256
 # A recurrent model's own state, by the number of tokens that it has read.
 Checkpoints = dict[int, State]
@@ -18,22 +19,29 @@ class Snapshot:
     tokens: list[int]
     state: State
     checkpoints: Checkpoints
+    owner: int
+
+    @property
+    def size(self) -> int:
+        return sum(state.nbytes for state in (self.state, *self.checkpoints.values()))
 
 
 class Snapshots:
-    """The oldest go first. The newest stays even if it is over the budget, or a long text could never be pre-empted."""
+    """Whoever holds the most loses their oldest.
+
+    The newest stays even if it is over the budget, or a long text could never be pre-empted.
+    """
 
     def __init__(self) -> None:
         self._kept: list[Snapshot] = []
 
     def keep(self, snapshot: Snapshot) -> None:
         self._kept.append(snapshot)
-        while self._kept[1:] and (len(self._kept) > MOST_SNAPSHOTS or self.size > MOST_BYTES):
-            del self._kept[0]
-
-    @property
-    def size(self) -> int:
-        return sum(state.nbytes for each in self._kept for state in (each.state, *each.checkpoints.values()))
+        while self._kept[1:] and (
+            len(self._kept) > MOST_SNAPSHOTS or sum(each.size for each in self._kept) > MOST_BYTES
+        ):
+            held = Counter(each.owner for each in self._kept)
+            self.forget(max(self._kept[:-1], key=lambda each: held[each.owner]))
 
     def best(self, worth: Callable[[Snapshot], int]) -> tuple[int, Snapshot | None]:
         return max(((worth(each), each) for each in self._kept), key=lambda pair: pair[0], default=(0, None))

@@ -1,41 +1,69 @@
-"""The host process: commands on standard input, events on standard output. It ends when its input does."""
+"""The host process. Given a socket's path and descriptor, it is shared. Otherwise it serves its standard streams."""
 
+import contextlib
 import os
+import signal
+import socket
+import sys
 import threading
 import traceback
-from queue import SimpleQueue
+from collections.abc import Callable
+from pathlib import Path
 
-from llm_ls.core.wire import COMMANDS, Command, Event, claim_stdio, frame, read_frames
+from llm_ls.core.results import ModelStatus
+from llm_ls.core.wire import claim_stdio
+from llm_ls.host.connections import Connection
+from llm_ls.host.life import Life
 
 # Tokenizing recurses deeply, and some systems give a thread as little as 512 KB.
 MODEL_THREAD_STACK = 64 * 2**20
 
 
-def main() -> None:
-    reader, writer = claim_stdio()
-    os.environ.setdefault("GGML_NO_BACKTRACE", "1")  # or an abort starts a debugger
-    inbox: SimpleQueue[Command] = SimpleQueue()
-
-    def send(event: Event) -> None:
-        writer.write(frame(event))
-        writer.flush()
-
-    def run_model() -> None:
+def start(work: Callable[..., object], *arguments: object) -> None:
+    def run() -> None:
         try:
-            from llm_ls.host.serve import serve  # slow, and the input is to be watched meanwhile
+            work(*arguments)
+        except Exception as error:  # its message could quote the user's text
+            print(*traceback.format_tb(error.__traceback__), type(error).__name__, sep="", file=sys.stderr, flush=True)
+            os._exit(1)
 
-            serve(inbox, send)
-        except BrokenPipeError:
-            pass
-        except Exception:
-            traceback.print_exc()
-        os._exit(1)
+    threading.Thread(target=run, daemon=True).start()
 
-    threading.stack_size(MODEL_THREAD_STACK)
-    threading.Thread(target=run_model, daemon=True).start()
-    for body in read_frames(reader):
-        inbox.put(COMMANDS.decode(body))
-    os._exit(0)  # at once, even in the middle of a load or a batch
+
+def attend(life: Life, client: socket.socket) -> None:
+    def hang_up() -> None:
+        with contextlib.suppress(OSError):
+            client.shutdown(socket.SHUT_RDWR)
+
+    with client:
+        life.attend(Connection(client.makefile("rb"), client.makefile("wb"), hang_up))
+
+
+def accept(life: Life, listener: socket.socket) -> None:
+    while True:
+        with contextlib.suppress(ConnectionError):
+            start(attend, life, listener.accept()[0])
+
+
+def run_model(life: Life) -> None:
+    from llm_ls.host.serve import serve  # slow, and the clients are to be answered meanwhile
+
+    serve(life)
+
+
+def main() -> None:
+    os.environ.setdefault("GGML_NO_BACKTRACE", "1")  # or an abort starts a debugger
+    life = Life(Path(sys.argv[1]) if sys.argv[1:] else None)
+    # In a thread, since the signal may come while this one holds the lock.
+    signal.signal(signal.SIGTERM, lambda *_: start(life.end, ModelStatus()))
+    if sys.argv[1:]:
+        start(accept, life, socket.socket(fileno=int(sys.argv[2])))
+    else:
+        start(life.attend, Connection(*claim_stdio(), lambda: os._exit(0)))
+    usual = threading.stack_size(MODEL_THREAD_STACK)
+    start(run_model, life)
+    threading.stack_size(usual)
+    life.wait_for_end()
 
 
 if __name__ == "__main__":

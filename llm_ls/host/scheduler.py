@@ -3,17 +3,26 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.requests import Priority, Request
+from llm_ls.core.results import Generation
 from llm_ls.core.wire import Done, Event, Failed, Streamed
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.job import Job
+from llm_ls.tokens.window import Windows
 
 # Each piece wakes processes that take a core from the model. So a stream pauses, for a share of its age.
 PAUSE_SHARE, LONGEST_PAUSE = 1 / 16, 0.05
+# A change of client costs copying the cache.
+STEPS_A_TURN = 16
+
+
+class Client(Protocol):
+    def send(self, event: Event) -> None: ...
 
 
 @dataclass
@@ -25,41 +34,67 @@ class Task:
     model_seconds: float = 0
 
 
-class Scheduler:
-    """The most urgent request runs, the oldest among equals. A newcomer takes over between two steps."""
+@dataclass
+class Seat:
+    windows: Windows
+    steps: int = 0  # in its present turn
+    last_turn: int = 0
 
-    def __init__(self, engine: Engine, send: Callable[[Event], None], has_mail: Callable[[], bool]) -> None:
-        self._engine, self._send, self._has_mail = engine, send, has_mail
-        self._tasks: dict[int, Task] = {}
+
+class Scheduler:
+    """The most urgent request runs. Among equals, clients take turns, and a client's oldest goes first."""
+
+    def __init__(self, engine: Engine, has_mail: Callable[[], bool]) -> None:
+        self._engine, self._has_mail = engine, has_mail
+        self._tasks: dict[tuple[Client, int], Task] = {}
+        self._seats: dict[Client, Seat] = {}
+        self._turns = 0
 
     @property
     def is_idle(self) -> bool:
         return not self._tasks
 
-    def submit(self, request_id: int, request: Request) -> None:
-        self._tasks[request_id] = Task(request)
+    def submit(self, client: Client, request_id: int, request: Request) -> None:
+        if client not in self._seats:
+            self._seats[client] = Seat(self._engine.new_windows())
+        self._tasks[client, request_id] = Task(request)
 
-    def drop(self, request_id: int) -> None:
-        self._tasks.pop(request_id, None)
+    def drop(self, client: Client, request_id: int) -> None:
+        self._tasks.pop((client, request_id), None)
+
+    def forget(self, client: Client) -> None:
+        self._seats.pop(client, None)
+        self._tasks = {key: task for key, task in self._tasks.items() if key[0] is not client}
 
     def step(self) -> None:
-        request_id, task = min(self._tasks.items(), key=lambda item: item[1].request.priority)
-        sequence = self._engine.cache.sequence
-        sequence.abort_when(self._has_mail if task.request.priority >= Priority.AHEAD else None)
-        task.model_seconds -= sequence.seconds
+        (client, request_id), task = min(
+            self._tasks.items(), key=lambda item: (item[1].request.priority, self._seats[item[0][0]].last_turn)
+        )
+        seat = self._seats[client]
+        seat.steps = (seat.steps + 1) % STEPS_A_TURN
+        if not seat.steps:
+            seat.last_turn = self._turns = self._turns + 1
         try:
-            task.job = task.job or self._engine.start(task.request)
-            generation = task.job.step()
-        except LlmLsError as error:
-            self.drop(request_id)
-            self._send(Failed(request_id, str(error), isinstance(error, BadRequestError)))
+            generation = self._advance(task, seat)
+        except (LlmLsError, MemoryError) as error:
+            self.drop(client, request_id)
+            message = str(error) if isinstance(error, LlmLsError) else "Memory ran out. Lower contextTokens."
+            client.send(Failed(request_id, message, isinstance(error, BadRequestError)))
             return
-        task.model_seconds += sequence.seconds
         now = time.monotonic()
-        if task.request.stream and (generation or now >= task.next_send) and (piece := task.job.take()):
-            self._send(Streamed(request_id, piece))
+        if task.job and task.request.stream and (generation or now >= task.next_send) and (piece := task.job.take()):
+            client.send(Streamed(request_id, piece))
             task.first_sent = task.first_sent or now
             task.next_send = now + min(LONGEST_PAUSE, (now - task.first_sent) * PAUSE_SHARE)
         if generation:
-            self.drop(request_id)
-            self._send(Done(request_id, replace(generation, model_seconds=task.model_seconds)))
+            self.drop(client, request_id)
+            client.send(Done(request_id, replace(generation, model_seconds=task.model_seconds)))
+
+    def _advance(self, task: Task, seat: Seat) -> Generation | None:
+        cache = self._engine.cache
+        cache.user, before = id(seat), cache.sequence.seconds
+        cache.sequence.abort_when(self._has_mail if task.request.priority >= Priority.AHEAD else None)
+        task.job = task.job or self._engine.start(task.request, seat.windows)
+        generation = task.job.step()
+        task.model_seconds += cache.sequence.seconds - before
+        return generation

@@ -10,8 +10,10 @@ from pygls.uris import to_fs_path
 
 from llm_ls.assist.document import Document
 from llm_ls.core.errors import BadRequestError
+from llm_ls.core.limits import MOST_DOCUMENT_CHARACTERS
 
 RECENTLY_CLOSED = 4
+TOO_LARGE = f"This document is too large: the limit is {MOST_DOCUMENT_CHARACTERS:,} characters."
 
 
 class Documents:
@@ -22,6 +24,8 @@ class Documents:
         self.root_uris: list[str] = []
         self._open: dict[str, Document] = {}  # the last edited last
         self._closed: deque[Document] = deque(maxlen=RECENTLY_CLOSED)
+        self._too_large: set[str] = set()
+        self.has_had_any = False
         self.watchers: list[Callable[[str, Document | None], None]] = []  # told of each change, and of the end
 
     def get(self, uri: str) -> Document | None:
@@ -29,8 +33,16 @@ class Documents:
 
     def require(self, uri: str) -> Document:
         if not (document := self.get(uri)):
-            raise BadRequestError("textDocument is not open")
+            raise BadRequestError(f"textDocument: {self.why_missing(uri)}")
         return document
+
+    def why_missing(self, uri: str) -> str:
+        return TOO_LARGE if uri in self._too_large else "The editor has not opened this document in the server."
+
+    def give_up(self, uri: str) -> None:
+        self._open.pop(uri, None)
+        self._too_large.add(uri)
+        self._tell(uri)
 
     def by_last_edit(self) -> list[Document]:
         """Also those that were edited and then closed, but no notebook's cells."""
@@ -38,6 +50,10 @@ class Documents:
 
     def open(self, item: types.TextDocumentItem, file_uri: str | None = None) -> None:
         """A cell's `file_uri` is its notebook's."""
+        self.has_had_any = True
+        if len(item.text) > MOST_DOCUMENT_CHARACTERS:
+            self.give_up(item.uri)
+            return
         document = self._open[item.uri] = Document(item.text, None, item.language_id, self.encoding)
         document.version = item.version
         if not (uri := file_uri or item.uri).startswith("untitled:"):
@@ -56,9 +72,12 @@ class Documents:
                 document.replace(start, end, change.text)
             else:
                 document.replace_all(change.text)
+        if document.size > MOST_DOCUMENT_CHARACTERS:
+            self.give_up(name.uri)
         self._tell(name.uri)
 
     def close(self, uri: str) -> None:
+        self._too_large.discard(uri)
         if (document := self._open.pop(uri, None)) and document.revision:
             self._closed.appendleft(document)
         self._tell(uri)

@@ -9,6 +9,7 @@ from pygls.lsp.server import LanguageServer
 
 from llm_ls.backends.backend import Backend
 from llm_ls.core.errors import BadRequestError
+from llm_ls.core.limits import MOST_PARTS
 from llm_ls.core.options import Options, WritingOptions
 from llm_ls.core.requests import Gap, Message, Part, Priority, Request, TemplateName, Text
 from llm_ls.core.results import Generation, Piece
@@ -25,8 +26,8 @@ class InfillParams(Options, frozen=True, rename="camel", kw_only=True, forbid_un
 
 
 class ContinueParams(WritingOptions, frozen=True, rename="camel", kw_only=True):
-    prompt: str | tuple[Part, ...] | None = None
-    messages: Annotated[tuple[Message, ...], Meta(min_length=1)] | None = None
+    prompt: str | Annotated[tuple[Part, ...], Meta(max_length=MOST_PARTS)] | None = None
+    messages: Annotated[tuple[Message, ...], Meta(min_length=1, max_length=MOST_PARTS)] | None = None
     template: TemplateName | None = None
     add_bos: bool | None = None
     add_space: bool | None = None
@@ -62,7 +63,7 @@ class GenerationMethods:
         if options.stop is None:
             options = msgspec.structs.replace(options, stop=self._models.settings.stop_for())
         gap = Gap(params.prefix, params.suffix, params.path)
-        return await self._generate(self._models.code, gap, options, params.partial_result_token)
+        return await self._generate(self._models.code(), gap, options, params.partial_result_token)
 
     async def _continue(self, params: ContinueParams) -> Generation:
         text, token = params.text(), params.partial_result_token
@@ -78,7 +79,7 @@ class GenerationMethods:
     ) -> Generation:
         def send(piece: Piece) -> None:
             assert token is not None
-            self._server.progress(types.ProgressParams(token, msgspec.to_builtins(piece)))
+            self._server.progress(types.ProgressParams(token, piece))
 
         request = Request(source, options, Priority.GENERATION, stream=token is not None)
         return msgspec.structs.replace(await backend.generate(request, send), model_seconds=0)  # it is not public

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
+from typing import Any
 
 import msgspec
 from lsprotocol import types
@@ -28,12 +29,16 @@ class InlineMethods:
         self._suggester = Suggester(self._surroundings, models.settings)
         self._latest = Latest()
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
-        add_standard(server, "llm/cursor", lambda params: self._tell(self._suggester.settle, params))
+        add_standard(server, "llm/cursor", self._settle)
         add_standard(server, "llm/dismissed", lambda params: self._tell(self._suggester.dismiss, params))
 
     def settings_changed(self) -> None:
         self._suggester.ahead.stop()
         self._suggester = Suggester(self._surroundings, self._models.settings)
+
+    def _settle(self, raw_params: Any) -> None:
+        self._models.code().start()
+        self._tell(self._suggester.settle, raw_params)
 
     def _tell(self, hear: Callable[[Document, Point], None], raw_params: object) -> None:
         with contextlib.suppress(msgspec.ValidationError):  # these are only hints
@@ -44,7 +49,7 @@ class InlineMethods:
     async def _complete(self, params: types.InlineCompletionParams) -> types.InlineCompletionList:
         began = time.perf_counter()
         if not (document := self._documents.get(params.text_document.uri)):
-            return self._refuse("The editor has not opened this document in the server.")
+            return self._refuse(self._documents.why_missing(params.text_document.uri))
         start = cursor = document.point(params.position.line, params.position.character)
         item = added = ""
         if selected := params.context.selected_completion_info:

@@ -34,7 +34,11 @@ async def serve_stdio(flags: Layer) -> int:
     logging.getLogger("pygls").setLevel(logging.CRITICAL + 1)  # its errors quote whole messages
     server = Server(flags)
     server.protocol.set_writer(StdoutWriter(writer))
-    endings = (server.protocol.listen(reader), server.should_exit.wait(), editor_death(server))
+    endings = (
+        server.protocol.listen(reader, server.documents.give_up),
+        server.should_exit.wait(),
+        editor_death(server),
+    )
     await asyncio.wait(map(asyncio.create_task, endings), return_when=asyncio.FIRST_COMPLETED)
     await server.models.close()
     return int(server.should_exit.is_set() and not server.protocol.was_shut_down)

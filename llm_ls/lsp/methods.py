@@ -23,7 +23,7 @@ def add_own(
 ) -> None:
     async def handle(raw_params: Any) -> object:
         try:
-            return msgspec.to_builtins(await handler(msgspec.convert(raw_params or {}, kind)))
+            return await handler(msgspec.convert(raw_params or {}, kind))
         except (msgspec.ValidationError, BadRequestError) as error:
             raise JsonRpcInvalidParams(f"Bad parameters for {method}: {str(error).rstrip('.')}.") from error
         except LlmLsError as error:

@@ -1,17 +1,23 @@
 """pygls's protocol, changed so that every request gets an answer and documents are left to our own store."""
 
 import asyncio
+import contextlib
 import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import cattrs
+import msgspec
 from lsprotocol import types
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
 
+from llm_ls.core.limits import MOST_MESSAGE_BYTES
+from llm_ls.lsp.frames import Oversized, read_bodies
+
 Codes = types.ErrorCodes
+MOST_WAITING = 1024  # messages
 
 
 class Protocol(LanguageServerProtocol):
@@ -21,6 +27,10 @@ class Protocol(LanguageServerProtocol):
         for method in list(self.fm.builtin_features):
             if method.startswith(("textDocument/", "notebookDocument/")) or method == types.EXIT:
                 del self.fm.builtin_features[method]
+
+    def _serialize_message(self, data: Any) -> Any:
+        """cattrs would walk a generation's spans in Python."""
+        return msgspec.to_builtins(data) if isinstance(data, msgspec.Struct) else super()._serialize_message(data)
 
     def receive(self, body: bytes) -> None:
         try:
@@ -32,6 +42,9 @@ class Protocol(LanguageServerProtocol):
             self._refuse(None, Codes.InvalidRequest, "A message must be one JSON-RPC object.")
             return
         is_request = "method" in data and data.get("id") is not None
+        if not isinstance(data.get("method", ""), str) or data.keys().isdisjoint(("method", "result", "error")):
+            self._refuse(data.get("id"), Codes.InvalidRequest, "A message must have a method, which is a string.")
+            return
         if self._workspace is None and data.get("method") not in (types.INITIALIZE, types.EXIT):
             if is_request:
                 self._refuse(data["id"], Codes.ServerNotInitialized, "Send initialize first.")
@@ -50,6 +63,16 @@ class Protocol(LanguageServerProtocol):
             return
         self.handle_message(message)
 
+    def _refuse_oversized(self, body: Oversized, drop_document: Callable[[str], None]) -> None:
+        problem = f"A message is too large: the limit is {MOST_MESSAGE_BYTES // 2**20} MB."
+        with contextlib.suppress(ValueError):
+            if request_id := body.field(b"id"):
+                self._refuse(parse(request_id), Codes.InvalidRequest, problem)
+                return
+            if uri := body.field(b"uri"):
+                drop_document(parse(uri))  # our copy has missed an edit
+        self._server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, problem))
+
     def _structure(self, data: dict[str, Any], is_request: bool) -> Any:
         method = data.get("method")
         if method is None or self.get_message_type(method):
@@ -66,20 +89,26 @@ class Protocol(LanguageServerProtocol):
     def was_shut_down(self) -> bool:
         return self._shutdown
 
-    async def listen(self, stream: BinaryIO) -> None:
+    async def listen(self, stream: BinaryIO, drop_document: Callable[[str], None]) -> None:
         """Handles messages until the stream ends."""
-        loop, bodies = asyncio.get_running_loop(), asyncio.Queue[bytes | None]()
+        loop, bodies = asyncio.get_running_loop(), asyncio.Queue[bytes | Oversized | None]()
+        room = threading.Semaphore(MOST_WAITING)
 
         def read() -> None:
             try:
                 for body in read_bodies(stream):
+                    room.acquire()
                     loop.call_soon_threadsafe(bodies.put_nowait, body)
             finally:
                 loop.call_soon_threadsafe(bodies.put_nowait, None)
 
         threading.Thread(target=read, daemon=True).start()
         while (body := await bodies.get()) is not None:
-            self.receive(body)
+            room.release()
+            if isinstance(body, Oversized):
+                self._refuse_oversized(body, drop_document)
+            else:
+                self.receive(body)
             await asyncio.sleep(0)  # lets a request see its document before the next edit is applied
 
 
@@ -92,14 +121,3 @@ def parse(body: bytes) -> Any:
     """A stray byte or lone surrogate becomes "?", which is one unit in every position encoding, as it was."""
     data = json.loads(body.decode(errors="surrogateescape"))
     return json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
-
-
-def read_bodies(stream: BinaryIO) -> Iterator[bytes]:
-    size = None
-    while line := stream.readline():
-        name, _, value = line.partition(b":")
-        if name.lower().endswith(b"content-length") and value.strip().isdigit():
-            size = int(value)
-        elif not line.strip() and size is not None:
-            yield stream.read(size)
-            size = None

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import traceback
+from typing import Any
 
 import msgspec
 from lsprotocol import types
@@ -10,6 +11,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from llm_ls import __version__
+from llm_ls.assist.document import Document
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.settings import Layer, check_layer, combine, read_config
 from llm_ls.lsp.cells import SYNC, Cells
@@ -23,6 +25,7 @@ from llm_ls.lsp.protocol import Protocol
 from llm_ls.lsp.reporter import STATUS, Reporter
 
 NAME = "llm-ls"
+POLLS_TO_LOAD = 3
 
 
 class Server(LanguageServer):
@@ -33,17 +36,17 @@ class Server(LanguageServer):
         self.should_exit = asyncio.Event()
         self.was_initialized = asyncio.Event()
         self._flags, self._initial, self._changed = flags, Layer(), Layer()
-        self._documents = Documents()
+        self.documents = Documents()
         self._reporter = Reporter(self)
         self.models = Models(self._reporter.code_model_changed, self._reporter.notebook_model_changed)
-        self._inline = InlineMethods(self, self._documents, self.models, self._reporter)
+        self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
         GenerationMethods(self, self.models)
-        NotebookMethods(self, self._documents, self.models)
+        NotebookMethods(self, self.documents, self.models)
 
         add_standard(self, types.INITIALIZE, self._initialize)
         add_standard(self, types.EXIT, lambda _: self.should_exit.set())
         add_standard(self, types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._change_configuration)
-        documents, cells = self._documents, Cells(self._documents)
+        documents, cells = self.documents, Cells(self.documents)
         add_standard(self, types.TEXT_DOCUMENT_DID_OPEN, lambda sent: documents.open(sent.text_document))
         add_standard(
             self,
@@ -54,7 +57,9 @@ class Server(LanguageServer):
         add_standard(self, types.NOTEBOOK_DOCUMENT_DID_OPEN, cells.did_open)
         add_standard(self, types.NOTEBOOK_DOCUMENT_DID_CHANGE, cells.did_change)
         add_standard(self, types.NOTEBOOK_DOCUMENT_DID_CLOSE, cells.did_close)
-        add_standard(self, STATUS, lambda _: self._reporter.status())
+        add_standard(self, STATUS, self._status)
+        documents.watchers.append(self._load_on_edit)
+        self._idle_polls = 0
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """Logs where a fault happened, but not its message, which could quote the user's text."""
@@ -62,11 +67,22 @@ class Server(LanguageServer):
         if not isinstance(fault, LlmLsError | msgspec.ValidationError | JsonRpcException):
             print(*traceback.format_tb(fault.__traceback__), type(fault).__name__, sep="", file=sys.stderr)
 
+    def _load_on_edit(self, _uri: str, document: Document | None) -> None:
+        if document and document.revision:
+            self.models.code().start()
+
+    def _status(self, _params: Any) -> dict[str, Any]:
+        """A client that keeps asking, with no file to view, is waiting for the model."""
+        self._idle_polls += not self.documents.has_had_any
+        if self._idle_polls == POLLS_TO_LOAD and not self.documents.has_had_any:
+            self.models.code().start()
+        return self._reporter.status()
+
     def _initialize(self, params: types.InitializeParams) -> None:
         encoding = self.workspace.position_encoding
-        self._documents.encoding = types.PositionEncodingKind(encoding).value
+        self.documents.encoding = types.PositionEncodingKind(encoding).value
         folders = [folder.uri for folder in params.workspace_folders or ()]
-        self._documents.root_uris = [uri for uri in (*folders, params.root_uri) if uri]
+        self.documents.root_uris = [uri for uri in (*folders, params.root_uri) if uri]
         self._initial = editor_layer(params.initialization_options)
         self.was_initialized.set()
         asyncio.get_running_loop().call_soon(self._apply_settings)  # nothing may be sent before the reply

@@ -1,20 +1,42 @@
-"""Which model the settings mean for code, and which for the notebook."""
+"""Which model the settings mean for code, and which for the notebook. None means the one at `remote.url`."""
+
+import contextlib
+from pathlib import Path
 
 from llm_ls.core.settings import Settings
 from llm_ls.core.wire import Load
-from llm_ls.models.sources import PROSE_DEFAULT, locate
+from llm_ls.models.sources import BUILT_HERE, CPU_DEFAULT, GPU_DEFAULT, PROSE_DEFAULT, failure_note, hub_model, locate
 
 
-def code_load(settings: Settings) -> Load:
-    return Load(settings.model, settings.context_tokens, settings.gpu_layers, settings.threads)
+def load_of(model: str | None, context_tokens: int | None, settings: Settings) -> Load:
+    if model and model not in BUILT_HERE and not hub_model(model):
+        # A shared host has another working folder.
+        with contextlib.suppress(RuntimeError, OSError):  # no such user, or no working folder
+            model = str(Path(model).expanduser().absolute())
+    return Load(model, context_tokens, settings.gpu_layers, settings.threads)
+
+
+def stamp_of(load: Load) -> object:
+    """Changes when the name comes to mean other weights, so that a host with the old ones is not joined."""
+    if not load.model:
+        return [name for name in (CPU_DEFAULT, GPU_DEFAULT) if failure_note(name).exists() and locate(name)]
+    with contextlib.suppress(OSError):
+        return Path(load.model).stat().st_mtime_ns if Path(load.model).is_absolute() else None
+    return None
+
+
+def code_load(settings: Settings) -> Load | None:
+    return None if settings.remote_url else load_of(settings.model, settings.context_tokens, settings)
 
 
 def lacks_prose_model(settings: Settings) -> bool:
-    return not (settings.notebook_model or settings.model or locate(PROSE_DEFAULT))
+    return not (settings.notebook_model or settings.model or settings.remote_url or locate(PROSE_DEFAULT))
 
 
-def notebook_load(settings: Settings, default: str | None = None) -> Load:
+def notebook_load(settings: Settings, default: str | None = None) -> Load | None:
     """Equal to the code's load where one model serves both."""
+    if settings.remote_url and not settings.notebook_model:
+        return None
     model = default if lacks_prose_model(settings) else settings.notebook_model or settings.model or PROSE_DEFAULT
     context_tokens = settings.notebook_context_tokens or (settings.context_tokens if model == settings.model else None)
-    return Load(model, context_tokens, settings.gpu_layers, settings.threads)
+    return load_of(model, context_tokens, settings)

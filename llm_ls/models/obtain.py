@@ -10,7 +10,7 @@ from msgspec import msgpack
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import module_command, read_frames
-from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, TINY, locate, model_folder
+from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, TINY, failure_note, locate
 
 OnProgress = Callable[[str, float], None]  # the model's name, and the fraction done
 
@@ -29,7 +29,7 @@ def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: b
     if path := locate(default):
         return LocalModel(default, path)
     # Remembering the failure lets later starts go without a network call.
-    note = model_folder() / f"{default}.failure"
+    note = failure_note(default)
     if not retry_default and note.is_file() and (path := locate(TINY)):
         return fallen_back(path, note.read_text(encoding="utf-8"))
     try:

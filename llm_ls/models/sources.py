@@ -27,6 +27,10 @@ def model_folder() -> Path:
     return platformdirs.user_cache_path("llm-ls", appauthor=False) / "models"
 
 
+def failure_note(default: str) -> Path:
+    return model_folder() / f"{default}.failure"
+
+
 def tiny_path(name: str = TINY) -> Path:
     return model_folder() / f"{name}-1.gguf"  # a new adapter needs a new number
 

@@ -59,7 +59,7 @@ class Editor:
         client.notify("initialized", {})
 
     def pids(self) -> list[int]:
-        return [self.pid, self.client.request("llm/status")["hostPid"]]
+        return [self.pid, *filter(None, [self.client.request("llm/status")["hostPid"]])]
 
     def leave(self) -> None:
         if self.uri:

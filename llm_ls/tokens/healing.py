@@ -19,6 +19,8 @@ def heal(tokenizer: Tokenizer, tokens: list[int], choice: Choice | None = None) 
     further than needed: each token that is dropped costs a pass. Before a chosen token, it backs up
     over exactly the bytes that this token repeats.
     """
+    if not tokenizer.pieces:  # a remote one
+        return tokens, b""
     tail = tokenizer.decode(tokens[-LONGEST_BACKUP:])[-LONGEST_BACKUP:]
     sizes = (size for size in range(len(tail), 0, -1) if tokenizer.can_grow(tail[-size:]))
     reach = min(choice.typed, len(tail)) if choice else next(sizes, 0)

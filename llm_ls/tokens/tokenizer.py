@@ -6,7 +6,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
-from llm_ls.tokens.families import find_family, find_markers
+from llm_ls.tokens.families import Family, find_family, find_markers
 from llm_ls.tokens.vocabulary import Vocabulary
 
 # llama.cpp's regular expressions recurse once a character, and overflow the stack on long runs.
@@ -26,10 +26,10 @@ def split_long_runs(text: str) -> Iterator[str]:
 
 
 class Tokenizer:
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, family: Family | None = None) -> None:
         self.vocabulary = vocabulary
         self.pieces = vocabulary.pieces
-        self.family = find_family(vocabulary)
+        self.family = family or find_family(vocabulary)
         # llama.cpp takes every "</s>" for an end token, but to Qwen it is an HTML tag.
         control = set(vocabulary.control) - {vocabulary.named.get("</s>")}
         self.markers = frozenset(control | find_markers(vocabulary) | set(vocabulary.declared_ends))

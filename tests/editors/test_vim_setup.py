@@ -45,7 +45,8 @@ def test_a_native_package_finds_the_server_on_path_and_ends_it(launch, program, 
     vim = launch(
         program,
         f"let $PATH = '{Path(sys.executable).parent}:' . $PATH\n"
-        f"let g:llm_ls_settings = {{'model': '{server.model}'}}\nset packpath^={tmp_path}\npackadd llm-ls/editors/vim",
+        f"let g:llm_ls_settings = {{'model': '{server.model}', 'keepAlive': 0}}\n"
+        f"set packpath^={tmp_path}\npackadd llm-ls/editors/vim",
     )
     assert servers_of(vim) == []
     assert "autoload/llm_ls" not in vim.run("scriptnames")

@@ -74,7 +74,7 @@ def running(server, tmp_path_factory):
         code.process, code.names = psutil.Process(process.pid), (f"file{number:02}.py" for number in range(20))
         code.configure()
         code.page.goto(f"{url}/?{urlencode({'folder': project.parent})}")
-        expect(code.status).to_contain_text("m.gguf on CPU")
+        expect(code.status).to_contain_text("idle")
         yield code
 
 

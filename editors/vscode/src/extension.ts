@@ -40,6 +40,9 @@ export function activate(context: vscode.ExtensionContext): void {
 
   async function why(): Promise<string> {
     const status = await server.freshStatus();
+    if (status.state === "idle") {
+      return whyOff() ?? "The model loads when you start typing.";
+    }
     if (status.state !== "ready") {
       return status.message ?? `The model is ${summarise(status)}.`;
     }

@@ -16,6 +16,7 @@ export interface Status {
 }
 
 const STATUS = "llm/status";
+const STARTING: Status = { state: "loading" };
 const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-remote", "vscode-vfs"];
 
 /** The library shows up to three messages for one failure. We show one, which says what to do. */
@@ -78,7 +79,7 @@ export class Server {
 
   private async start(): Promise<void> {
     this.stop();
-    this.setStatus({ state: "loading" });
+    this.setStatus(STARTING);
     const [program = "", ...parameters] = serverCommand();
     let child: ChildProcess;
     try {
@@ -111,6 +112,8 @@ export class Server {
       () => {
         if (!client.initializeResult?.capabilities.inlineCompletionProvider) {
           failIfCurrent(`"${program}" is Hugging Face's llm-ls, or another program. Set llm-ls.command to ours.`);
+        } else if (this.running === running && this.status === STARTING) {
+          this.setStatus({ state: "idle" });
         }
       },
       () => {

@@ -39,6 +39,12 @@ function! llm_ls#server#wait() abort
   return s:is_initialized
 endfunction
 
+function! llm_ls#server#load_model() abort
+  if llm_ls#server#wait()
+    call llm_ls#server#request('llm/infill', {'prefix': '', 'suffix': '', 'maxTokens': 0}, {_ -> 0})
+  endif
+endfunction
+
 function! llm_ls#server#restart() abort
   call s:stop()
   call s:start()
@@ -68,6 +74,7 @@ function! s:on_initialized(reply) abort
     return s:fail('Set g:llm_ls_command to ours: Hugging Face''s llm-ls, or another program, ran in its place.')
   endif
   let s:is_initialized = 1
+  call s:set_status({'state': 'idle'})
   call llm_ls#server#notify('initialized', {})
   call llm_ls#suggestion#on_server_ready()
   call llm_ls#cursor#watch()

@@ -5,10 +5,10 @@ local START_TIMEOUT_MS = 15000
 function M.check()
   vim.health.start('llm-ls')
   vim.health.info('Command: ' .. table.concat(vim.fn['llm_ls#server#command'](), ' '))
-  vim.fn['llm_ls#server#ensure']()
+  vim.fn['llm_ls#server#load_model']()
   local get_status = vim.fn['llm_ls#server#status']
   vim.wait(START_TIMEOUT_MS, function()
-    return get_status().state ~= 'loading'
+    return not vim.tbl_contains({ 'idle', 'loading' }, get_status().state)
   end, 50)
   local status = get_status()
   if status.state == 'failed' then

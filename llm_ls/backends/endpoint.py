@@ -1,0 +1,102 @@
+"""A team's server over HTTP: llama-server or vLLM. Each request holds both spellings, and each ignores the other's."""
+
+import contextlib
+import json
+import os
+from collections.abc import AsyncGenerator, Iterator
+from typing import Any
+
+import httpx2
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.settings import config_path
+
+KEY_VARIABLE = "LLM_LS_API_KEY"
+TIMEOUT = httpx2.Timeout(30, connect=5)
+
+
+class RemoteError(LlmLsError):
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+def read_key() -> str:
+    file = config_path().with_name("api-key")
+    try:
+        key = os.environ.get(KEY_VARIABLE) or (file.read_text(encoding="utf-8-sig") if file.exists() else "")
+    except (OSError, ValueError):
+        raise RemoteError(f"Cannot read {file}. Save the key there as UTF-8 text.") from None
+    if not (key.strip().isascii() and key.strip().isprintable()):
+        raise RemoteError(f"The API key in {KEY_VARIABLE} or {file} must be one line of ASCII.")
+    return key.strip()
+
+
+class Endpoint:
+    """No message holds a reply's body, which could quote the user's text, or the URL's credentials."""
+
+    def __init__(self, url: str, model: str | None) -> None:
+        try:
+            base = httpx2.URL(url.rstrip("/").removesuffix("/completions").removesuffix("/v1"))
+        except httpx2.InvalidURL:
+            raise RemoteError("remote.url is no URL. Set it as in http://gpubox:8080.") from None
+        self.name, self.model = base.netloc.decode(), model
+        headers = {"Authorization": f"Bearer {key}"} if (key := read_key()) else {}
+        self._blocking = httpx2.Client(base_url=base, headers=headers, timeout=TIMEOUT, follow_redirects=False)
+        self._streaming = httpx2.AsyncClient(base_url=base, headers=headers, timeout=TIMEOUT, follow_redirects=False)
+
+    def find_model(self) -> None:
+        with self._explained():
+            self.model = self.model or self._checked(self._blocking.get("/v1/models")).json()["data"][0]["id"]
+
+    def tokenize(self, text: str, add_bos: bool = False) -> list[int]:
+        body = {"content": text, "prompt": text, "add_special": add_bos, "add_special_tokens": add_bos}
+        with self._explained():
+            return [int(token) for token in self._post("/tokenize", body)["tokens"]]
+
+    def detokenize(self, tokens: list[int]) -> str:
+        with self._explained():
+            reply = self._post("/detokenize", {"tokens": tokens})
+            return str(reply["content"] if "content" in reply else reply["prompt"])
+
+    async def complete(self, body: dict[str, object]) -> AsyncGenerator[Any]:
+        """Yields the stream's chunks. Closing it early makes the server stop."""
+        with self._explained():
+            async with self._streaming.stream("POST", "/v1/completions", json={**body, "model": self.model}) as reply:
+                async for line in self._checked(reply).aiter_lines():
+                    if line.startswith("data:") and "[DONE]" not in line[:13]:
+                        if "error" in (chunk := json.loads(line[5:])):
+                            raise RemoteError(f"{self.name} failed during the request. See its log.")
+                        yield chunk
+
+    async def close(self) -> None:
+        self._blocking.close()
+        await self._streaming.aclose()
+
+    def _post(self, path: str, body: dict[str, object]) -> Any:
+        return self._checked(self._blocking.post(path, json={**body, "model": self.model})).json()
+
+    def _checked(self, reply: httpx2.Response) -> httpx2.Response:
+        if reply.is_success:
+            return reply
+        if reply.status_code in (401, 403):
+            advice = f"Put its API key in {KEY_VARIABLE} or {config_path().with_name('api-key')}"
+        elif reply.status_code == 429 or reply.status_code >= 500:
+            advice = "It is busy or failing, and will be tried again"
+        elif reply.status_code < 400:
+            advice = "Redirects are not followed: set remote.url to the final address"
+        else:
+            advice = "Check remote.url and remote.model, and that contextTokens is no more than the server's"
+        wait = reply.headers.get("Retry-After", "")
+        raise RemoteError(f"{self.name} answered {reply.status_code}. {advice}.", int(wait) if wait.isdecimal() else 0)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx2.TimeoutException:
+            raise RemoteError(f"{self.name} timed out, and will be tried again.") from None
+        except httpx2.HTTPError as error:
+            raise RemoteError(f"Cannot reach {self.name} ({type(error).__name__}). Check remote.url.") from None
+        except (ValueError, LookupError, TypeError):
+            raise RemoteError(f"{self.name} does not answer as llama-server or vLLM does. Check remote.url.") from None

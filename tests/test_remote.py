@@ -1,0 +1,171 @@
+"""remote.url, against a real llama-server, and against a mock with vLLM's shapes for the faults."""
+
+import json
+import math
+import re
+import socket
+import subprocess
+import threading
+import urllib.request
+from contextlib import closing, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from bench.waiting import wait_until
+from llm_ls.backends import endpoint
+from llm_ls.backends.sockets import find_hosts
+from llm_ls.replay.lsp_client import LspError
+from tests.editors.conftest import require
+from tests.ggufs import QWEN
+
+KEY = "fake-key-123"
+CODE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    "
+
+
+@pytest.fixture(scope="module")
+def llama_server(tiny):
+    require("llama-server")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = ["llama-server", "-m", tiny, "--host", "127.0.0.1", "--port", str(port), "--api-key", KEY, "-c", "4096"]
+
+    def is_up():
+        with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
+            return True
+
+    with subprocess.Popen([*command, "-np", "1", "-t", "2", "--metrics"], stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(is_up)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def real(llama_server, connect, config_file):
+    config_file.with_name("api-key").write_bytes(f"\ufeff{KEY}\r\n".encode())
+    return connect({"remote.url": f"{llama_server}/v1/", "workAhead": False})
+
+
+def test_suggestions_are_healed_and_need_no_local_model(real):
+    assert real.ghost(f"{CODE}ret‸\n") == "urn a - b"
+    assert real.ghost(f"{CODE}zq‸\n") == ""
+    assert (real.status()["state"], real.status()["hostPid"], list(find_hosts())) == ("ready", None, [])
+
+
+def test_the_servers_prefix_cache_works_for_us(real, llama_server):
+    def evaluated():
+        request = urllib.request.Request(f"{llama_server}/metrics", headers={"Authorization": f"Bearer {KEY}"})
+        with urllib.request.urlopen(request) as reply:
+            return int(re.search(rb"(?m)^llamacpp:prompt_tokens_total (\d+)", reply.read())[1])
+
+    counts = []
+    for typed in ("x = ", "x = (", "x = (b, "):
+        real.ghost(f"{CODE * 3}{typed}‸\n{CODE * 3}")
+        counts.append(evaluated())
+    assert real.last()["usage"]["promptTokens"] > 100
+    assert counts[2] - counts[1] < 8
+
+
+def test_prompts_and_text_equal_the_local_ones(real, connect, tiny):
+    local = connect({"model": tiny})
+    plain, marked = {"prompt": "é 猫 one two"}, {"prompt": "a <|fim_middle|> b <|im_start|>"}
+    assert real.client.request("llm/tokenize", plain) == local.client.request("llm/tokenize", plain)
+    assert min(real.client.request("llm/tokenize", marked)["ids"]) > 16  # the control tokens
+    remote = real.infill(CODE.rstrip(), "\n", stop=[" - "], topProbs=3, partialResultToken="t")
+    assert (remote["text"], remote["finishReason"]) == (local.infill(CODE.rstrip(), "\n", stop=[" - "])["text"], "stop")
+    assert "".join(real.pieces("t")) == "".join(span["text"] for span in remote["spans"]) == remote["text"]
+    assert len(remote["spans"][0]["tokens"][0]["alternatives"]) == 3
+    with pytest.raises(LspError, match="can only"):
+        real.go_on(messages=[{"role": "user", "content": "hi"}])
+
+
+def test_a_wrong_key_or_family_is_named(llama_server, real, connect, monkeypatch):
+    real.configure(**{"remote.family": "codestral"})
+    with pytest.raises(LspError, match=r"remote\.family"):
+        real.infill()
+    monkeypatch.setenv(endpoint.KEY_VARIABLE, "wrong")
+    with pytest.raises(LspError, match=r"401.*API key"):
+        connect({"remote.url": llama_server}).infill()
+
+
+class Mock(ThreadingHTTPServer):
+    """Tokens are code points. It answers " ok", unless `fault` is a status or "silence"."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url, self.fault, self.requests = f"http://127.0.0.1:{self.server_port}", None, []
+        self.released = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.released.set()
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+        self.server.requests.append((self.path, body))
+        if self.server.fault == "silence":
+            self.server.released.wait(60)
+            return
+        self.send_response(self.server.fault or 200)
+        self.send_header("Location", "/elsewhere")
+        self.end_headers()
+        if self.path == "/v1/completions":
+            logprobs = {"tokens": [" ok"], "token_logprobs": [math.log(0.5)], "top_logprobs": [{" ok": math.log(0.5)}]}
+            for choice in ({"text": " ok", "logprobs": logprobs}, {"text": "", "finish_reason": "stop"}):
+                self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\n".encode())
+            return
+        text = body.get("prompt", "")
+        tokens = [QWEN.index(text)] if text in QWEN else [*map(ord, text)]
+        reply = {"data": [{"id": "served"}], "tokens": tokens, "prompt": "".join(map(chr, body.get("tokens", ())))}
+        self.wfile.write(json.dumps(reply).encode())
+
+    do_GET = do_POST
+
+
+@pytest.fixture
+def mock():
+    with closing(Mock()) as server:
+        yield server
+
+
+def test_vllms_shapes_and_nothing_is_sent_unasked(mock, connect):
+    session = connect({"remote": {"url": mock.url}, "contextTokens": 256})
+    session.edit("x")
+    assert (session.status()["state"], mock.requests) == ("idle", [])
+    assert session.ghost("line\n" * 500 + "a =‸") == " ok"
+    body = next(body for path, body in mock.requests if path == "/v1/completions")
+    assert body["model"] == "served"
+    assert "".join(map(chr, body["prompt"])).endswith("line\n" * 3 + "line\1\2\nline\na =")
+    (span,) = session.go_on("a", topProbs=1)["spans"]
+    assert (span["text"], span["tokens"][0]["probability"]) == (" ok", pytest.approx(0.5))
+
+
+@pytest.mark.parametrize("status", [307, 401, 429, 503])
+def test_a_fault_shows_in_the_status_and_backs_off(mock, connect, monkeypatch, tmp_path, status):
+    monkeypatch.setenv(endpoint.KEY_VARIABLE, KEY)
+    with (log := tmp_path / "log").open("w") as stderr:
+        session = connect({"remote.url": mock.url}, stderr=stderr)
+    mock.fault = status
+    assert session.ghost("a =‸") == session.ghost("b =‸") == ""
+    assert (session.status()["state"], [path for path, _ in mock.requests]) == ("failed", ["/v1/models"])
+    assert f"answered {status}" in session.status()["message"]
+    mock.fault = None
+    wait_until(lambda: session.ghost("c =‸") == " ok")
+    assert session.status()["state"] == "ready"
+    assert KEY not in log.read_text() + json.dumps(session.client.messages)
+
+
+def test_a_silent_server_times_out(mock, monkeypatch):
+    monkeypatch.setattr(endpoint, "TIMEOUT", 0.1)
+    mock.fault = "silence"
+    with pytest.raises(endpoint.RemoteError, match="timed out"):
+        endpoint.Endpoint(mock.url, None).tokenize("a")
