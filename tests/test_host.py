@@ -86,6 +86,15 @@ def test_the_host_outlives_its_last_editor_for_a_while(editor):
     assert not path.exists()
 
 
+def test_a_host_whose_socket_was_cleaned_away_spares_its_successors(editor):
+    host = host_of(first := editor())
+    (path := socket_of(host)).unlink()
+    assert host_of(editor()) != host
+    first.close()
+    wait_until(lambda: has_ended(host))
+    assert path.exists()
+
+
 def test_a_rewritten_model_file_gets_a_new_host(editor, model):
     host_of(editor())
     write_scripted(other := model.with_suffix(".new"), [MIDDLE, "new"])

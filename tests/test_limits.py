@@ -109,6 +109,7 @@ def test_any_request_is_answered_without_an_internal_error(scripted):
             assert error.code != -32603, json.dumps([method, params])
 
     check()
+    assert session.client.start("initialized", {})[1].exception(30).code == -32600
     assert session.infill()["text"] == "ok"
 
 

@@ -1,5 +1,6 @@
 """remote.url, against a real llama-server, and against a mock with vLLM's shapes for the faults."""
 
+import asyncio
 import json
 import math
 import re
@@ -14,7 +15,12 @@ import pytest
 
 from bench.waiting import wait_until
 from llm_ls.backends import endpoint
+from llm_ls.backends.remote import RemoteBackend
 from llm_ls.backends.sockets import find_hosts
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.options import Options
+from llm_ls.core.requests import Gap, Priority, Request
+from llm_ls.core.settings import Settings
 from llm_ls.replay.lsp_client import LspError
 from tests.editors.conftest import require
 from tests.ggufs import QWEN
@@ -115,7 +121,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.server.fault == "silence":
             self.server.released.wait(60)
             return
-        self.send_response(self.server.fault or 200)
+        self.send_response(self.server.fault or (400 if (body.get("logprobs") or 0) > 20 else 200))
         self.send_header("Location", "/elsewhere")
         self.end_headers()
         if self.path == "/v1/completions":
@@ -139,8 +145,10 @@ def mock():
 
 def test_vllms_shapes_and_nothing_is_sent_unasked(mock, connect):
     session = connect({"remote": {"url": mock.url}, "contextTokens": 256})
-    session.edit("x")
     assert (session.status()["state"], mock.requests) == ("idle", [])
+    session.edit("private")
+    session.wait_for_state("ready")
+    assert "private" not in str(mock.requests)
     assert session.ghost("line\n" * 500 + "a =‸") == " ok"
     body = next(body for path, body in mock.requests if path == "/v1/completions")
     assert body["model"] == "served"
@@ -164,8 +172,23 @@ def test_a_fault_shows_in_the_status_and_backs_off(mock, connect, monkeypatch, t
     assert KEY not in log.read_text() + json.dumps(session.client.messages)
 
 
-def test_a_silent_server_times_out(mock, monkeypatch):
-    monkeypatch.setattr(endpoint, "TIMEOUT", 0.1)
+def test_a_silent_server_times_out_even_if_each_key_cancels_the_last(mock, monkeypatch):
+    monkeypatch.setattr(endpoint, "TIMEOUT", 0.5)
     mock.fault = "silence"
-    with pytest.raises(endpoint.RemoteError, match="timed out"):
-        endpoint.Endpoint(mock.url, None).tokenize("a")
+
+    async def type_on():
+        backend = RemoteBackend(Settings(remote_url=mock.url), lambda _: None)
+        while backend.status.state != "failed":
+            with suppress(TimeoutError, LlmLsError):
+                await asyncio.wait_for(backend.generate(Request(Gap("", ""), Options(), Priority.KEYSTROKE)), 0.02)
+        return backend.status.error
+
+    assert "timed out" in asyncio.run(type_on())
+    assert len(mock.requests) == 1
+
+
+def test_one_refused_request_leaves_the_others_alone(mock, connect):
+    session = connect({"remote.url": mock.url})
+    with pytest.raises(LspError, match="refused this request"):
+        session.infill(topProbs=21)
+    assert session.infill()["text"] == " ok"

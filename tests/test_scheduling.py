@@ -5,7 +5,7 @@ from llm_ls.core.requests import Gap, Priority, Request
 from llm_ls.core.wire import Done, Load
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.loading import CPU_BATCH
-from llm_ls.host.scheduler import STEPS_A_TURN, Scheduler
+from llm_ls.host.scheduler import TOKENS_A_TURN, Scheduler
 from tests.ggufs import write_random
 
 
@@ -73,7 +73,7 @@ def test_clients_take_turns_and_keep_their_caches(tmp_path):
     ]
     for client, request in zip(clients, requests, strict=True):
         scheduler.submit(client, 0, request)
-    for _ in range(3 * STEPS_A_TURN):
+    for _ in range(3 * (3 + TOKENS_A_TURN)):
         scheduler.step()
     assert all(client.events and not isinstance(client.events[-1], Done) for client in clients)
     shared = [run(scheduler, client)[0] for client in clients]
@@ -82,3 +82,12 @@ def test_clients_take_turns_and_keep_their_caches(tmp_path):
         scheduler, client = random_scheduler(tmp_path)
         scheduler.submit(client, 0, request)
         assert run(scheduler, client)[0].text == generation.text
+
+
+def test_a_key_waits_for_one_batch_of_another_editors_prompt(tmp_path):
+    scheduler, first = random_scheduler(tmp_path)
+    scheduler.submit(first, 0, Request(Gap("x" * 2000, ""), Options(max_tokens=1), Priority.KEYSTROKE))
+    scheduler.step()
+    scheduler.submit(second := Client(), 0, Request(Gap("y", ""), Options(max_tokens=1), Priority.KEYSTROKE))
+    scheduler.step()
+    assert (len(first.events), len(second.events)) == (0, 1)

@@ -42,8 +42,15 @@ class Endpoint:
             raise RemoteError("remote.url is no URL. Set it as in http://gpubox:8080.") from None
         self.name, self.model = base.netloc.decode(), model
         headers = {"Authorization": f"Bearer {key}"} if (key := read_key()) else {}
-        self._blocking = httpx2.Client(base_url=base, headers=headers, timeout=TIMEOUT, follow_redirects=False)
-        self._streaming = httpx2.AsyncClient(base_url=base, headers=headers, timeout=TIMEOUT, follow_redirects=False)
+        try:
+            self._blocking = httpx2.Client(base_url=base, headers=headers, timeout=TIMEOUT, follow_redirects=False)
+            self._streaming = httpx2.AsyncClient(
+                base_url=base, headers=headers, timeout=TIMEOUT, follow_redirects=False
+            )
+        except (ImportError, ValueError, OSError):
+            raise RemoteError(
+                "Cannot use the environment's proxy or certificates. Check ALL_PROXY and SSL_CERT_FILE."
+            ) from None
 
     def find_model(self) -> None:
         with self._explained():
@@ -79,6 +86,10 @@ class Endpoint:
     def _checked(self, reply: httpx2.Response) -> httpx2.Response:
         if reply.is_success:
             return reply
+        if reply.status_code in (400, 413, 422) and reply.url.path.endswith("/completions"):
+            raise LlmLsError(
+                f"{self.name} refused this request ({reply.status_code}). Check its options, and contextTokens."
+            )
         if reply.status_code in (401, 403):
             advice = f"Put its API key in {KEY_VARIABLE} or {config_path().with_name('api-key')}"
         elif reply.status_code == 429 or reply.status_code >= 500:
@@ -86,7 +97,7 @@ class Endpoint:
         elif reply.status_code < 400:
             advice = "Redirects are not followed: set remote.url to the final address"
         else:
-            advice = "Check remote.url and remote.model, and that contextTokens is no more than the server's"
+            advice = "Check remote.url and remote.model"
         wait = reply.headers.get("Retry-After", "")
         raise RemoteError(f"{self.name} answered {reply.status_code}. {advice}.", int(wait) if wait.isdecimal() else 0)
 

@@ -2,38 +2,45 @@
 
 import asyncio
 import contextlib
-import math
-import threading
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 from llm_ls.backends.backend import OnPiece
 from llm_ls.backends.backoff import Backoff
 from llm_ls.backends.endpoint import Endpoint, RemoteError
 from llm_ls.backends.remote_prompts import RemotePrompts
+from llm_ls.backends.remote_writing import write
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS, Priority, Request, Text
-from llm_ls.core.results import Alternative, Generation, ModelStatus, Span, Token, Usage
+from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS, Priority, Request
+from llm_ls.core.results import Generation, ModelStatus, Usage
 from llm_ls.core.settings import Settings
-from llm_ls.tokens.output import Output
-from llm_ls.tokens.prompts import Prompt
 
-UNKNOWN_ID = -1
+T = TypeVar("T")
 
 
 class RemoteBackend:
     def __init__(self, settings: Settings, on_status: Callable[[ModelStatus], None]) -> None:
         self.status = ModelStatus()
         self._settings, self._on_status = settings, on_status
-        self._backoff, self._lock = Backoff(), threading.Lock()
+        self._backoff = Backoff()
+        self._is_free = asyncio.Semaphore()  # the tokenizer blocks, and has one caller at a time
         self._opened: tuple[Endpoint, RemotePrompts] | None = None
+        self._starting: asyncio.Task[None] | None = None
 
     @property
     def cannot_load(self) -> bool:
         return self._backoff.is_waiting
 
     def start(self) -> None:
-        """Nothing is sent before the first request."""
+        """Asks for the model and its markers, and sends none of the user's text."""
+
+        async def open_quietly() -> None:
+            with contextlib.suppress(LlmLsError):  # the status reports it
+                self._succeeded(*await self._in_thread(self._open))
+
+        if self.status.state == "idle":
+            self._set_status(ModelStatus("loading", self._settings.remote_model))
+            self._starting = asyncio.create_task(open_quietly())
 
     async def close(self) -> None:
         if self._opened:
@@ -42,103 +49,55 @@ class RemoteBackend:
     async def generate(self, request: Request, on_piece: OnPiece | None = None) -> Generation:
         if request.options.banned_words or request.options.dry:
             raise BadRequestError("bannedWords and dry need a local model")
-        if self._backoff.is_waiting:
-            raise LlmLsError(self.status.error or "")
         if request.priority == Priority.AHEAD:  # the server would keep no logits
             return Generation("", "length", Usage(), False)
+        endpoint, prompts, prompt = await self._in_thread(lambda: (*(both := self._open()), both[1].prompt(request)))
+        if request.wants == "ids":
+            return Generation("", "length", Usage(len(prompt.tokens)), prompt.truncated, ids=tuple(prompt.tokens))
         try:
-            endpoint, prompts, prompt = await asyncio.to_thread(self._prepare, request)
-            if request.wants == "ids":
-                return Generation("", "length", Usage(len(prompt.tokens)), prompt.truncated, ids=tuple(prompt.tokens))
             generation = await write(endpoint, request, prompt, prompts.tokenizer.markers, on_piece)
         except RemoteError as error:
-            self._backoff.fail(error.retry_after)
-            self._opened = None  # the key, or the server's model, may be another by the next try
-            self._set_status(ModelStatus("failed", self.status.model, error=str(error)))
+            self._failed(error)
             raise
+        self._succeeded(endpoint, prompts)
+        return generation
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        """A failure counts even if the next key has cancelled the caller."""
+
+        def finish(done: asyncio.Future[T]) -> None:
+            if not done.cancelled() and isinstance(error := done.exception(), RemoteError):
+                self._failed(error)
+            self._is_free.release()
+
+        await self._is_free.acquire()
+        if self._backoff.is_waiting:
+            self._is_free.release()
+            raise LlmLsError(self.status.error or "")
+        running = asyncio.get_running_loop().run_in_executor(None, work)
+        running.add_done_callback(finish)
+        return await asyncio.shield(running)
+
+    def _open(self) -> tuple[Endpoint, RemotePrompts]:
+        settings = self._settings
+        if not (opened := self._opened):
+            endpoint = Endpoint(settings.remote_url or "", settings.remote_model)
+            size = settings.context_tokens or DEFAULT_CONTEXT_TOKENS
+            opened = self._opened = endpoint, RemotePrompts(endpoint, settings.remote_family, size)
+        return opened
+
+    def _succeeded(self, endpoint: Endpoint, prompts: RemotePrompts) -> None:
         self._backoff.reset()
         window, files = prompts.sizes.alone, prompts.sizes.files
         self._set_status(ModelStatus("ready", endpoint.model, endpoint.name, window_tokens=window, file_tokens=files))
-        return generation
 
-    def _prepare(self, request: Request) -> tuple[Endpoint, RemotePrompts, Prompt]:
-        settings = self._settings
-        with self._lock:
-            if not (opened := self._opened):
-                endpoint = Endpoint(settings.remote_url or "", settings.remote_model)
-                size = settings.context_tokens or DEFAULT_CONTEXT_TOKENS
-                opened = self._opened = endpoint, RemotePrompts(endpoint, settings.remote_family, size)
-            return *opened, opened[1].prompt(request)
+    def _failed(self, error: RemoteError) -> None:
+        if not self._backoff.is_waiting:  # one outage counts once, however many requests it ends
+            self._backoff.fail(error.retry_after)
+        self._opened = None  # the key, or the server's model, may be another by the next try
+        self._set_status(ModelStatus("failed", self.status.model, error=str(error)))
 
     def _set_status(self, status: ModelStatus) -> None:
         if status != self.status:
             self.status = status
             self._on_status(status)
-
-
-def body_of(request: Request, prompt: Prompt, markers: frozenset[int]) -> dict[str, object]:
-    options = request.options
-    only_reads = request.priority >= Priority.PLACE or not options.max_tokens
-    return {
-        "prompt": prompt.tokens,
-        "stream": True,
-        "stream_options": {"include_usage": True},
-        "max_tokens": 1 if only_reads else options.max_tokens + len(prompt.owed),
-        "logprobs": options.top_probs or (1 if request.rules and request.rules.min_confidence else None),
-        "ignore_eos": options.on_eos == "ignore",
-        "stop_token_ids": [] if options.on_eos == "ignore" else sorted(markers),
-        **dict.fromkeys(("repeat_penalty", "repetition_penalty"), options.repeat_penalty),
-        **{name: getattr(options, name) for name in ("temperature", "top_k", "top_p", "min_p", "seed")},
-    }
-
-
-def token_in(choice: Any) -> Token:
-    """vLLM may put several tokens in a chunk, and gives no ids. They count as one."""
-    data, probabilities = (choice.get("text") or "").encode(), choice.get("logprobs") or {}
-    token_id, others = UNKNOWN_ID, []
-    logprobs = probabilities.get("token_logprobs") or []
-    for first in (probabilities.get("top_logprobs") or [])[:1]:
-        others = [(UNKNOWN_ID, text, logprob) for text, logprob in (first or {}).items()]
-    for entry in probabilities.get("content") or []:
-        token_id, logprobs = entry["id"], [entry["logprob"]]
-        others = [(each["id"], each["token"], each["logprob"]) for each in entry["top_logprobs"]]
-    alternatives = (
-        Alternative(id, tuple(text.encode()), math.exp(logprob), text or None) for id, text, logprob in others
-    )
-    return Token(token_id, tuple(data), math.exp(sum(filter(None, logprobs))), tuple(alternatives))
-
-
-async def write(
-    endpoint: Endpoint, request: Request, prompt: Prompt, markers: frozenset[int], on_piece: OnPiece | None
-) -> Generation:
-    options, owed = request.options, prompt.owed
-    output = Output(options.stop or (), options.reverse_prompts, request.rules, options.top_probs > 0)
-    generated = cached = 0
-    async with contextlib.aclosing(endpoint.complete(body_of(request, prompt, markers))) as chunks:
-        async for chunk in chunks:
-            cached = ((chunk.get("usage") or {}).get("prompt_tokens_details") or {}).get("cached_tokens") or cached
-            for choice in chunk.get("choices", ()):
-                data = bytes((token := token_in(choice)).bytes)
-                if not (data.startswith(owed) or owed.startswith(data)):
-                    owed = b""
-                    if not isinstance(request.source, Text):
-                        output.finish("unsure")
-                        break
-                # The probability of a word that is partly typed says little of its ending.
-                new, probability, owed = data[len(owed) :], 1 if owed else token.probability, owed[len(data) :]
-                if new and generated < options.max_tokens:
-                    generated += 1
-                    output.add(new, probability, token)
-                has_ended = choice.get("finish_reason") == "stop" or token.id in markers
-                if not output.finish_reason and (
-                    choice.get("finish_reason") or has_ended or generated >= options.max_tokens
-                ):
-                    turn = ["\n"] * (not output.text.endswith("\n")) + [*options.reverse_prompts[:1]]
-                    wants_turn = has_ended and options.on_eos == "newline"
-                    output.finish("eos" if has_ended else "length", [Span(text) for text in turn if wants_turn])
-            if request.stream and on_piece and (piece := output.take()):
-                on_piece(piece)
-            if output.finish_reason:
-                usage = Usage(len(prompt.tokens), len(prompt.tokens) - cached, generated)
-                return Generation(output.text, output.finish_reason, usage, prompt.truncated, output.spans)
-    raise RemoteError(f"{endpoint.name} ended its answer early. See its log.")

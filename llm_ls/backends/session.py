@@ -100,8 +100,9 @@ class Session:
             if not self.has_ended:
                 link.copy_log()
             self._crash(CRASHED)
-        except OSError as error:
-            self._crash(f"Cannot start the model's process: {error}. Restart llm-ls, or install it again.")
+        except Exception as error:  # whatever it is, requests must not wait for ever
+            cause = error if isinstance(error, OSError) else type(error).__name__
+            self._crash(f"Cannot start the model's process: {cause}. Restart llm-ls, or install it again.")
 
     async def _converse(self, link: Link) -> bool:
         self._link, has_heard = link, False

@@ -1,7 +1,6 @@
 """Where shared hosts listen, and which processes they are."""
 
 import contextlib
-import functools
 import hashlib
 import os
 import socket
@@ -37,11 +36,15 @@ def is_ours_alone(folder: Path) -> bool:
     return False
 
 
-@functools.cache
 def code_stamp() -> object:
     """A host of another version or installation has another name, so the two never meet."""
     package = Path(llm_ls.__file__).parent
-    return llm_ls.__version__, sys.prefix, str(package), max(file.stat().st_mtime_ns for file in package.rglob("*.py"))
+    return (
+        llm_ls.__version__,
+        sys.prefix,
+        str(package),
+        max((file.stat().st_mtime_ns for file in package.rglob("*.py")), default=0),
+    )
 
 
 def socket_path(model: object) -> Path | None:
@@ -69,6 +72,8 @@ def connect(path: Path) -> socket.socket | None:
 def find_hosts(path: Path | None = None) -> Iterator[psutil.Process]:
     """The one at this path. With none, all that belong to this login, of any version."""
     ours = set(folders())
+    if os.name == "posix" and not os.environ.get("XDG_RUNTIME_DIR"):  # as under su or cron
+        ours.add(Path(f"/run/user/{os.getuid()}/llm-ls"))
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
             command = process.cmdline()

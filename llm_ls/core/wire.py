@@ -21,6 +21,7 @@ class Load(Struct, frozen=True):
     context_tokens: int | None = None
     gpu_layers: int | None = None
     threads: int | None = None
+    folder: str | None = None  # that a relative path starts from
 
 
 class Hello(Struct, frozen=True, tag=True):

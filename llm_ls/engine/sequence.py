@@ -43,6 +43,7 @@ class Sequence:
         )
         self.tokens: list[int] = []
         self.seconds = 0.0  # spent on the model's own arithmetic
+        self.evaluated = 0  # tokens
         self._abort = NO_CALLBACK
 
     def abort_when(self, condition: Callable[[], bool] | None) -> None:
@@ -67,6 +68,7 @@ class Sequence:
         logits = llama_cpp.llama_get_logits(self._context)
         self.seconds += time.perf_counter() - began
         self.tokens += tokens
+        self.evaluated += len(tokens)
         values = (ctypes.c_float * (rows * self._vocabulary_size)).from_address(ctypes.addressof(logits.contents))
         return np.frombuffer(values, np.float32).reshape(rows, -1)
 

@@ -1,5 +1,6 @@
 """Who is connected, what they have been told, and when the host ends."""
 
+import contextlib
 import os
 import threading
 import time
@@ -25,11 +26,18 @@ class Life:
         self.first_hello: SimpleQueue[Hello] = SimpleQueue()
         self.step_began: float | None = None
         self._socket_path = socket_path
+        self._own_socket = self._socket_there()
         self._status = ModelStatus("loading", host_pid=os.getpid())
         self._clients: dict[Connection, Hello] = {}
         self._last_request = time.monotonic()
         self._linger_until = self._last_request + GRACE_SECONDS
         self._changed = threading.Condition()
+
+    def _socket_there(self) -> tuple[int, int] | None:
+        with contextlib.suppress(OSError):
+            if self._socket_path:
+                return (found := self._socket_path.stat()).st_ino, found.st_mtime_ns
+        return None
 
     def attend(self, connection: Connection) -> None:
         connection.listen(lambda command: self._hear(connection, command))
@@ -86,8 +94,8 @@ class Life:
     def end(self, status: ModelStatus) -> NoReturn:
         """At once, even in the middle of a load or a batch."""
         with self._changed:
-            # While we listen, no other host can have taken this name.
-            if self._socket_path:
+            # Another host has this name only if a cleaner has removed our socket.
+            if self._socket_path and self._socket_there() == self._own_socket:
                 self._socket_path.unlink(missing_ok=True)
             self.announce(status)
             for client in self._clients:

@@ -18,7 +18,7 @@ from llm_ls.tokens.window import Windows
 # Each piece wakes processes that take a core from the model. So a stream pauses, for a share of its age.
 PAUSE_SHARE, LONGEST_PAUSE = 1 / 16, 0.05
 # A change of client costs copying the cache.
-STEPS_A_TURN = 16
+TOKENS_A_TURN = 16
 
 
 class Client(Protocol):
@@ -37,7 +37,7 @@ class Task:
 @dataclass
 class Seat:
     windows: Windows
-    steps: int = 0  # in its present turn
+    tokens: int = 0  # evaluated in its present turn
     last_turn: int = 0
 
 
@@ -71,9 +71,6 @@ class Scheduler:
             self._tasks.items(), key=lambda item: (item[1].request.priority, self._seats[item[0][0]].last_turn)
         )
         seat = self._seats[client]
-        seat.steps = (seat.steps + 1) % STEPS_A_TURN
-        if not seat.steps:
-            seat.last_turn = self._turns = self._turns + 1
         try:
             generation = self._advance(task, seat)
         except (LlmLsError, MemoryError) as error:
@@ -92,9 +89,13 @@ class Scheduler:
 
     def _advance(self, task: Task, seat: Seat) -> Generation | None:
         cache = self._engine.cache
-        cache.user, before = id(seat), cache.sequence.seconds
+        cache.user, before, evaluated = id(seat), cache.sequence.seconds, cache.sequence.evaluated
         cache.sequence.abort_when(self._has_mail if task.request.priority >= Priority.AHEAD else None)
         task.job = task.job or self._engine.start(task.request, seat.windows)
         generation = task.job.step()
         task.model_seconds += cache.sequence.seconds - before
+        seat.tokens += cache.sequence.evaluated - evaluated
+        if seat.tokens >= TOKENS_A_TURN:
+            self._turns += 1
+            seat.tokens, seat.last_turn = 0, self._turns
         return generation

@@ -22,6 +22,8 @@ def load_engine(load: Load, announce: Callable[[ModelStatus], None]) -> Engine:
     def report_download(name: str, fraction: float) -> None:
         announce(replace(status, state="downloading", model=name, progress=fraction))
 
+    if load.folder:
+        os.chdir(load.folder)
     model = obtain(load.model, bool(find_gpus(load.gpu_layers)), report_download)
     announce(status := replace(status, model=model.name, warnings=model.warnings))
     engine = Engine(model.path, load)

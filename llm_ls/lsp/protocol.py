@@ -61,6 +61,9 @@ class Protocol(LanguageServerProtocol):
             elif "method" in data:
                 self._server.window_show_message(types.ShowMessageParams(types.MessageType.Error, problem))
             return
+        if is_request and not hasattr(message, "id"):
+            self._refuse(data["id"], Codes.InvalidRequest, f"{data['method']} is a notification, and takes no id.")
+            return
         self.handle_message(message)
 
     def _refuse_oversized(self, body: Oversized, drop_document: Callable[[str], None]) -> None:

@@ -9,19 +9,23 @@ from llm_ls.models.sources import BUILT_HERE, CPU_DEFAULT, GPU_DEFAULT, PROSE_DE
 
 
 def load_of(model: str | None, context_tokens: int | None, settings: Settings) -> Load:
-    if model and model not in BUILT_HERE and not hub_model(model):
-        # A shared host has another working folder.
-        with contextlib.suppress(RuntimeError, OSError):  # no such user, or no working folder
-            model = str(Path(model).expanduser().absolute())
-    return Load(model, context_tokens, settings.gpu_layers, settings.threads)
+    folder = None
+    if model and is_path(model) and not model.startswith("~") and not Path(model).is_absolute():
+        with contextlib.suppress(OSError):  # it has been deleted
+            folder = str(Path.cwd())
+    return Load(model, context_tokens, settings.gpu_layers, settings.threads, folder)
+
+
+def is_path(model: str) -> bool:
+    return model not in BUILT_HERE and not hub_model(model)
 
 
 def stamp_of(load: Load) -> object:
     """Changes when the name comes to mean other weights, so that a host with the old ones is not joined."""
     if not load.model:
         return [name for name in (CPU_DEFAULT, GPU_DEFAULT) if failure_note(name).exists() and locate(name)]
-    with contextlib.suppress(OSError):
-        return Path(load.model).stat().st_mtime_ns if Path(load.model).is_absolute() else None
+    with contextlib.suppress(OSError, RuntimeError):
+        return Path(load.model).expanduser().stat().st_mtime_ns if is_path(load.model) else None
     return None
 
 

@@ -304,7 +304,7 @@ def test_each_fault_gives_one_message(code):
     next(child for child in code.process.children(recursive=True) if "llm_ls" in child.cmdline()).kill()
     one_message("The server ended")
     code.pick(">llm-ls: Restart the Server")
-    expect(code.status).to_contain_text("on CPU")
+    expect(code.status).to_contain_text("idle")
     for command, text in [
         ("no-such-program", "Install llm-ls"),
         ([sys.executable, "-c", NAMESAKE], "Hugging Face"),

@@ -1,6 +1,6 @@
 """What changed between two texts. Editors' own ranges will not do: Vim's are whole lines."""
 
-import difflib
+import bisect
 import itertools
 import re
 from collections import Counter
@@ -11,7 +11,6 @@ from llm_ls.core.sequences import common_start
 
 # In characters. A shorter stretch that a replacement seems to keep is likely to be chance.
 LEAST_KEPT, FARTHEST_SLIDE = 12, 200
-MOST_PAIRS = 20_000
 LINE = re.compile(r".*\n|.+")
 WORD = re.compile(r"\s*\S+|\s+")  # as tokens are cut
 
@@ -69,12 +68,35 @@ def kept_stretches(old: str, new: str) -> Iterator[Stretch]:
             yield from ((a + at_a, b + at_b, size) for at_a, at_b, size in found if size >= LEAST_KEPT)
 
 
-def matches(old: list[str], new: list[str]) -> Iterable[Stretch]:
-    """None in text so repetitive that the search would hold up the server."""
-    counts = Counter(new)
-    if sum(counts[item] for item in old if item.strip()) > MOST_PAIRS + len(old):
-        return ()
-    return difflib.SequenceMatcher(str.isspace, old, new, autojunk=False).get_matching_blocks()
+def matches(old: list[str], new: list[str]) -> Iterator[Stretch]:
+    """Grown from the items that each side has once. difflib would take minutes on a long or repetitive text."""
+    counts, places = (Counter(old), Counter(new)), {item: index for index, item in enumerate(new)}
+    pairs = [(index, places[item]) for index, item in enumerate(old) if counts[0][item] == counts[1][item] == 1]
+    done_a = done_b = 0
+    for a, b in in_order(pairs):
+        if a < done_a or b < done_b:
+            continue
+        while a > done_a and b > done_b and old[a - 1] == new[b - 1]:
+            a, b = a - 1, b - 1
+        size = 1
+        while a + size < len(old) and b + size < len(new) and old[a + size] == new[b + size]:
+            size += 1
+        yield a, b, size
+        done_a, done_b = a + size, b + size
+
+
+def in_order(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The most pairs whose second numbers rise, so that one moved line does not displace all the others."""
+    ends: list[int] = []
+    ranks = []
+    for _, b in pairs:
+        ranks.append(rank := bisect.bisect(ends, b))
+        ends[rank : rank + 1] = [b]
+    kept: list[tuple[int, int]] = []
+    for pair, rank in zip(reversed(pairs), reversed(ranks), strict=True):
+        if rank == len(ends) - 1 - len(kept):
+            kept.append(pair)
+    return kept[::-1]
 
 
 def in_characters(old: list[str], new: list[str], stretches: Iterable[Stretch]) -> Iterator[Stretch]:
