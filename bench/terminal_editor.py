@@ -37,44 +37,17 @@ def with_plugin(command: Sequence[str], settings: dict[str, Any] | None = None) 
     )
 
 
-class TerminalEditor:
-    """Keys go through the terminal. A side channel reads the buffer, since a screen cannot tell ghost from text."""
+class Terminal:
+    def __init__(self, folder: Path, width: int = 80, height: int = 14) -> None:
+        self.folder, self._tmux_socket = folder, folder / "tmux"
+        self._size = ["-x", str(width), "-y", str(height)]
 
-    def __init__(self, program: str, folder: Path, vimrc: str, width: int = 80, height: int = 14) -> None:
-        self.is_neovim, self.folder = is_neovim(program), folder
-        self._tmux_socket = folder / "tmux"
-        size = ["-x", str(width), "-y", str(height)]
-
-        def start(*arguments: str) -> None:
-            command = [*editor_command(program, folder, vimrc), *arguments]
-            self._tmux("new-session", "-d", "-c", str(folder), *size, *command, ";", "set", "status", "off")
-
-        if self.is_neovim:
-            start("--listen", address := str(folder / "nvim.sock"))
-            wait_until(Path(address).exists)
-            self._neovim = pynvim.attach("socket", path=address)
-        else:
-            with socket.create_server(("127.0.0.1", 0)) as listener:
-                listener.settimeout(30)
-                start("-c", f"let g:test_channel = ch_open('127.0.0.1:{listener.getsockname()[1]}')")
-                connection = listener.accept()[0]
-            connection.settimeout(30)
-            self._channel = connection.makefile("rw", encoding="utf-8")
-            connection.close()
-        wait_until(lambda: self.eval("v:vim_did_enter"))
+    def start(self, command: Sequence[str]) -> None:
+        self._tmux("new-session", "-d", "-c", str(self.folder), *self._size, *command, ";", "set", "status", "off")
 
     def _tmux(self, *arguments: str) -> str:
         command = ["tmux", "-u", "-S", str(self._tmux_socket), "-f", os.devnull, *arguments]
         return subprocess.check_output(command, encoding="utf-8", env=os.environ | {"LC_ALL": "C.UTF-8"})
-
-    def eval(self, expression: str) -> Any:
-        if self.is_neovim:
-            return self._neovim.eval(expression)
-        print(json.dumps(["expr", expression, -1]), file=self._channel, flush=True)
-        return json.loads(self._channel.readline())[1]
-
-    def run(self, *commands: str) -> str:
-        return str(self.eval(f"execute({json.dumps(commands, ensure_ascii=False)})"))
 
     def type(self, text: str) -> None:
         self._tmux("send-keys", "-H", *(f"{byte:x}" for byte in text.encode()))
@@ -89,9 +62,42 @@ class TerminalEditor:
     def copy_output_to(self, path: Path) -> None:
         self._tmux("pipe-pane", f"cat > {shlex.quote(str(path))}")
 
+    def close(self) -> None:
+        subprocess.run(["tmux", "-S", self._tmux_socket, "kill-server"], capture_output=True)  # it may have quit
+
+
+class TerminalEditor(Terminal):
+    """Keys go through the terminal. A side channel reads the buffer, since a screen cannot tell ghost from text."""
+
+    def __init__(self, program: str, folder: Path, vimrc: str, width: int = 80, height: int = 14) -> None:
+        super().__init__(folder, width, height)
+        self.is_neovim, command = is_neovim(program), editor_command(program, folder, vimrc)
+        if self.is_neovim:
+            self.start([*command, "--listen", address := str(folder / "nvim.sock")])
+            wait_until(Path(address).exists)
+            self._neovim = pynvim.attach("socket", path=address)
+        else:
+            with socket.create_server(("127.0.0.1", 0)) as listener:
+                listener.settimeout(30)
+                self.start([*command, "-c", f"let g:test_channel = ch_open('127.0.0.1:{listener.getsockname()[1]}')"])
+                connection = listener.accept()[0]
+            connection.settimeout(30)
+            self._channel = connection.makefile("rw", encoding="utf-8")
+            connection.close()
+        wait_until(lambda: self.eval("v:vim_did_enter"))
+
+    def eval(self, expression: str) -> Any:
+        if self.is_neovim:
+            return self._neovim.eval(expression)
+        print(json.dumps(["expr", expression, -1]), file=self._channel, flush=True)
+        return json.loads(self._channel.readline())[1]
+
+    def run(self, *commands: str) -> str:
+        return str(self.eval(f"execute({json.dumps(commands, ensure_ascii=False)})"))
+
     def lines(self) -> list[str]:
         return list(self.eval("getline(1, '$')"))
 
     def close(self) -> None:
-        subprocess.run(["tmux", "-S", self._tmux_socket, "kill-server"], capture_output=True)  # it may have quit
+        super().close()
         (self._neovim if self.is_neovim else self._channel).close()

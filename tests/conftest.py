@@ -1,4 +1,5 @@
 import importlib.metadata
+import os
 import subprocess
 import sys
 import tarfile
@@ -6,15 +7,18 @@ import tempfile
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+import platformdirs
 import psutil
 import pytest
 from filelock import FileLock
 from hypothesis import settings
 
 from llm_ls.backends.sockets import HOST_MODULE
+from llm_ls.engine.native import find_gpus
 from llm_ls.models.obtain import obtain
 from tests.editor import Session
 from tests.ggufs import write_scripted
+from tests.hub import Hub
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
@@ -25,6 +29,11 @@ def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OMP_WAIT_POLICY", "passive")  # tests run side by side, and spinning threads would starve them
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("LLM_LS_WHEELS", tmp_path_factory.mktemp("no-wheels").as_uri())
+        patch.setenv("PIP_CACHE_DIR", os.environ.get("PIP_CACHE_DIR") or platformdirs.user_cache_dir("pip"))
+        if not find_gpus(None):  # or a card that this build cannot use would add a warning
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")
         with own_hosts(patch):  # for the editors, which outlive a test
             yield
 
@@ -55,6 +64,28 @@ def config_file(tmp_path, monkeypatch):
     path = tmp_path / "config/llm-ls/config.toml"
     path.parent.mkdir(parents=True)
     return path
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with closing(Hub()) as server:
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+        monkeypatch.delenv("HF_TOKEN", raising=False)
+        yield server
+
+
+@pytest.fixture
+def nvidia(tmp_path, monkeypatch):
+    """The name of a card that a stand-in for the driver's tool reports."""
+    (tool := tmp_path / "driver/nvidia-smi").parent.mkdir()
+    lines = ["Driver Version   : 550.54", "CUDA Version   : 12.4", "GPU 0000:01:00.0", "    Product Name   : Mock 4090"]
+    tool.write_text("\n".join(["#!/bin/sh", *(f"echo '{line}'" for line in lines)]))
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tool.parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    return "Mock 4090"
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import gguf
@@ -25,21 +24,10 @@ from llm_ls.models.sources import (
 from llm_ls.replay.lsp_client import LspError
 from tests.editor import COMMAND
 from tests.ggufs import MIDDLE, write_scripted
-from tests.hub import Hub
 from tests.test_notebook import Notebook
 from tests.test_server import has_ended
 
 CHUNK = 10 * 2**20  # huggingface_hub writes a download in pieces of this size
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    with closing(Hub()) as server:
-        monkeypatch.setenv("HF_ENDPOINT", server.url)
-        monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
-        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-        monkeypatch.delenv("HF_TOKEN", raising=False)
-        yield server
 
 
 @pytest.fixture

@@ -40,7 +40,7 @@ def test_a_gpu_that_refuses_gets_fewer_layers(tmp_path, monkeypatch, most, devic
         return real(path, **options)
 
     write_scripted(path := tmp_path / "m.gguf")
-    monkeypatch.setattr(native, "find_gpus", lambda _: [native.Gpu("Mock", 80 * GB)])
+    monkeypatch.setattr(native, "find_gpus", lambda _: [native.Gpu("Mock", 80 * GB, 80 * GB)])
     monkeypatch.setattr(loading, "Model", open_model)
     loaded = loading.load_model(path, Load(None))
     assert (loaded.device, loaded.gpu_layers) == (device, most)

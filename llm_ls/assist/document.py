@@ -18,6 +18,9 @@ class Point(NamedTuple):
     line: int
     column: int  # in code points
 
+    def moved(self, columns: int) -> "Point":
+        return Point(self.line, self.column + columns)
+
 
 START = Point(0, 0)
 

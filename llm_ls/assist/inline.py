@@ -85,7 +85,7 @@ class Suggester:
     def _look(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, Place]:
         document, cursor = among_cells(document, cursor)
         if added:
-            document, cursor = document.with_inserted(cursor, added), Point(cursor.line, cursor.column + len(added))
+            document, cursor = document.with_inserted(cursor, added), cursor.moved(len(added))
         return document, Place(document, cursor, self._asking.limit(document.language))
 
     def _why_not_automatic(self, document: Document, cursor: Point) -> str | None:

@@ -8,8 +8,8 @@ from typing import Any
 
 import httpx2
 
+from llm_ls.core.config import config_path
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import config_path
 
 KEY_VARIABLE = "LLM_LS_API_KEY"
 TIMEOUT = httpx2.Timeout(30, connect=5)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from llm_ls.backends.sockets import HOST_MODULE, connect, find_hosts, socket_path
+from llm_ls.backends.sockets import HOST_MODULE, connect, find_hosts, socket_path, unix_socket
 from llm_ls.core.wire import module_command
 
 LOCK_SECONDS, LOG_BYTES = 5, 4000
@@ -46,7 +46,7 @@ def join_or_start(path: Path) -> tuple[socket.socket, bool]:
         if client := connect(path):
             return client, False
         path.unlink(missing_ok=True)
-        with socket.socket(socket.AF_UNIX) as listener, path.with_suffix(".log").open("wb") as log:
+        with unix_socket() as listener, path.with_suffix(".log").open("wb") as log:
             listener.bind(str(path))
             path.chmod(0o600)
             listener.listen()
@@ -74,7 +74,7 @@ async def open_link(model: object) -> AsyncIterator[Link]:
         if path := socket_path(model):
             client, is_new = await asyncio.to_thread(join_or_start, path)
     if client:
-        link = Link(*await asyncio.open_unix_connection(sock=client), is_new, path)
+        link = Link(*await asyncio.open_connection(sock=client), is_new, path)
     else:
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(*module_command(HOST_MODULE), stdin=pipe, stdout=pipe)

@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Callable
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from llm_ls.backends.backend import OnPiece
 from llm_ls.backends.backoff import Backoff
 from llm_ls.backends.endpoint import Endpoint, RemoteError
@@ -89,7 +91,8 @@ class RemoteBackend:
     def _succeeded(self, endpoint: Endpoint, prompts: RemotePrompts) -> None:
         self._backoff.reset()
         window, files = prompts.sizes.alone, prompts.sizes.files
-        self._set_status(ModelStatus("ready", endpoint.model, endpoint.name, window_tokens=window, file_tokens=files))
+        status = ModelStatus("ready", endpoint.model, endpoint.name, family=prompts.tokenizer.family.name)
+        self._set_status(replace(status, window_tokens=window, file_tokens=files))
 
     def _failed(self, error: RemoteError) -> None:
         if not self._backoff.is_waiting:  # one outage counts once, however many requests it ends

@@ -22,7 +22,7 @@ ENVIRONMENT = ("HOME", "XDG_CACHE_HOME", "HF_ENDPOINT", "CUDA_VISIBLE_DEVICES")
 
 
 def folders() -> Iterator[Path]:
-    if os.name == "posix":
+    if sys.platform != "win32":
         if runtime := os.environ.get("XDG_RUNTIME_DIR"):
             yield Path(runtime, "llm-ls")
         yield Path(tempfile.gettempdir(), f"llm-ls-{os.getuid()}")
@@ -32,7 +32,8 @@ def is_ours_alone(folder: Path) -> bool:
     with contextlib.suppress(OSError):
         folder.mkdir(0o700, exist_ok=True)
         found = folder.lstat()
-        return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077
+        is_ours = sys.platform != "win32" and found.st_uid == os.getuid()
+        return is_ours and stat.S_ISDIR(found.st_mode) and not found.st_mode & 0o077
     return False
 
 
@@ -55,9 +56,15 @@ def socket_path(model: object) -> Path | None:
     return next((path for path in paths if len(bytes(path)) <= LONGEST_PATH and is_ours_alone(path.parent)), None)
 
 
+def unix_socket() -> socket.socket:
+    if sys.platform == "win32":
+        raise OSError("Windows has no Unix sockets")
+    return socket.socket(socket.AF_UNIX)
+
+
 def connect(path: Path) -> socket.socket | None:
     """None if no host listens there."""
-    client = socket.socket(socket.AF_UNIX)
+    client = unix_socket()
     client.setblocking(False)
     try:
         client.connect(str(path))
@@ -72,7 +79,7 @@ def connect(path: Path) -> socket.socket | None:
 def find_hosts(path: Path | None = None) -> Iterator[psutil.Process]:
     """The one at this path. With none, all that belong to this login, of any version."""
     ours = set(folders())
-    if os.name == "posix" and not os.environ.get("XDG_RUNTIME_DIR"):  # as under su or cron
+    if sys.platform != "win32" and not os.environ.get("XDG_RUNTIME_DIR"):  # as under su or cron
         ours.add(Path(f"/run/user/{os.getuid()}/llm-ls"))
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):

@@ -13,9 +13,9 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import WritingOptions, with_turns
 from llm_ls.core.requests import Priority, Request, Text
 from llm_ls.core.results import Piece
-from llm_ls.core.settings import Layer
+from llm_ls.core.settings import OPTION_NAMES, Layer
 from llm_ls.models.loads import lacks_prose_model, notebook_load
-from llm_ls.models.sources import PROSE_DEFAULT, PROSE_DEFAULT_SIZE
+from llm_ls.models.sources import PROSE_DEFAULT, SIZES, size_text
 
 
 class Transcript:
@@ -63,8 +63,7 @@ def take_turns(runner: asyncio.Runner, transcript: Transcript, reverse_prompts: 
 
 
 def options_from(arguments: Namespace, defaults: WritingOptions) -> WritingOptions:
-    names = (field.encode_name for field in msgspec.structs.fields(WritingOptions))
-    given = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    given = {name: value for name in OPTION_NAMES if (value := getattr(arguments, name, None)) is not None}
     defaults = with_turns(defaults) if arguments.interactive else defaults
     try:
         return msgspec.convert(msgspec.to_builtins(defaults) | given, WritingOptions)
@@ -84,7 +83,8 @@ def run(arguments: Namespace, flags: Layer) -> int:
     else:
         text = "" if arguments.interactive else decode(sys.stdin.buffer.read(), "The input")
     if lacks_prose_model(settings):
-        warn(f"This is a code model. For prose, run `llm-ls pull --model {PROSE_DEFAULT}` ({PROSE_DEFAULT_SIZE}).")
+        size = size_text(SIZES[PROSE_DEFAULT])
+        warn(f"This is a code model. For prose, run `llm-ls pull --model {PROSE_DEFAULT}` ({size}).")
     backend = open_backend(settings, notebook_load(settings), is_for_code=False)
     transcript = Transcript(with_lf(text), backend, options)
     with asyncio.Runner() as runner:

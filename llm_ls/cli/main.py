@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import re
 import sys
 from collections.abc import Callable
@@ -20,6 +21,7 @@ FLAG_TYPES: dict[str, Callable[[str], object]] = {
     "minConfidence": float,
     "keepAlive": int,
 }
+FLAGS = (*FLAG_TYPES, "completionMenu")
 
 
 class Parser(argparse.ArgumentParser):
@@ -57,6 +59,7 @@ def build_parser() -> Parser:
     shared = Parser(add_help=False, argument_default=argparse.SUPPRESS)
     for name, kind in FLAG_TYPES.items():
         shared.add_argument(flag_for(name), dest=name, type=kind, metavar=name[0].upper(), help=ACCEPTED[name])
+    shared.add_argument("--completion-menu", dest="completionMenu", action="store_true", help="for Helix, Emacs, Kate")
     shared.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
 
     parser = Parser(prog="llm-ls", description="Ghost text from a model on your own machine.", parents=[shared])
@@ -79,6 +82,10 @@ def build_parser() -> Parser:
     )
     tokenize.add_argument("--suffix", metavar="S", help="show the llm/infill prompt, with the text as its prefix")
     add("pull", "download the model, and print its path")
+    add("models", "list the models, with their sizes and what fits")
+    add("remove", "delete a downloaded model").add_argument("name", metavar="MODEL")
+    add("doctor", "check the set-up, and say how to mend it")
+    add("rebuild", "replace llama.cpp with the build that suits this machine's GPU")
     add("stop", "unload every model now, and free its memory")
     bench = add("bench", "retype parts of your files, and print the waits and the keystrokes saved")
     bench.add_argument("files", nargs="*", metavar="FILE", help="the default is llm-ls's own source")
@@ -89,9 +96,11 @@ def build_parser() -> Parser:
 
 
 def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows is not UTF-8
     parser = build_parser()
     arguments = parser.parse_args()
-    flags = check_layer({name: getattr(arguments, name, None) for name in FLAG_TYPES}, "the flags")
+    flags = check_layer({name: getattr(arguments, name, None) for name in FLAGS}, "the flags")
     if flags.problems:
         parser.error(flags.problems[0])
     try:

@@ -8,9 +8,10 @@ from tqdm import tqdm
 
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.slot import Slot
+from llm_ls.core.config import read_config
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
-from llm_ls.core.settings import Layer, Settings, combine, read_config
+from llm_ls.core.settings import Layer, Settings, combine
 from llm_ls.core.wire import Load
 from llm_ls.models.loads import stamp_of
 

@@ -83,6 +83,8 @@ class ModelStatus(Struct, frozen=True, rename="camel"):
     file_tokens: int = 0
     warnings: tuple[str, ...] = ()
     gap_warning: str | None = None  # matters only where the model is to suggest code
+    unused_gpu: str | None = None  # advice
+    family: str = ""
     error: str | None = None
 
     @property

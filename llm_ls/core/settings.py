@@ -1,14 +1,11 @@
 """The settings, and how the config file, the editor and the flags combine."""
 
 import difflib
-import tomllib
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
-import platformdirs
-from msgspec import Meta
+from msgspec import Meta, field
 
 from llm_ls.core.options import StopStrings, WritingOptions
 
@@ -31,24 +28,130 @@ FamilyName = Literal[
 ]
 
 
+A_MODEL = "a preset, the path of a GGUF file, or a hub owner/repo[:file]"
+A_CONTEXT = "a number of tokens from 64 to 1048576"
+A_SWITCH = "true or false"
+A_FAMILY = f"one of {', '.join(get_args(FamilyName))}"
+
+
+def about(meaning: str, accepts: str, unset: str = "") -> Meta:
+    """For the manual, VS Code and errors. `accepts` completes "Set it to", and `unset` describes the default."""
+    return Meta(description=meaning, extra={"accepts": accepts, "unset": unset})
+
+
 class Settings(msgspec.Struct, frozen=True, rename="camel"):
-    model: ModelName | None = None
-    context_tokens: ContextTokens | None = None
-    gpu_layers: Annotated[int, Meta(ge=-1, le=9999)] | None = None
-    threads: Annotated[int, Meta(ge=1, le=512)] | None = None
-    anchor: Literal["line", "cursor"] = "line"
-    min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.3
-    stop: StopStrings | dict[str, StopStrings] = ()
-    exclude: tuple[str, ...] = ()
-    work_ahead: bool = True
-    keep_alive: Annotated[int, Meta(ge=0, le=MOST_SECONDS)] = 600
-    idle_unload: Annotated[int, Meta(ge=1, le=MOST_SECONDS)] = 3600
-    notebook_model: ModelName | None = msgspec.field(default=None, name="notebook.model")
-    notebook_context_tokens: ContextTokens | None = msgspec.field(default=None, name="notebook.contextTokens")
-    notebook_options: WritingOptions = msgspec.field(default=WritingOptions(), name="notebook.options")
-    remote_url: Annotated[str, Meta(pattern="^https?://.")] | None = msgspec.field(default=None, name="remote.url")
-    remote_model: ModelName | None = msgspec.field(default=None, name="remote.model")
-    remote_family: FamilyName = msgspec.field(default="qwen", name="remote.family")
+    model: Annotated[
+        ModelName | None,
+        about("A preset, the path of a GGUF file, or a hub `owner/repo[:file]`.", A_MODEL, "by device"),
+    ] = None
+    context_tokens: Annotated[
+        ContextTokens | None,
+        about(
+            "Tokens for the prompt and the output. More makes the first suggestion at a new place slower.",
+            A_CONTEXT,
+            "4096, of which suggestions on a CPU use less",
+        ),
+    ] = None
+    gpu_layers: Annotated[
+        Annotated[int, Meta(ge=-1, le=9999)] | None,
+        about(
+            "Layers on the GPU: 0 for the CPU, -1 for all.",
+            "a number of layers, 0 for the CPU or -1 for all",
+            "all that fit",
+        ),
+    ] = None
+    threads: Annotated[
+        Annotated[int, Meta(ge=1, le=512)] | None,
+        about("CPU threads.", "a number of threads from 1 to 512", "the physical cores that it may use, up to 16"),
+    ] = None
+    anchor: Annotated[
+        Literal["line", "cursor"],
+        about(
+            "Where the prompt's prefix ends. `cursor`, as in other tools, is several times slower.",
+            '"line" or "cursor"',
+        ),
+    ] = "line"
+    min_confidence: Annotated[
+        float,
+        Meta(ge=0, le=1),
+        about(
+            "An automatic suggestion ends where the model's confidence falls below this. "
+            "0 shows everything, 0.1 is eager, and 0.5 is careful.",
+            "a number from 0 (show everything) to 1",
+        ),
+    ] = 0.3
+    stop: Annotated[
+        StopStrings | dict[str, StopStrings],
+        about(
+            "Strings that end a suggestion: a list, or lists by language id, with `*` for the others and `llm/infill`.",
+            "a list of non-empty strings, or a table of such lists by language",
+        ),
+    ] = ()
+    exclude: Annotated[
+        tuple[str, ...],
+        about(
+            "Patterns, as in `.gitignore`, of files that are never context for another. Secrets never are.",
+            "a list of patterns as in .gitignore",
+        ),
+    ] = ()
+    work_ahead: Annotated[
+        bool,
+        about("Use pauses to read other files and work out the next suggestions. Off saves battery.", A_SWITCH),
+    ] = True
+    completion_menu: Annotated[bool, about("Also put the suggestion in the editor's completion menu.", A_SWITCH)] = (
+        False
+    )
+    keep_alive: Annotated[
+        int,
+        Meta(ge=0, le=MOST_SECONDS),
+        about(
+            "Seconds that a model stays loaded after its last editor has gone.",
+            "the seconds that a model stays loaded after its last editor, from 0",
+        ),
+    ] = 600
+    idle_unload: Annotated[
+        int,
+        Meta(ge=1, le=MOST_SECONDS),
+        about("Seconds that an unused model stays loaded.", "the seconds that an unused model stays loaded, from 1"),
+    ] = 3600
+    notebook_model: Annotated[
+        ModelName | None,
+        about(
+            "The model for notebook mode and prose, named as `model` is.",
+            A_MODEL,
+            "`model` if that is set, else the prose preset once it is downloaded",
+        ),
+    ] = field(default=None, name="notebook.model")
+    notebook_context_tokens: Annotated[
+        ContextTokens | None,
+        about(
+            "Tokens for the notebook's prompt and output.",
+            A_CONTEXT,
+            "4096, or `contextTokens` if one model serves both",
+        ),
+    ] = field(default=None, name="notebook.contextTokens")
+    notebook_options: Annotated[
+        WritingOptions,
+        about(
+            "Options, such as `temperature` and `dry`, for notebook mode and `llm-ls continue`.",
+            "a table of generation options, such as {temperature = 1.0, dry = true}",
+            "none",
+        ),
+    ] = field(default=WritingOptions(), name="notebook.options")
+    remote_url: Annotated[
+        Annotated[str, Meta(pattern="^https?://.")] | None,
+        about(
+            "A llama-server or vLLM to use in place of a local model. Your text is sent there.",
+            "an address such as http://gpubox:8080",
+        ),
+    ] = field(default=None, name="remote.url")
+    remote_model: Annotated[
+        ModelName | None,
+        about("The remote model's name.", "the name that the server gives its model", "the server's first"),
+    ] = field(default=None, name="remote.model")
+    remote_family: Annotated[FamilyName, about(f"How the remote model wants a gap laid out: {A_FAMILY}.", A_FAMILY)] = (
+        field(default="qwen", name="remote.family")
+    )
 
     def stop_for(self, language: str = ANY_LANGUAGE) -> tuple[str, ...]:
         if isinstance(self.stop, tuple):
@@ -56,26 +159,9 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
         return self.stop.get(language, self.stop.get(ANY_LANGUAGE, ()))
 
 
-# Completes "Set it to ...", in error messages and in --help.
-ACCEPTED = {
-    "model": "a preset, the path of a GGUF file, or a hub owner/repo[:file]",
-    "contextTokens": "a number of tokens from 64 to 1048576",
-    "gpuLayers": "a number of layers, 0 for the CPU or -1 for all",
-    "threads": "a number of threads from 1 to 512",
-    "anchor": '"line" or "cursor"',
-    "minConfidence": "a number from 0 (show everything) to 1",
-    "stop": "a list of non-empty strings, or a table of such lists by language",
-    "exclude": "a list of patterns as in .gitignore",
-    "workAhead": "true or false",
-    "keepAlive": "the seconds that a model stays loaded after its last editor, from 0",
-    "idleUnload": "the seconds that an unused model stays loaded, from 1",
-    "notebook.model": "a preset, the path of a GGUF file, or a hub owner/repo[:file]",
-    "notebook.contextTokens": "a number of tokens from 64 to 1048576",
-    "notebook.options": "a table of generation options, such as {temperature = 1.0, dry = true}",
-    "remote.url": "an address such as http://gpubox:8080",
-    "remote.model": "the name that the server gives its model",
-    "remote.family": f"one of {', '.join(get_args(FamilyName))}",
-}
+ABOUT: dict[str, Any] = {each.encode_name: get_args(each.type)[-1] for each in msgspec.structs.fields(Settings)}
+ACCEPTED: dict[str, str] = {name: meta.extra["accepts"] for name, meta in ABOUT.items()}
+OPTION_NAMES = [each.encode_name for each in msgspec.structs.fields(WritingOptions)]
 SECTIONS = {name.partition(".")[0] for name in ACCEPTED if "." in name}
 
 
@@ -100,6 +186,12 @@ def section_of(section: str) -> list[str]:
     return [name.partition(".")[2] for name in ACCEPTED if name.startswith(f"{section}.")]
 
 
+def nearest(name: str, names: Collection[str]) -> str:
+    by_lower = {each.lower(): each for each in names}
+    match = difflib.get_close_matches(name.lower(), by_lower, n=1)
+    return f"Did you mean {by_lower[match[0]]}?" if match else f"The names are {', '.join(names)}."
+
+
 def check_layer(values: object, source: str) -> Layer:
     if not values:  # Lua sends an empty table as a list
         return Layer()
@@ -108,9 +200,9 @@ def check_layer(values: object, source: str) -> Layer:
     layer = Layer()
     for name, value in flatten(values):
         if name not in ACCEPTED:
-            nearest = difflib.get_close_matches(name, ACCEPTED, n=1)
-            fix = f"Did you mean {nearest[0]}?" if nearest else f"The settings are {', '.join(ACCEPTED)}."
-            layer.problems.append(f"Unknown setting {name} in {source}. {fix}")
+            layer.problems.append(f"Unknown setting {name} in {source}. {nearest(name, ACCEPTED)}")
+        elif name == "notebook.options" and isinstance(value, Mapping) and (unknown := value.keys() - OPTION_NAMES):
+            layer.problems.append(f"Unknown option {min(unknown)} in {source}. {nearest(min(unknown), OPTION_NAMES)}")
         elif value is None:
             layer.values[name] = None
         else:
@@ -121,20 +213,6 @@ def check_layer(values: object, source: str) -> Layer:
                 shown = "..." if name == "remote.url" else repr(value)[:200]  # a URL may hold a password
                 layer.problems.append(f"Bad setting {name} = {shown} in {source}. Set it to {ACCEPTED[name]}.")
     return layer
-
-
-def config_path() -> Path:
-    return platformdirs.user_config_path("llm-ls", appauthor=False) / "config.toml"
-
-
-def read_config() -> Layer:
-    path = config_path()
-    try:
-        return check_layer(tomllib.loads(path.read_text(encoding="utf-8-sig")), str(path))
-    except FileNotFoundError:
-        return Layer()
-    except (OSError, ValueError) as error:
-        return Layer(problems=[f"Cannot read {path}: {error}. Correct it, and save it as UTF-8 TOML."])
 
 
 def combine(*weakest_first: Layer) -> Settings:

@@ -1,1 +1,9 @@
-"""The only importer of llama_cpp: the model, its cache, sampling and the one decode loop."""
+"""The only importer of llama_cpp: the model, its cache, sampling, and the decode loop."""
+
+try:
+    import llama_cpp  # noqa: F401
+except (ImportError, OSError, RuntimeError) as error:  # as when a GPU's libraries have gone
+    from llm_ls.core.errors import LlmLsError
+    from llm_ls.installer.advice import broken_build
+
+    raise LlmLsError(broken_build(error)) from None

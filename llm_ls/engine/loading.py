@@ -31,7 +31,7 @@ def load_model(path: Path, load: Load) -> Loaded:
     if load.gpu_layers:
         loaded.warnings.append(
             "gpuLayers asks for a GPU, but this build of llama.cpp finds none, so the model runs on the CPU. "
-            "Install llama-cpp-python for CUDA, Metal or Vulkan."
+            "See `llm-ls doctor`."
         )
     return loaded
 

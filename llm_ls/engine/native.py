@@ -2,14 +2,26 @@
 
 import ctypes
 import functools
+import sys
 from collections import deque
 from dataclasses import dataclass
 
 import llama_cpp
-from llama_cpp._ggml import libggml
+from llama_cpp._ctypes_extensions import load_shared_library
+from llama_cpp._ggml import libggml, libggml_base_path
 
 LOG_LEVEL_ERROR = 4  # the bindings' own table of levels is wrong
 DEVICE_GPU, DEVICE_INTEGRATED_GPU = 1, 2
+# Left free on the GPU for the cache, the compute buffers and the desktop.
+SPARE_BYTES = 768 * 2**20
+
+# Windows does not look for a function in the libraries that a library needs.
+base = load_shared_library("ggml-base", libggml_base_path) if sys.platform == "win32" else libggml
+# The bindings lack these.
+libggml.ggml_backend_dev_count.restype = libggml.ggml_backend_reg_count.restype = ctypes.c_size_t
+libggml.ggml_backend_dev_get.restype = libggml.ggml_backend_reg_get.restype = ctypes.c_void_p
+base.ggml_backend_dev_name.restype = base.ggml_backend_dev_description.restype = ctypes.c_char_p
+base.ggml_backend_reg_name.restype = ctypes.c_char_p
 
 _errors: deque[str] = deque(maxlen=16)
 
@@ -35,10 +47,17 @@ def take_error() -> str:
     return " ".join(first.split(": ", 1)[-1].split())
 
 
+def find_backends() -> list[str]:
+    start()
+    found = (libggml.ggml_backend_reg_get(ctypes.c_size_t(index)) for index in range(libggml.ggml_backend_reg_count()))
+    return [base.ggml_backend_reg_name(ctypes.c_void_p(backend)).decode() for backend in found]
+
+
 @dataclass(frozen=True)
 class Gpu:
     name: str
     free_bytes: int
+    total_bytes: int
 
 
 def find_gpus(gpu_layers: int | None) -> list[Gpu]:
@@ -46,20 +65,16 @@ def find_gpus(gpu_layers: int | None) -> list[Gpu]:
     if gpu_layers == 0:
         return []
     start()
-    # The bindings lack the device functions.
-    libggml.ggml_backend_dev_count.restype = ctypes.c_size_t
-    libggml.ggml_backend_dev_get.restype = ctypes.c_void_p
-    libggml.ggml_backend_dev_name.restype = libggml.ggml_backend_dev_description.restype = ctypes.c_char_p
     count = libggml.ggml_backend_dev_count()
     devices = [ctypes.c_void_p(libggml.ggml_backend_dev_get(ctypes.c_size_t(index))) for index in range(count)]
     for kind in (DEVICE_GPU, DEVICE_INTEGRATED_GPU):
-        if gpus := [describe(device) for device in devices if libggml.ggml_backend_dev_type(device) == kind]:
+        if gpus := [describe(device) for device in devices if base.ggml_backend_dev_type(device) == kind]:
             return gpus
     return []
 
 
 def describe(device: ctypes.c_void_p) -> Gpu:
     free, total = ctypes.c_size_t(), ctypes.c_size_t()
-    libggml.ggml_backend_dev_memory(device, ctypes.byref(free), ctypes.byref(total))
-    name, description = libggml.ggml_backend_dev_name(device), libggml.ggml_backend_dev_description(device)
-    return Gpu(f"{name.decode()} ({description.decode(errors='replace')})", free.value)
+    base.ggml_backend_dev_memory(device, ctypes.byref(free), ctypes.byref(total))
+    name, description = base.ggml_backend_dev_name(device), base.ggml_backend_dev_description(device)
+    return Gpu(f"{name.decode()} ({description.decode(errors='replace')})", free.value, total.value)

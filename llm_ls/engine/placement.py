@@ -7,9 +7,9 @@ from pathlib import Path
 
 import psutil
 
+from llm_ls.engine.native import SPARE_BYTES
+
 ALL_LAYERS = -1
-# Left free on the GPU for the cache, the compute buffers and the desktop.
-SPARE_BYTES = 768 * 2**20
 # A pass over a small model is bound by memory, and more threads only wait on each other.
 MOST_THREADS = 16
 

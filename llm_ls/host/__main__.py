@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.wire import claim_stdio
 from llm_ls.host.connections import Connection
@@ -46,9 +47,13 @@ def accept(life: Life, listener: socket.socket) -> None:
 
 
 def run_model(life: Life) -> None:
-    from llm_ls.host.serve import serve  # slow, and the clients are to be answered meanwhile
+    load = life.first_hello.get().load
+    try:
+        from llm_ls.host.serve import serve  # slow, and the clients are to be answered meanwhile
 
-    serve(life)
+        serve(life, load)
+    except LlmLsError as error:
+        life.end(ModelStatus("failed", load.model, error=str(error)))
 
 
 def main() -> None:

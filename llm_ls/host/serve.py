@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.wire import Cancel, Load, Submit
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.native import find_gpus
 from llm_ls.host.life import Life
 from llm_ls.host.scheduler import Scheduler
+from llm_ls.installer.advice import unused_gpu
 from llm_ls.models.obtain import obtain
 
 
@@ -24,23 +24,22 @@ def load_engine(load: Load, announce: Callable[[ModelStatus], None]) -> Engine:
 
     if load.folder:
         os.chdir(load.folder)
-    model = obtain(load.model, bool(find_gpus(load.gpu_layers)), report_download)
+    has_gpu = bool(find_gpus(load.gpu_layers))
+    if not has_gpu and load.gpu_layers != 0:
+        status = replace(status, unused_gpu=unused_gpu())
+    model = obtain(load.model, has_gpu, report_download)
     announce(status := replace(status, model=model.name, warnings=model.warnings))
     engine = Engine(model.path, load)
     loaded, sizes = engine.loaded, engine.sizes
     status = replace(status, device=loaded.device, gpu_layers=loaded.gpu_layers, gap_warning=engine.gap_warning)
-    status = replace(status, window_tokens=sizes.alone, file_tokens=sizes.files)
+    status = replace(status, window_tokens=sizes.alone, file_tokens=sizes.files, family=engine.tokenizer.family.name)
     announce(replace(status, state="ready", warnings=(*model.warnings, *loaded.warnings)))
     return engine
 
 
-def serve(life: Life) -> None:
-    load, inbox = life.first_hello.get().load, life.inbox
-    try:
-        engine = load_engine(load, life.announce)
-    except LlmLsError as error:
-        life.end(ModelStatus("failed", load.model, error=str(error)))
-    scheduler = Scheduler(engine, lambda: not inbox.empty())
+def serve(life: Life, load: Load) -> None:
+    inbox = life.inbox
+    scheduler = Scheduler(load_engine(load, life.announce), lambda: not inbox.empty())
     while True:
         while scheduler.is_idle or not inbox.empty():
             match inbox.get():

@@ -11,15 +11,14 @@ from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.asking import Surroundings
 from llm_ls.assist.document import Document, Point
+from llm_ls.assist.fitting import Fitted
 from llm_ls.assist.inline import Suggester, Suggestions
 from llm_ls.assist.latest import Latest
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import add_standard
 from llm_ls.lsp.models import Models
-from llm_ls.lsp.places import AtPosition
+from llm_ls.lsp.places import AtPosition, lsp_range
 from llm_ls.lsp.reporter import Reporter
-
-NO_ITEMS = types.InlineCompletionList([])
 
 
 class InlineMethods:
@@ -47,7 +46,6 @@ class InlineMethods:
                 hear(document, params.position.point(document))
 
     async def _complete(self, params: types.InlineCompletionParams) -> types.InlineCompletionList:
-        began = time.perf_counter()
         if not (document := self._documents.get(params.text_document.uri)):
             return self._refuse(self._documents.why_missing(params.text_document.uri))
         start = cursor = document.point(params.position.line, params.position.character)
@@ -59,18 +57,24 @@ class InlineMethods:
                 return self._refuse("The item selected in the completion menu would change the typed text.")
             added = item[len(typed) :]
         invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
-        if not (suggestions := await self._latest.run(self._suggester.suggest(document, cursor, invoked, added))):
-            return NO_ITEMS
-        self._reporter.suggested(suggestions, time.perf_counter() - began)
 
         def convert(text: str, replaces: int) -> types.InlineCompletionItem:
-            points = (start, Point(cursor.line, cursor.column + replaces))
-            span = types.Range(*(types.Position(point.line, document.character(point)) for point in points))
+            span = lsp_range(document, start, cursor.moved(replaces))
             return types.InlineCompletionItem(item + text.replace("\n", document.line_ending(cursor.line)), range=span)
 
-        return types.InlineCompletionList([convert(*each) for each in suggestions.items])
+        found = await self.suggest(self._latest, document, cursor, invoked, added)
+        return types.InlineCompletionList([convert(*each) for each in found])
+
+    async def suggest(
+        self, latest: Latest, document: Document, cursor: Point, invoked: bool, added: str = ""
+    ) -> tuple[Fitted, ...]:
+        began = time.perf_counter()
+        if not (suggestions := await latest.run(self._suggester.suggest(document, cursor, invoked, added))):
+            return ()
+        self._reporter.suggested(suggestions, time.perf_counter() - began)
+        return suggestions.items
 
     def _refuse(self, reason: str) -> types.InlineCompletionList:
         self._latest.interrupt()
         self._reporter.suggested(Suggestions(reason=reason), 0)
-        return NO_ITEMS
+        return types.InlineCompletionList([])

@@ -9,7 +9,7 @@ from llm_ls.core.requests import Priority, Request, Text
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.settings import Settings
 from llm_ls.models.loads import code_load, lacks_prose_model, notebook_load, stamp_of
-from llm_ls.models.sources import PROSE_DEFAULT, PROSE_DEFAULT_SIZE
+from llm_ls.models.sources import PROSE_DEFAULT, SIZES, size_text
 
 
 class Models:
@@ -41,7 +41,7 @@ class Models:
         """What to ask the user to download, once."""
         is_due = not self._has_offered and lacks_prose_model(self.settings)
         self._has_offered |= is_due
-        return {"model": PROSE_DEFAULT, "size": PROSE_DEFAULT_SIZE} if is_due else None
+        return {"model": PROSE_DEFAULT, "size": size_text(SIZES[PROSE_DEFAULT])} if is_due else None
 
     async def fetch_prose_model(self) -> str:
         """The code model serves until it is there."""

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from lsprotocol import types
 from msgspec import Meta, Struct
 
 from llm_ls.assist.document import Document, Point
@@ -36,6 +37,10 @@ class AtPosition(InDocument, frozen=True):
 
 class InRange(InDocument, frozen=True):
     range: Range
+
+
+def lsp_range(document: Document, start: Point, end: Point) -> types.Range:
+    return types.Range(*(types.Position(point.line, document.character(point)) for point in (start, end)))
 
 
 def range_of(document: Document, start: Point, end: Point) -> Range:

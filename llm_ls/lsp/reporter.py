@@ -1,9 +1,12 @@
 """Tells the editor how the models are doing: llm/status, progress and messages."""
 
+import contextlib
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
+import platformdirs
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
@@ -15,7 +18,7 @@ STATUS = "llm/status"
 
 
 def describe(model: ModelStatus, problems: Iterable[str] = ()) -> dict[str, Any]:
-    messages = filter(None, (model.error, *model.warnings, *problems))
+    messages = filter(None, (model.error, *model.warnings, model.unused_gpu, *problems))
     optional = {"progress": model.progress, "message": "\n".join(messages) or None}
     return {
         "state": model.state,
@@ -25,6 +28,18 @@ def describe(model: ModelStatus, problems: Iterable[str] = ()) -> dict[str, Any]
         "hostPid": model.host_pid,
         **{name: value for name, value in optional.items() if value is not None},
     }
+
+
+def is_news(message: str) -> bool:
+    """True once, however often an editor starts."""
+    folder = platformdirs.user_state_path("llm-ls", appauthor=False)
+    note = folder / f"said-{zlib.crc32(message.encode()):08x}"
+    if note.exists():
+        return False
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        note.touch()
+    return True
 
 
 class Reporter:
@@ -62,6 +77,8 @@ class Reporter:
     def _announce(self, model: ModelStatus, progress: Progress) -> None:
         for warning in model.warnings:
             self._say_once(types.MessageType.Warning, warning)
+        if model.unused_gpu and model.unused_gpu not in self._said and is_news(model.unused_gpu):
+            self._say_once(types.MessageType.Warning, model.unused_gpu)
         if model.error:
             self._say_once(types.MessageType.Error, model.error)
         progress.show(model)

@@ -1,4 +1,4 @@
-"""The language server: its start, its settings, and the parts that answer its methods."""
+"""The language server: its start, and the parts that answer its methods."""
 
 import asyncio
 import sys
@@ -13,11 +13,14 @@ from pygls.lsp.server import LanguageServer
 from llm_ls import __version__
 from llm_ls.assist.document import Document
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import Layer, check_layer, combine, read_config
+from llm_ls.core.settings import Layer, Settings
 from llm_ls.lsp.cells import SYNC, Cells
+from llm_ls.lsp.choosing import ChoosingMethods
+from llm_ls.lsp.configuration import Configuration, editor_layer
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.generation import GenerationMethods
 from llm_ls.lsp.inline import InlineMethods
+from llm_ls.lsp.menu import Menu
 from llm_ls.lsp.methods import add_standard
 from llm_ls.lsp.models import Models
 from llm_ls.lsp.notebook import NotebookMethods
@@ -35,17 +38,21 @@ class Server(LanguageServer):
         super().__init__(NAME, __version__, protocol_cls=Protocol, notebook_document_sync=SYNC)
         self.should_exit = asyncio.Event()
         self.was_initialized = asyncio.Event()
-        self._flags, self._initial, self._changed = flags, Layer(), Layer()
+        self._configuration = Configuration(flags, self._apply)
         self.documents = Documents()
         self._reporter = Reporter(self)
         self.models = Models(self._reporter.code_model_changed, self._reporter.notebook_model_changed)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
+        self._menu = Menu(self, self.documents, self._inline.suggest)
+        ChoosingMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)
         NotebookMethods(self, self.documents, self.models)
 
         add_standard(self, types.INITIALIZE, self._initialize)
         add_standard(self, types.EXIT, lambda _: self.should_exit.set())
-        add_standard(self, types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._change_configuration)
+        add_standard(
+            self, types.WORKSPACE_DID_CHANGE_CONFIGURATION, lambda sent: self._configuration.change(sent.settings)
+        )
         documents, cells = self.documents, Cells(self.documents)
         add_standard(self, types.TEXT_DOCUMENT_DID_OPEN, lambda sent: documents.open(sent.text_document))
         add_standard(
@@ -83,26 +90,15 @@ class Server(LanguageServer):
         self.documents.encoding = types.PositionEncodingKind(encoding).value
         folders = [folder.uri for folder in params.workspace_folders or ()]
         self.documents.root_uris = [uri for uri in (*folders, params.root_uri) if uri]
-        self._initial = editor_layer(params.initialization_options)
+        self._configuration.initial = editor_layer(params.initialization_options)
+        if self._configuration.read()[0].completion_menu:
+            self._menu.offer()
         self.was_initialized.set()
-        asyncio.get_running_loop().call_soon(self._apply_settings)  # nothing may be sent before the reply
+        asyncio.get_running_loop().call_soon(self._configuration.apply)  # nothing may be sent before the reply
 
-    def _change_configuration(self, params: types.DidChangeConfigurationParams) -> None:
-        self._changed = editor_layer(params.settings)
-        self._apply_settings()
-
-    def _apply_settings(self) -> None:
-        # One layer, so that a null in a change clears what the editor set at the start.
-        editor = Layer(self._initial.values | self._changed.values, self._initial.problems + self._changed.problems)
-        layers = (read_config(), editor, self._flags)
-        self._reporter.settings_checked([problem for layer in layers for problem in layer.problems])
-        old, settings = self.models.settings, combine(*layers)
+    def _apply(self, settings: Settings, problems: list[str]) -> None:
+        self._reporter.settings_checked([*problems, *self._menu.switch(settings.completion_menu)])
+        old = self.models.settings
         self.models.configure(settings)
         if settings != old:
             self._inline.settings_changed()
-
-
-def editor_layer(settings: object) -> Layer:
-    """Editors send our settings alone, or in a section with our name."""
-    section = settings.get(NAME, settings) if isinstance(settings, dict) else settings
-    return check_layer(section, "the editor's settings")

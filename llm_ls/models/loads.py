@@ -24,7 +24,7 @@ def stamp_of(load: Load) -> object:
     """Changes when the name comes to mean other weights, so that a host with the old ones is not joined."""
     if not load.model:
         return [name for name in (CPU_DEFAULT, GPU_DEFAULT) if failure_note(name).exists() and locate(name)]
-    with contextlib.suppress(OSError, RuntimeError):
+    with contextlib.suppress(OSError, RuntimeError, ValueError):
         return Path(load.model).expanduser().stat().st_mtime_ns if is_path(load.model) else None
     return None
 

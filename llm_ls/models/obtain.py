@@ -22,16 +22,26 @@ class LocalModel:
     warnings: tuple[str, ...] = ()
 
 
-def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: bool = False) -> LocalModel:
-    if name:
-        return LocalModel(name, locate(name) or fetch(name, report))
-    default = GPU_DEFAULT if has_gpu else CPU_DEFAULT
-    if path := locate(default):
-        return LocalModel(default, path)
-    # Remembering the failure lets later starts go without a network call.
-    note = failure_note(default)
-    if not retry_default and note.is_file() and (path := locate(TINY)):
+def default_model(has_gpu: bool) -> str:
+    return GPU_DEFAULT if has_gpu else CPU_DEFAULT
+
+
+def on_disk(name: str | None, has_gpu: bool, retry_default: bool = False) -> LocalModel | None:
+    wanted = name or default_model(has_gpu)
+    if path := locate(wanted):
+        return LocalModel(wanted, path)
+    # Remembering the default's failure lets later starts go without a network call.
+    if not (name or retry_default) and (note := failure_note(wanted)).is_file() and (path := locate(TINY)):
         return fallen_back(path, note.read_text(encoding="utf-8"))
+    return None
+
+
+def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: bool = False) -> LocalModel:
+    if model := on_disk(name, has_gpu, retry_default):
+        return model
+    if name:
+        return LocalModel(name, fetch(name, report))
+    default = default_model(has_gpu)
     try:
         return LocalModel(default, fetch(default, report))
     except LlmLsError as error:
@@ -41,7 +51,7 @@ def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: b
     except LlmLsError:
         raise LlmLsError(failure) from None
     with contextlib.suppress(OSError):  # a read-only folder only means asking the hub again next time
-        note.write_text(failure, encoding="utf-8")
+        failure_note(default).write_text(failure, encoding="utf-8")
     return fallen_back(path, failure)
 
 

@@ -1,5 +1,6 @@
 """What a `model` setting names, and where that lies in the model folder."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,20 +8,32 @@ from pathlib import Path
 
 import platformdirs
 
+from llm_ls.core.config import BACKSLASHES
 from llm_ls.core.errors import LlmLsError
 
 TINY, TINY_CHAT = BUILT_HERE = ("tiny", "tiny-chat")
-PROSE_DEFAULT, PROSE_DEFAULT_SIZE = "qwen3-1.7b-base", "1.1 GB"
+PROSE_DEFAULT = "qwen3-1.7b-base"
 PRESETS = {
     f"qwen2.5-coder-{size}b": f"ggml-org/Qwen2.5-Coder-{size}B-Q8_0-GGUF:qwen2.5-coder-{size}b-q8_0.gguf"
     for size in ("0.5", "1.5", "7")
 } | {PROSE_DEFAULT: "mradermacher/Qwen3-1.7B-Base-GGUF:Qwen3-1.7B-Base.Q4_K_M.gguf"}
 CPU_DEFAULT, GPU_DEFAULT = "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b"
+# Roughly, in bytes.
+SIZES = {
+    CPU_DEFAULT: 531_000_000,
+    GPU_DEFAULT: 1_650_000_000,
+    "qwen2.5-coder-7b": 8_100_000_000,
+    PROSE_DEFAULT: 1_100_000_000,
+} | dict.fromkeys(BUILT_HERE, 145_000_000)
 
 NAME = r"\w[\w.+-]*"  # never "..", so a hub name stays inside the folder
 HUB_NAME = re.compile(rf"(?P<repo>{NAME}/{NAME})(?::(?P<file>{NAME}(?:/{NAME})*))?")
 FIRST_PART = re.compile(r"-00001-of-(\d{5})\.gguf$")
 NOT_A_MODEL = re.compile(r"mmproj|-(?!00001)\d{5}-of-\d{5}\.gguf$")
+
+
+def size_text(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
 def model_folder() -> Path:
@@ -62,8 +75,10 @@ def locate(name: str) -> Path | None:
         return tiny_path(name) if tiny_path(name).is_file() else None
     if hub := hub_model(name):
         return hub.cached()
-    if (path := Path(name).expanduser()).exists():
-        return path
+    if os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111 - pathlib raises on odd names
+        return Path(path)
+    if not name.isprintable():
+        raise LlmLsError(f"The model {name!r} does not exist: a backslash was read as an escape. {BACKSLASHES}")
     raise LlmLsError(
         f"The model {name} does not exist. Set model to the path of a GGUF file, "
         f"a hub owner/repo[:file], or one of {', '.join([*PRESETS, *BUILT_HERE])}."

@@ -13,7 +13,8 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from bench.waiting import wait_until
-from tests.editors.conftest import eventually
+from tests.editors.conftest import bare_path, eventually
+from tests.wheels import write_index
 
 EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
 
@@ -75,8 +76,9 @@ class Code:
 def code_server(folder):
     program = Path(shutil.which("code-server"))
     # Its launcher takes node from PATH, and needs the one that it came with.
-    environment = os.environ | {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}", "EXTENSIONS_GALLERY": "{}"}
-    environment |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"), str(folder))
+    environment = os.environ | {"PATH": f"{program.parent}{os.pathsep}{bare_path(folder)}", "EXTENSIONS_GALLERY": "{}"}
+    environment["LLM_LS_WHEELS"] = write_index(folder / "index", "cpu")
+    environment |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"), str(folder))
     command = [program, "--user-data-dir", folder / "user", "--extensions-dir", folder / "extensions"]
     package = shutil.copy(EXTENSION / "llm-ls.vsix", folder)  # the launcher splits paths at spaces
     subprocess.run([*command, "--install-extension", package], env=environment, check=True)

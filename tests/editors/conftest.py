@@ -3,7 +3,10 @@ import os
 import re
 import shlex
 import shutil
+import sys
 import time
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -101,3 +104,17 @@ def server(tmp_path_factory):
 def program(request):
     require("tmux", request.param)
     return request.param
+
+
+@pytest.fixture
+def launch(tmp_path_factory):
+    with ExitStack() as stack:
+        yield lambda program, vimrc: stack.enter_context(closing(Vim(program, tmp_path_factory.mktemp("v"), vimrc)))
+
+
+def bare_path(folder):
+    """A PATH with a Python, and no llm-ls."""
+    (folder := folder / "bare").mkdir()
+    (folder / "python3").symlink_to(Path(sys.executable).resolve())
+    others = (each for each in os.environ["PATH"].split(os.pathsep) if not shutil.which("llm-ls", path=each))
+    return os.pathsep.join([str(folder), *others])

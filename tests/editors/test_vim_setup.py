@@ -4,7 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -13,18 +13,12 @@ import pytest
 from bench.terminal_editor import PLUGIN, is_neovim, with_plugin
 from bench.waiting import wait_until
 from tests.editor import COMMAND
-from tests.editors.conftest import NAMESAKE, VIMS, Vim, eventually, require
+from tests.editors.conftest import NAMESAKE, VIMS, eventually, require
 from tests.hub import Hub
 from tests.test_models import CHUNK
 from tests.test_server import has_ended
 
 STATUS_LINE = "set laststatus=2 statusline=%{llm_ls#status()}\n"
-
-
-@pytest.fixture
-def launch(tmp_path_factory):
-    with ExitStack() as stack:
-        yield lambda program, vimrc: stack.enter_context(closing(Vim(program, tmp_path_factory.mktemp("v"), vimrc)))
 
 
 def lua(value):

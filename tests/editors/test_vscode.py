@@ -293,6 +293,34 @@ def test_a_changed_setting_reaches_the_server(code):
     code.configure()
 
 
+def test_a_missing_server_is_installed_after_a_yes_and_a_model_is_chosen(code):
+    (config := code.folder / "llm-ls/config.toml").parent.mkdir(exist_ok=True)
+    config.write_text("model = 'absent.gguf'\nkeepAlive = 0\n")
+    code.configure(command="llm-ls")
+    code.says("Install our server into a private environment?")
+    assert not (code.folder / "llm-ls/server").exists()
+    code.page.get_by_role("button", name="Install", exact=True).click()
+    code.says("Preparing a private environment")
+    expect(code.status).to_contain_text("idle", timeout=240_000)
+
+    (kept := code.folder / "llm-ls/models/a/b/m.gguf").parent.mkdir(parents=True)
+    shutil.copy(code.server.model, kept)
+    code.page.locator(".command-center-quick-pick").click()
+    code.page.locator(".quick-input-box input").fill(">llm-ls: Choose a Model")
+    (rows := code.page.locator(".quick-input-list")).get_by_text("llm-ls: Choose a Model").first.click()
+    expect(rows).to_contain_text("531 MB, fits")
+    rows.get_by_text("a/b:m.gguf").click()
+    code.says("Using a/b:m.gguf")
+    code.type("x =")
+    code.shows("x = sum(xs)")
+    config.unlink()
+    code.pick(">Notifications: Clear All Notifications")
+    code.configure()
+    expect(code.status).to_contain_text("idle")
+    code.type("1")
+    expect(code.status).to_contain_text("on CPU")
+
+
 def test_each_fault_gives_one_message(code):
     def one_message(text):
         code.says(text)

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { chooseModel } from "./models";
 import { Notebook } from "./notebook";
 import { Server } from "./server";
 import { SECTION, Switches } from "./settings";
@@ -14,7 +15,7 @@ export function activate(context: vscode.ExtensionContext): void {
   item.command = "llm-ls.why";
   const switches = new Switches();
   const suggestions = new Suggestions(switches);
-  const server = new Server(log, suggestions.middleware, refresh);
+  const server = new Server(context.extension, log, suggestions.middleware, refresh);
 
   function whyOff(): string | undefined {
     const document = vscode.window.activeTextEditor?.document;
@@ -67,6 +68,8 @@ export function activate(context: vscode.ExtensionContext): void {
     ...new Notebook(server).register(),
     registerNextWords(server),
     command("restart", () => server.restart()),
+    command("install", () => server.install()),
+    command("model", () => chooseModel(server)),
     command("log", () => {
       log.show();
     }),

@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, type Middleware } from "vscode-languageclient/node";
-import { SECTION, serverCommand, serverSettings } from "./settings";
+import { install, installedProgram } from "./installer";
+import { hasDefaultCommand, SECTION, serverCommand, serverSettings } from "./settings";
 
 export interface Status {
-  state: "idle" | "downloading" | "loading" | "ready" | "failed";
+  state: "idle" | "installing" | "downloading" | "loading" | "ready" | "failed";
   model?: string | null;
   device?: string | null;
   progress?: number;
@@ -18,6 +19,15 @@ export interface Status {
 const STATUS = "llm/status";
 const STARTING: Status = { state: "loading" };
 const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-remote", "vscode-vfs"];
+
+const ACTIONS = { "Open Log": "log", Restart: "restart", Install: "install", Update: "install" };
+type Action = keyof typeof ACTIONS;
+
+function offer(show: typeof vscode.window.showErrorMessage, message: string, actions: Action[]): void {
+  void show(`llm-ls: ${message}`, ...actions).then((choice) => {
+    return choice && vscode.commands.executeCommand(`${SECTION}.${ACTIONS[choice]}`);
+  });
+}
 
 /** The library shows up to three messages for one failure. We show one, which says what to do. */
 class QuietClient extends LanguageClient {
@@ -35,6 +45,7 @@ export class Server {
   readonly onNotebookChanged = this.notebookChanged.event;
 
   constructor(
+    private readonly extension: vscode.Extension<unknown>,
     private readonly log: vscode.LogOutputChannel,
     private readonly middleware: Middleware,
     private readonly onStatus: () => void,
@@ -42,6 +53,24 @@ export class Server {
 
   restart(): Promise<void> {
     return (this.restarting = this.restarting.then(() => this.start()));
+  }
+
+  async install(): Promise<void> {
+    if (!hasDefaultCommand()) {
+      throw new Error("Reset llm-ls.command first: it would run in place of the installed server.");
+    }
+    if (this.status.state === "installing") {
+      return;
+    }
+    await this.restarting;
+    this.stop();
+    this.setStatus({ state: "installing", message: "The server is being installed." });
+    try {
+      await install(this.extension.extensionPath, this.log);
+      await this.restart();
+    } catch (error) {
+      this.fail(error instanceof Error ? error.message : String(error), ["Open Log", "Install"]);
+    }
   }
 
   stop(): void {
@@ -87,7 +116,7 @@ export class Server {
       child = spawn(program, parameters, { cwd: homedir(), windowsHide: true });
       await once(child, "spawn");
     } catch {
-      this.fail(`Cannot run "${program}". Install llm-ls, or set llm-ls.command.`);
+      this.failToFind(`Cannot run "${program}".`, "Install llm-ls, or set llm-ls.command.");
       return;
     }
     const client = this.connect(child);
@@ -110,16 +139,29 @@ export class Server {
     });
     client.start().then(
       () => {
-        if (!client.initializeResult?.capabilities.inlineCompletionProvider) {
-          failIfCurrent(`"${program}" is Hugging Face's llm-ls, or another program. Set llm-ls.command to ours.`);
-        } else if (this.running === running && this.status === STARTING) {
-          this.setStatus({ state: "idle" });
+        if (this.running === running) {
+          this.greet(program, client);
         }
       },
       () => {
         failIfCurrent("The server ended before it was ready. See the log, then restart it.");
       },
     );
+  }
+
+  private greet(program: string, { initializeResult: result }: LanguageClient): void {
+    if (!result?.capabilities.inlineCompletionProvider) {
+      this.failToFind(`"${program}" is Hugging Face's llm-ls, or another program.`, "Set llm-ls.command to ours.");
+      return;
+    }
+    if (this.status === STARTING) {
+      this.setStatus({ state: "idle" });
+    }
+    const { version } = this.extension.packageJSON as { version: string };
+    const isOlder = version.localeCompare(result.serverInfo?.version ?? "", "en", { numeric: true }) > 0;
+    if (isOlder && program === installedProgram()) {
+      offer(vscode.window.showInformationMessage, "The server is older than this extension.", ["Update"]);
+    }
   }
 
   private connect(child: ChildProcess): LanguageClient {
@@ -136,13 +178,18 @@ export class Server {
     });
   }
 
-  private fail(message: string): void {
+  private failToFind(cause: string, fix: string): void {
+    if (hasDefaultCommand()) {
+      this.fail(`${cause} Install our server into a private environment?`, ["Install"]);
+    } else {
+      this.fail(`${cause} ${fix}`);
+    }
+  }
+
+  private fail(message: string, actions: Action[] = ["Open Log", "Restart"]): void {
     this.stop();
     this.setStatus({ state: "failed", message });
-    const actions = { "Open Log": "llm-ls.log", Restart: "llm-ls.restart" };
-    void vscode.window.showErrorMessage(`llm-ls: ${message}`, "Open Log", "Restart").then((choice) => {
-      return choice && vscode.commands.executeCommand(actions[choice]);
-    });
+    offer(vscode.window.showErrorMessage, message, actions);
   }
 
   private setStatus(status: Status): void {

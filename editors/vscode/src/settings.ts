@@ -1,10 +1,19 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import * as vscode from "vscode";
+import { installedProgram } from "./installer";
 
 export const SECTION = "llm-ls";
 const EXTENSION_ONLY = ["command", "enabled", "automatic", "nextWords", "colours"];
 
+export function hasDefaultCommand(): boolean {
+  return vscode.workspace.getConfiguration(SECTION).get("command") === SECTION;
+}
+
 export function serverCommand(): string[] {
+  if (hasDefaultCommand() && existsSync(installedProgram())) {
+    return [installedProgram()];
+  }
   const setting = vscode.workspace.getConfiguration(SECTION).get<string | string[]>("command", SECTION);
   const [program = "", ...rest] = typeof setting === "string" ? setting.trim().split(/\s+/) : setting;
   return [program.replace(/^~(?=[\\/])/, homedir), ...rest];

@@ -25,6 +25,9 @@ export class Suggestions {
   constructor(private readonly switches: Switches) {}
 
   readonly middleware: Middleware = {
+    provideCompletionItem: (document, cursor, context, token, next) => {
+      return this.switches.whyOff(document) ? [] : next(document, cursor, context, token);
+    },
     provideInlineCompletionItems: async (document, cursor, context, token, next) => {
       if (context.triggerKind === vscode.InlineCompletionTriggerKind.Automatic) {
         const left = context.selectedCompletionInfo ? [] : this.typedAlong(document, cursor);

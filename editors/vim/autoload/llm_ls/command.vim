@@ -1,7 +1,7 @@
 " The :LlmLs command.
 
 let s:SWITCHES = ['enable', 'disable', 'toggle']
-let s:OTHERS = ['status', 'why', 'restart', 'log']
+let s:OTHERS = ['status', 'why', 'restart', 'log', 'install', 'model']
 
 function! llm_ls#command#complete(lead, line, position) abort
   let has_switch = a:line =~# '\<\%(' . join(s:SWITCHES, '\|') . '\)\s'
@@ -12,6 +12,8 @@ function! llm_ls#command#run(...) abort
   let [name, scope] = [get(a:, 1, 'status'), join(a:000[1:])]
   if index(s:SWITCHES, name) >= 0 && index(['', 'buffer', 'filetype'], scope) >= 0
     call s:switch(name, scope)
+  elseif name ==# 'model'
+    call llm_ls#models#choose(scope)
   elseif index(s:OTHERS, name) >= 0 && empty(scope)
     call s:{name}()
   else
@@ -47,7 +49,7 @@ endfunction
 
 function! s:why() abort
   let status = llm_ls#server#status()
-  let failure = status.state ==# 'failed' ? status.message : ''
+  let failure = status.state =~# 'failed\|installing' ? status.message : ''
   let reasons = filter([llm_ls#trigger#why_never(), llm_ls#trigger#why_off(), failure, llm_ls#trigger#why_skipped()], 'len(v:val)')
   if !empty(reasons)
     echo reasons[0]
@@ -72,6 +74,10 @@ endfunction
 
 function! s:restart() abort
   call llm_ls#server#restart()
+endfunction
+
+function! s:install() abort
+  call llm_ls#install#run()
 endfunction
 
 function! s:log() abort

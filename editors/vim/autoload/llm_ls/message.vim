@@ -42,6 +42,10 @@ function! llm_ls#message#say(text) abort
   endif
 endfunction
 
+function! llm_ls#message#reply(reply) abort
+  call llm_ls#message#say(has_key(a:reply, 'error') ? a:reply.error.message : a:reply.result.message)
+endfunction
+
 function! s:show(command) abort
   redraw
   echohl WarningMsg

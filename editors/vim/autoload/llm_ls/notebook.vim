@@ -44,7 +44,7 @@ function! llm_ls#notebook#act(action, options, selection) abort
   elseif !empty(llm_ls#trigger#why_never())
     return llm_ls#message#say(llm_ls#trigger#why_never())
   elseif !llm_ls#server#wait()
-    return llm_ls#message#say(get(llm_ls#server#status(), 'message', 'The server is still starting.'))
+    return llm_ls#server#say_why_not()
   endif
   let under = s:position(line('.'), col('.') - 1)
   let cursor = mode() ==# 'i' ? under : s:after_character(line('.'), col('.'))
@@ -94,11 +94,8 @@ function! s:on_end(reply) abort
 endfunction
 
 function! s:report(reply) abort
-  if has_key(a:reply, 'error')
-    return llm_ls#message#say(a:reply.error.message)
-  endif
-  call llm_ls#message#say(a:reply.result.message)
-  if has_key(a:reply.result, 'offer')
+  call llm_ls#message#reply(a:reply)
+  if !has_key(a:reply, 'error') && has_key(a:reply.result, 'offer')
     call llm_ls#message#say(printf('For better prose, :LlmNotebook fetch downloads a %s model.', a:reply.result.offer.size))
   endif
 endfunction

@@ -12,7 +12,14 @@ function! s:channel(name, ...) abort
   return eval(printf('%s%s(%s)', module, a:name, join(slice(['a:1', 'a:2'], 0, a:0), ', ')))
 endfunction
 
+function! llm_ls#server#has_default_command() abort
+  return get(g:, 'llm_ls_command', 'llm-ls') is# 'llm-ls'
+endfunction
+
 function! llm_ls#server#command() abort
+  if llm_ls#server#has_default_command() && executable(llm_ls#install#program())
+    return [llm_ls#install#program()]
+  endif
   let setting = get(g:, 'llm_ls_command', 'llm-ls')
   let words = type(setting) == v:t_list ? copy(setting) : split(setting)
   return empty(words) ? [''] : [words[0] =~# '^\~' ? fnamemodify(words[0], ':p') : words[0]] + words[1:]
@@ -39,6 +46,10 @@ function! llm_ls#server#wait() abort
   return s:is_initialized
 endfunction
 
+function! llm_ls#server#say_why_not() abort
+  call llm_ls#message#say(get(s:status, 'message', 'The server is still starting.'))
+endfunction
+
 function! llm_ls#server#load_model() abort
   if llm_ls#server#wait()
     call llm_ls#server#request('llm/infill', {'prefix': '', 'suffix': '', 'maxTokens': 0}, {_ -> 0})
@@ -46,14 +57,15 @@ function! llm_ls#server#load_model() abort
 endfunction
 
 function! llm_ls#server#restart() abort
-  call s:stop()
+  call llm_ls#server#stand_by({'state': 'idle'})
   call s:start()
 endfunction
 
 function! s:start() abort
   let command = llm_ls#server#command()
   if !executable(command[0])
-    return s:fail(printf('Install it or set g:llm_ls_command: cannot run "%s".', command[0]))
+    return llm_ls#server#fail(llm_ls#server#has_default_command() ? 'Run :LlmLs install to install the server, privately.'
+          \ : printf('Install it or set g:llm_ls_command: cannot run "%s".', command[0]))
   endif
   call s:channel('start', command)
   let s:is_running = 1
@@ -69,9 +81,12 @@ endfunction
 
 function! s:on_initialized(reply) abort
   if has_key(a:reply, 'error')
-    return s:fail('Check g:llm_ls_command. The server said: ' . a:reply.error.message)
+    return llm_ls#server#fail('Check g:llm_ls_command. The server said: ' . a:reply.error.message)
   elseif !has_key(a:reply.result.capabilities, 'inlineCompletionProvider')
-    return s:fail('Set g:llm_ls_command to ours: Hugging Face''s llm-ls, or another program, ran in its place.')
+    let fix = llm_ls#server#has_default_command() ? 'Run :LlmLs install' : 'Set g:llm_ls_command to ours'
+    return llm_ls#server#fail(fix . ': Hugging Face''s llm-ls, or another program, ran in its place.')
+  elseif llm_ls#server#command() ==# [llm_ls#install#program()] && llm_ls#install#is_older(a:reply.result.serverInfo.version)
+    call llm_ls#message#warn('The server is out of date. Run :LlmLs install.')
   endif
   let s:is_initialized = 1
   call s:set_status({'state': 'idle'})
@@ -92,9 +107,16 @@ function! s:stop() abort
   call llm_ls#sync#forget_all()
 endfunction
 
-function! s:fail(message) abort
-  call s:stop()
-  call s:set_status({'state': 'failed', 'message': a:message})
+" Stops the server until a restart.
+function! llm_ls#server#stand_by(status) abort
+  if s:is_running
+    call s:stop()
+  endif
+  call s:set_status(a:status)
+endfunction
+
+function! llm_ls#server#fail(message) abort
+  call llm_ls#server#stand_by({'state': 'failed', 'message': a:message})
   call llm_ls#message#warn(a:message)
 endfunction
 
@@ -144,6 +166,6 @@ endfunction
 
 function! llm_ls#server#on_exit(code) abort
   if v:exiting is# v:null
-    call s:fail(printf('The server ended (%d). See :LlmLs log, then :LlmLs restart.', a:code))
+    call llm_ls#server#fail(printf('The server ended (%d). See :LlmLs log, then :LlmLs restart.', a:code))
   endif
 endfunction

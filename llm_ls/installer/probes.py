@@ -1,0 +1,86 @@
+"""What the machine has, and what a build of llama.cpp can use. Other processes ask, since a driver may crash them."""
+
+import ctypes
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.installer.vulkan import LOADER
+
+SOURCE = Path(__file__).resolve().parents[2]  # a checkout, a wheel, or site-packages
+PATIENCE_SECONDS = 60  # Metal compiles its shaders at the first start
+DRIVER_SECONDS = 5
+
+Api = Literal["CUDA", "Metal", "Vulkan"]
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    api: Api
+    cuda_version: tuple[int, int] = (0, 0)  # the newest that its driver runs
+
+
+@dataclass(frozen=True)
+class Abilities:
+    version: str  # llama-cpp-python's
+    backends: list[str]
+    gpus: list[str]
+    gpu_bytes: int  # that weights may take
+
+
+def run(command: list[str], seconds: int) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 1, "", getattr(error, "strerror", "it did not answer"))
+
+
+def module_in(python: str, module: str, needs: str) -> list[str]:
+    """Runs one of our modules in a Python that may not have llm-ls."""
+    code = (
+        f"import {needs}, runpy, sys; sys.path.append(sys.argv[1]); runpy.run_module({module!r}, run_name='__main__')"
+    )
+    return [python, "-P", "-c", code, str(SOURCE)]
+
+
+def has_library(name: str) -> bool:
+    try:
+        return bool(ctypes.CDLL(name, winmode=0))  # Windows then searches PATH too
+    except OSError:
+        return False
+
+
+def nvidia_cards() -> list[Card]:
+    report = run(["nvidia-smi", "-q"], DRIVER_SECONDS).stdout
+    match = re.search(r"CUDA[\w ]* Version\s*:\s*(\d+)\.(\d+)", report)
+    version = (int(match[1]), int(match[2])) if match else (0, 0)
+    return [Card(name.strip(), "CUDA", version) for name in re.findall(r"Product Name\s*:(.+)", report)]
+
+
+def find_cards() -> list[Card]:
+    """The fastest way first. A PC's integrated GPU is left out: it shares the CPU's memory, which is the limit."""
+    if platform.system() == "Darwin":
+        return [Card("Apple silicon's GPU", "Metal")] if platform.machine() == "arm64" else []
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return []
+    vulkan = module_in(sys.executable, "llm_ls.installer.vulkan", needs="ctypes")
+    names = run(vulkan, DRIVER_SECONDS).stdout.splitlines() if has_library(LOADER) else []
+    return [*nvidia_cards(), *(Card(name, "Vulkan") for name in names)]
+
+
+def abilities_of(python: str) -> Abilities:
+    result = run(module_in(python, "llm_ls.engine", needs="llama_cpp"), PATIENCE_SECONDS)
+    if result.returncode or not result.stdout:
+        cause = result.stderr.strip().rpartition("\n")[2] or f"it ended with status {result.returncode}"
+        raise LlmLsError(cause.rpartition("Error: ")[2].rstrip("."))
+    return Abilities(**json.loads(result.stdout.splitlines()[-1]))

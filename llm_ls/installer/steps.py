@@ -1,0 +1,123 @@
+"""Installing llm-ls, and replacing its llama.cpp. A build is tried in a scratch environment before it replaces one."""
+
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.installer.builds import VERSION, Build, builds_for
+from llm_ls.installer.probes import SOURCE, Abilities, abilities_of, find_cards
+from llm_ls.installer.tools import Pip, make_environment, program_in, run, say
+
+NO_BUILD = "Check the network, and install a C++ compiler (build-essential, Xcode's tools or Visual Studio's)."
+NO_GPU_BUILD = "Update its driver, or install the CUDA toolkit or the Vulkan SDK, and try again."
+
+
+def private_environment() -> Path:
+    """The plugins look here, by the same rule on every system."""
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "llm-ls/server")
+
+
+@contextlib.contextmanager
+def alone(lock: Path) -> Iterator[None]:
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    with lock.open("wb") as file:
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise LlmLsError("Another editor is installing llm-ls. Restart the server when it has finished.") from None
+        yield
+
+
+@contextlib.contextmanager
+def scratch_pip() -> Iterator[tuple[Pip, Path]]:
+    with tempfile.TemporaryDirectory(prefix="llm-ls-", ignore_cleanup_errors=True) as folder:
+        yield Pip(make_environment(Path(folder, "trial"))), Path(folder)
+
+
+def working_build(python: Path) -> Abilities | None:
+    with contextlib.suppress(LlmLsError):
+        if (abilities := abilities_of(str(python))).version == VERSION:
+            return abilities
+    return None
+
+
+def first_that_works(builds: list[Build], trial: Pip, scratch: Path) -> Path | None:
+    for build in builds:
+        try:
+            wheel = trial.llama_wheel(build, scratch)
+            say(f"Trying {build}")
+            trial.replace(wheel)
+            trial.install("--no-compile", wheel)
+            if abilities_of(str(trial.python)).gpus or not build.api:
+                return wheel
+            say("That build finds no GPU.")
+        except LlmLsError as error:
+            say(f"That did not work: {error}.")
+    return None
+
+
+def better_wheel(python: Path, trial: Pip, scratch: Path, insists_on_gpu: bool) -> Path | None:
+    """None if the build that this Python has cannot be bettered."""
+    builds = builds_for(find_cards(), insists_on_gpu)
+    if not (current := working_build(python)):
+        if wheel := first_that_works(builds, trial, scratch):
+            return wheel
+        raise LlmLsError(f"No build of llama.cpp could be fetched or compiled. {NO_BUILD}")
+    builds = [build for build in builds if build.api and not current.gpus and (build.wheel or insists_on_gpu)]
+    return first_that_works(builds, trial, scratch)
+
+
+def install() -> None:
+    folder = private_environment()
+    try:
+        with alone(folder.with_suffix(".lock")):
+            say("Preparing a private environment")
+            with scratch_pip() as (trial, scratch):
+                fill(folder, trial, scratch)
+    except OSError as error:
+        raise LlmLsError(f"Cannot install llm-ls: {error}.") from None
+    say(f"Installed {program_in(folder, 'llm-ls')}")
+
+
+def fill(folder: Path, trial: Pip, scratch: Path) -> None:
+    wheel = better_wheel(python := program_in(folder, "python"), trial, scratch, insists_on_gpu=False)
+    say("Installing llm-ls and its libraries")
+    try:
+        ours = SOURCE if SOURCE.is_file() else trial.wheel(SOURCE, folder=scratch / "ours")
+        if not python.exists():  # also after the system's Python has been replaced
+            make_environment(folder, "--without-pip", "--clear")
+        pip = Pip(trial.python, python)
+        if wheel:
+            pip.replace(wheel)
+        # pip installs llm-ls after its libraries, so the plugins never find half an installation.
+        is_update = program_in(folder, "llm-ls").exists()
+        pip.install(ours)
+        if is_update:
+            pip.replace(ours)
+        run(program_in(folder, "llm-ls"), "--version")
+    except LlmLsError as error:
+        raise LlmLsError(f"Cannot install llm-ls: {error}. Check the network and the disk, and try again.") from None
+
+
+def rebuild(unload: Callable[[], object]) -> None:
+    """Gives this Python the llama.cpp that suits the machine."""
+    python = Path(sys.executable)
+    with scratch_pip() as (trial, scratch):
+        if wheel := better_wheel(python, trial, scratch, insists_on_gpu=True):
+            unload()
+            Pip(trial.python, python).replace(wheel)
+    gpus, cards = abilities_of(sys.executable).gpus, find_cards()
+    if cards and not gpus:
+        raise LlmLsError(f"No build of llama.cpp could use {cards[0].name}, so the CPU serves. {NO_GPU_BUILD}")
+    say(f"llama.cpp runs on {', '.join(gpus) or 'the CPU'}.")

@@ -1,0 +1,99 @@
+"""The models that a user can choose, and removing those that were downloaded."""
+
+import glob
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.models.sources import (
+    BUILT_HERE,
+    NOT_A_MODEL,
+    PRESETS,
+    PROSE_DEFAULT,
+    SIZES,
+    TINY,
+    TINY_CHAT,
+    hub_model,
+    locate,
+    model_folder,
+    parts_of,
+    size_text,
+    tiny_path,
+)
+
+NOTES = {TINY: "weak, for tests", TINY_CHAT: "weak, for tests", PROSE_DEFAULT: "for prose"}
+MEMORY_SHARE = 0.6  # the rest is for the cache, the editor and everything else
+# A CPU reads all the weights for each token.
+MOST_BYTES_FOR_A_CPU = 2 * 10**9
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    size: int  # bytes
+    is_downloaded: bool
+
+    @property
+    def is_for_code(self) -> bool:
+        return self.name not in (PROSE_DEFAULT, TINY_CHAT)
+
+    def detail(self, gpu_bytes: int) -> str:
+        parts = (size_text(self.size), fit(self.size, gpu_bytes), "downloaded" * self.is_downloaded)
+        return ", ".join(filter(None, (*parts, NOTES.get(self.name))))
+
+
+def fit(size: int, gpu_bytes: int) -> str:
+    if size <= gpu_bytes:
+        return "fits the GPU"
+    if size > max(gpu_bytes, psutil.virtual_memory().total * MEMORY_SHARE):
+        return "too large for this machine"
+    if gpu_bytes:
+        return "slow: only partly on the GPU"
+    return "fits, but slow on a CPU" if size > MOST_BYTES_FOR_A_CPU else "fits"
+
+
+def downloaded_names() -> Iterator[str]:
+    for path in sorted(model_folder().glob("*/*/**/*.gguf")):
+        owner, repo, *file = path.relative_to(model_folder()).parts
+        name = f"{owner}/{repo}:{'/'.join(file)}"
+        if name not in PRESETS.values() and not NOT_A_MODEL.search(name) and hub_model(name) and locate(name):
+            yield name
+
+
+def entries() -> Iterator[Entry]:
+    for name in (*SIZES, *downloaded_names()):
+        path = locate(name)
+        size = sum(path.with_name(part).stat().st_size for part in parts_of(path.name)) if path else SIZES[name]
+        yield Entry(name, size, path is not None)
+
+
+def files_of(name: str) -> list[Path]:
+    """With those of a download that was cut off."""
+    if name in BUILT_HERE:
+        return list(model_folder().glob(f"{tiny_path(name).stem}.*"))
+    if not (hub := hub_model(name)):
+        raise LlmLsError(f"{name} is not a model that llm-ls downloads, so it was left alone. See `llm-ls models`.")
+    patterns = [f"{glob.escape(part)}{end}" for part in parts_of(hub.file or "") for end in ("", ".*")]
+    return [path for pattern in (patterns if hub.file else ["*"]) for path in hub.folder.glob(pattern)]
+
+
+def remove(name: str) -> int:
+    """Returns the bytes freed."""
+    if not (paths := files_of(name)):
+        raise LlmLsError(f"{name} is not downloaded. See `llm-ls models`.")
+    size = sum(file.lstat().st_size for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+    try:
+        for path in paths:
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+    except OSError as error:
+        raise LlmLsError(
+            f"Cannot remove {error.filename}: {error.strerror}. If it is in use, run `llm-ls stop`."
+        ) from None
+    return size

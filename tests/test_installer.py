@@ -1,0 +1,108 @@
+"""The installer's choices. The editors' tests run it whole. GPUs are mocks, so nothing here proves that one works."""
+
+import ast
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from llm_ls.core.errors import LlmLsError
+from llm_ls.installer import builds, probes, pythons, steps
+from llm_ls.installer.builds import REQUIREMENT, Build, builds_for
+from llm_ls.installer.probes import SOURCE, Abilities, Card, find_cards
+from tests.wheels import write_index
+
+NVIDIA, RADEON = Card("RTX", "CUDA", (12, 4)), Card("Radeon", "Vulkan")
+
+
+def names(found):
+    return " ".join(build.wheel or f"compile-{build.api or 'CPU'}" for build in found)
+
+
+def test_the_pinned_version_is_the_projects():
+    assert REQUIREMENT in tomllib.loads((SOURCE / "pyproject.toml").read_text())["project"]["dependencies"]
+
+
+@pytest.mark.parametrize(
+    ("cards", "present", "insists", "order"),
+    [
+        ([], "c++ nvcc", False, "cpu compile-CPU"),
+        ([Card("M3", "Metal")], "c++", False, "metal cpu compile-Metal compile-CPU"),
+        ([NVIDIA], "libcublas.so.12 libcublas.so.13", False, "cu124 cu123 cu122 cu121 cpu compile-CPU"),
+        ([NVIDIA, Card("RTX", "Vulkan")], "", False, "vulkan cpu compile-CPU"),  # only the driver
+        ([NVIDIA] * 2, "libcublas.so.11 nvcc", False, "cu118 cpu compile-CUDA compile-CPU"),
+        ([RADEON], "glslc", True, "vulkan compile-Vulkan cpu compile-CPU"),
+    ],
+)
+def test_prebuilt_comes_before_compiled(monkeypatch, cards, present, insists, order):
+    monkeypatch.setattr(builds, "has_library", present.split().__contains__)
+    monkeypatch.setattr(builds.shutil, "which", present.split().__contains__)
+    assert names(builds_for(cards, insists)) == order
+
+
+@pytest.mark.parametrize(
+    ("gpus", "insists", "tried"),
+    [(["Vulkan0"], True, ""), ([], False, "vulkan"), ([], True, "vulkan compile-Vulkan")],
+)
+def test_a_working_build_gives_way_only_to_one_for_the_gpu(monkeypatch, gpus, insists, tried):
+    monkeypatch.setattr(builds.shutil, "which", bool)
+    monkeypatch.setattr(steps, "find_cards", lambda: [RADEON])
+    monkeypatch.setattr(steps, "working_build", lambda _: Abilities("", [], gpus, 0))
+    monkeypatch.setattr(steps, "first_that_works", lambda found, *_: names(found))
+    assert steps.better_wheel(None, None, None, insists) == tried
+
+
+def test_cards_are_found_without_llama_cpp(nvidia, monkeypatch):
+    assert find_cards()[0] == Card(nvidia, "CUDA", (12, 4))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert find_cards() == []
+    monkeypatch.setattr(probes.platform, "system", lambda: "Darwin")
+    monkeypatch.setattr(probes.platform, "machine", lambda: "arm64")
+    assert [card.api for card in find_cards()] == ["Metal"]
+
+
+def test_a_build_that_is_missing_or_broken_or_finds_no_gpu_is_passed_over(tmp_path, monkeypatch, capsys):
+    write_index(tmp_path, "cu123", damaged=True)
+    write_index(tmp_path, "vulkan")
+    monkeypatch.setenv("LLM_LS_WHEELS", tmp_path.as_uri())
+    monkeypatch.delenv("PIP_FIND_LINKS", raising=False)
+    with steps.scratch_pip() as (trial, scratch):
+        wanted = [Build("CUDA", "cu124"), Build("CUDA", "cu123"), Build("Vulkan", "vulkan")]
+        found = steps.first_that_works(wanted, trial, scratch)
+    missing, broken, *rest = (line for line in capsys.readouterr().out.splitlines() if line.startswith("That"))
+    assert "Could not find a version" in missing and "Failed to load shared library" in broken
+    if not probes.abilities_of(sys.executable).gpus:
+        assert (found, rest) == (None, ["That build finds no GPU."])
+
+
+def test_an_old_python_can_look_for_a_new_one(tmp_path, monkeypatch):
+    for name in ("__init__", "core/__init__", "core/errors", "installer/__main__", "installer/pythons"):
+        ast.parse((SOURCE / f"llm_ls/{name}.py").read_text(), feature_version=(3, 6))
+    real = sys.executable
+    monkeypatch.setattr(sys, "executable", "/bin/true")  # as an old Python does, it answers nothing
+    monkeypatch.setattr(pythons, "FOLDERS", ())
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(LlmLsError, match=r"Python 3\.11 or newer"):
+        pythons.find_python()
+    (tmp_path / "python3.12").symlink_to(real)
+    assert Path(pythons.find_python()).resolve() == Path(real).resolve()
+    (tmp_path / "ensurepip.py").write_text("raise ImportError")  # as on Debian
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(LlmLsError, match="python3-venv"):
+        pythons.find_python()
+
+
+def test_a_second_installer_and_an_unusable_folder_are_named(tmp_path):
+    def install(data):
+        environment = os.environ | {"XDG_DATA_HOME": str(data), "LLM_LS_WHEELS": tmp_path.as_uri()}
+        done = subprocess.run([sys.executable, SOURCE / "llm_ls/installer"], env=environment, capture_output=True)
+        assert (done.returncode, done.stderr) == (1, b"")
+        return done.stdout.decode()
+
+    with steps.alone(tmp_path / "llm-ls/server.lock"):
+        assert "Another editor is installing" in install(tmp_path)
+    assert "Not a directory" in install(tmp_path / "llm-ls/server.lock")
