@@ -135,7 +135,7 @@ def test_a_run_is_coloured_hovered_chosen_from_and_undone(code):
 def test_editing_during_a_run_and_stopping_it(code):
     code.type("\n&")
     with_options(code, "Continue", "temperature = 0, maxTokens = 1000000")
-    wait_until(lambda: len(code.rows()[1]) > 1)
+    wait_until(lambda: len("".join(code.rows()[1:])) > 1)
     code.press("Control+Home")
     code.type("7 8")
     code.press("Escape")
