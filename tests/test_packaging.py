@@ -14,8 +14,6 @@ from tests.ggufs import write_scripted
 from tests.wheels import write_index
 
 pytestmark = pytest.mark.timeout(600)
-# LLM_LS_TEST_PYTHON names another Python for pip to install on.
-PYTHON = os.environ.get("LLM_LS_TEST_PYTHON", sys.executable)
 
 
 def call(*command, **options):
@@ -37,7 +35,7 @@ def sources(tmp_path_factory):
 
 def install(tool, source, folder, wheels):
     if tool == "pip":
-        call(PYTHON, "-m", "venv", "--without-pip", folder)
+        call(sys.executable, "-m", "venv", "--without-pip", folder)
         call(sys.executable, "-m", "pip", "--python", folder, "install", "--no-compile", "-f", wheels, source)
         return
     places = {"PIPX_HOME": folder, "PIPX_BIN_DIR": folder / "bin", "PIPX_MAN_DIR": folder / "man"}

@@ -25,5 +25,5 @@ async def next_words(backend: Backend, document: Document, cursor: Point) -> lis
         return []
     begun = match[0] if (match := BEGUN.search(before[-128:])) else ""
     generation = await backend.generate(Request(Text((before,)), Options(), Priority.KEYSTROKE, wants="words"))
-    start = Point(cursor.line, cursor.column - len(begun))
+    start = cursor.moved(-len(begun))
     return [NextWord(begun + word.ending, start, word.probability) for word in generation.words]

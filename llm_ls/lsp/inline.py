@@ -17,7 +17,7 @@ from llm_ls.assist.latest import Latest
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import add_standard
 from llm_ls.lsp.models import Models
-from llm_ls.lsp.places import AtPosition, lsp_range
+from llm_ls.lsp.places import AtPosition, range_of
 from llm_ls.lsp.reporter import Reporter
 
 
@@ -59,7 +59,7 @@ class InlineMethods:
         invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
 
         def convert(text: str, replaces: int) -> types.InlineCompletionItem:
-            span = lsp_range(document, start, cursor.moved(replaces))
+            span = range_of(document, start, cursor.moved(replaces))
             return types.InlineCompletionItem(item + text.replace("\n", document.line_ending(cursor.line)), range=span)
 
         found = await self.suggest(self._latest, document, cursor, invoked, added)

@@ -11,7 +11,7 @@ from llm_ls.assist.fitting import Fitted
 from llm_ls.assist.latest import Latest
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import add_standard
-from llm_ls.lsp.places import lsp_range
+from llm_ls.lsp.places import range_of
 
 Suggest = Callable[[Latest, Document, Point, bool], Awaitable[tuple[Fitted, ...]]]
 TRIGGERS = (".", "(", "[", " ")
@@ -58,7 +58,7 @@ def item_of(suggestion: Fitted, document: Document, cursor: Point) -> types.Comp
     """It begins with the word begun, since editors filter items by that word."""
     word = re.split(r"\W", document.before(cursor, LONGEST_WORD))[-1]
     text = word + suggestion.text
-    span = lsp_range(document, cursor.moved(-len(word)), cursor.moved(suggestion.replaces))
+    span = range_of(document, cursor.moved(-len(word)), cursor.moved(suggestion.replaces))
     first_line, _, more = text.strip().partition("\n")
     return types.CompletionItem(
         first_line + (" …" if more else ""),

@@ -4,6 +4,7 @@ import asyncio
 import tomllib
 from typing import Any
 
+from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.context.secrets import is_secret
@@ -16,7 +17,7 @@ from llm_ls.core.languages import PROSE
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import add_own
 from llm_ls.lsp.models import Models
-from llm_ls.lsp.places import AtPosition, Count, InDocument, InRange, Position, Range, range_of
+from llm_ls.lsp.places import AtPosition, Count, InDocument, InRange, Position, range_of
 
 # An editor that redrew for every token would take a core from the model.
 REDRAW_SECONDS = 0.04
@@ -139,7 +140,7 @@ class NotebookMethods:
     async def _fetch(self, _params: object) -> object:
         return {"message": await self._models.fetch_prose_model()}
 
-    def _range(self, params: InDocument, start: int, end: int) -> Range:
+    def _range(self, params: InDocument, start: int, end: int) -> types.Range:
         document, writer = self._open(params)
         return range_of(document, point_of(writer.page.text, start), point_of(writer.page.text, end))
 

@@ -39,9 +39,5 @@ class InRange(InDocument, frozen=True):
     range: Range
 
 
-def lsp_range(document: Document, start: Point, end: Point) -> types.Range:
+def range_of(document: Document, start: Point, end: Point) -> types.Range:
     return types.Range(*(types.Position(point.line, document.character(point)) for point in (start, end)))
-
-
-def range_of(document: Document, start: Point, end: Point) -> Range:
-    return Range(*(Position(point.line, document.character(point)) for point in (start, end)))

@@ -130,10 +130,11 @@ class Splitting(Typist):
 
 
 class Mistyping(Typist):
-    """One key in five is wrong, and is deleted."""
+    """Every third key that is typed by hand is wrong, and is deleted. By chance, a short replay might have none."""
 
     def press(self, typed: str, rest: str) -> str:
-        if self._rng.random() < 1 / 5:
+        self.tally["by hand"] += 1
+        if self.tally["by hand"] % 3 == 1:
             for state in (typed + self._rng.choice("etaoinsr"), typed):
                 self.ask(state, "key")
                 time.sleep(KEY_GAP)

@@ -70,6 +70,8 @@ def test_an_installed_server_comes_before_a_namesake_and_an_old_one_is_named(lau
     says(vim, "Run :LlmLs install: Hugging Face")
     older = "import llm_ls; llm_ls.__version__ = '0.0.9'; import llm_ls.__main__"
     script(vim.folder / "llm-ls/server/bin/llm-ls", f"#!{sys.executable}\n{older}")
+    assert vim.eval("llm_ls#server#command()") == ["llm-ls"]  # since its Python has gone
+    (vim.folder / "llm-ls/server/bin/python").symlink_to(sys.executable)
     vim.type(":LlmLs install\r")
     says(vim, "out of date")
     assert not vim.eval(f"llm_ls#install#is_older('{__version__}') || llm_ls#install#is_older('0.10.0')")

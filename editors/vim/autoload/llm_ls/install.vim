@@ -8,6 +8,11 @@ function! llm_ls#install#program() abort
   return folder . (has('win32') ? 'Scripts/llm-ls.exe' : 'bin/llm-ls')
 endfunction
 
+" Not if the Python that it was made from has gone.
+function! llm_ls#install#is_done() abort
+  return executable(llm_ls#install#program()) && executable(fnamemodify(llm_ls#install#program(), ':h') . '/python')
+endfunction
+
 function! llm_ls#install#is_older(version) abort
   let file = s:CHECKOUT . '/llm_ls/__init__.py'
   let ours = filereadable(file) ? matchstr(join(readfile(file)), '__version__ = "\zs[^"]*') : ''

@@ -17,7 +17,7 @@ function! llm_ls#server#has_default_command() abort
 endfunction
 
 function! llm_ls#server#command() abort
-  if llm_ls#server#has_default_command() && executable(llm_ls#install#program())
+  if llm_ls#server#has_default_command() && llm_ls#install#is_done()
     return [llm_ls#install#program()]
   endif
   let setting = get(g:, 'llm_ls_command', 'llm-ls')
