@@ -24,10 +24,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.installer.builds import VERSION, builds_for
-from llm_ls.installer.probes import SOURCE as ROOT
-from llm_ls.installer.probes import find_cards
 from llm_ls.installer.steps import scratch_pip
 from llm_ls.installer.tools import Pip, make_environment, program_in, say
+from llm_ls.machine.probes import SOURCE as ROOT
+from llm_ls.machine.probes import find_cards
 
 VENV = ROOT / ".venv"
 BIN = program_in(VENV, "python").parent
@@ -72,7 +72,10 @@ def set_up() -> None:
         if needed:
             say(f"Creating {VENV}")
             make_environment(VENV, "--clear")
-    with stale("llama", VERSION, build) as needed, tempfile.TemporaryDirectory() as scratch:
+    with (
+        stale("llama", VERSION, build, os.environ.get("CMAKE_ARGS")) as needed,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         if needed:
             pip.replace(pip.llama_wheel(build, Path(scratch)))
     with stale("project", pins, (ROOT / "pyproject.toml").read_text()) as needed:

@@ -45,6 +45,7 @@ def test_models_are_listed_and_removed(hub):
     assert downloaded == {CPU_DEFAULT: "2 MB", "a/b:m-00001-of-00002.gguf": "4 MB", "a/b:other.gguf": "2 MB"}
     assert rows["qwen2.5-coder-7b"].startswith("8.1 GB")
 
+    assert "Name one of" in run("remove", "a/b")[2] and "not downloaded" in run("remove", "a/b:other")[2]
     put(PRESETS[GPU_DEFAULT].replace(":", "/") + ".0123.partial")
     put("tiny-1.gguf")
     chat = put("tiny-chat-1.gguf")
@@ -73,16 +74,18 @@ def test_a_chosen_model_is_fetched_used_and_saved(hub, config_file, connect, tmp
     assert str(config_file) in editor.client.request("llm/useModel", {"name": GPU_DEFAULT})["message"]
     assert editor.infill()["text"] == connect().infill()["text"] == "chosen"
     assert current()[0]["name"] == GPU_DEFAULT
-    with pytest.raises(LspError, match="does not exist"):
-        editor.client.request("llm/useModel", {"name": "qwen"})
+    for name, cause in {"qwen": "does not exist", __file__: "not a GGUF", "tpyo/nothing": "llm-ls pull"}.items():
+        with pytest.raises(LspError, match=cause):
+            editor.client.request("llm/useModel", {"name": name})
     assert read_config().values == {"model": GPU_DEFAULT}
 
 
-def test_choosing_says_when_the_editors_setting_will_win(scripted, config_file, tmp_path):
+def test_choosing_says_when_the_editors_setting_will_win(scripted, config_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     write_scripted(other := tmp_path / "other.gguf", [MIDDLE, "other"])
     editor = scripted([MIDDLE, "first"])
-    assert "for now" in editor.client.request("llm/useModel", {"name": str(other)})["message"]
-    assert editor.infill()["text"] == "other"
+    assert "for now" in editor.client.request("llm/useModel", {"name": other.name})["message"]
+    assert editor.infill()["text"] == "other" and read_config().values == {"model": str(other)}
 
 
 def test_choosing_leaves_the_notebook_its_prose_model(hub, config_file, connect):

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.installer import builds, probes, pythons, steps
+from llm_ls.installer import builds, pythons, steps
 from llm_ls.installer.builds import REQUIREMENT, Build, builds_for
-from llm_ls.installer.probes import SOURCE, Abilities, Card, find_cards
+from llm_ls.machine import probes
+from llm_ls.machine.probes import SOURCE, Abilities, Card, find_cards
 from tests.wheels import write_index
 
 NVIDIA, RADEON = Card("RTX", "CUDA", (12, 4)), Card("Radeon", "Vulkan")
@@ -44,13 +45,19 @@ def test_prebuilt_comes_before_compiled(monkeypatch, cards, present, insists, or
 
 
 @pytest.mark.parametrize(
-    ("gpus", "insists", "tried"),
-    [(["Vulkan0"], True, ""), ([], False, "vulkan"), ([], True, "vulkan compile-Vulkan")],
+    ("backend", "insists", "tried"),
+    [
+        ("CUDA", True, ""),
+        ("Vulkan", True, "compile-CUDA"),
+        ("Vulkan", False, ""),
+        ("CPU", False, "vulkan"),
+        ("CPU", True, "vulkan compile-CUDA compile-Vulkan"),
+    ],
 )
-def test_a_working_build_gives_way_only_to_one_for_the_gpu(monkeypatch, gpus, insists, tried):
+def test_a_working_build_gives_way_only_to_a_faster_kind(monkeypatch, backend, insists, tried):
     monkeypatch.setattr(builds.shutil, "which", bool)
-    monkeypatch.setattr(steps, "find_cards", lambda: [RADEON])
-    monkeypatch.setattr(steps, "working_build", lambda _: Abilities("", [], gpus, 0))
+    monkeypatch.setattr(steps, "find_cards", lambda: [Card("RTX", "CUDA"), Card("RTX", "Vulkan")])
+    monkeypatch.setattr(steps, "working_build", lambda _: Abilities("", [backend], ["RTX"] * (backend != "CPU"), 0))
     monkeypatch.setattr(steps, "first_that_works", lambda found, *_: names(found))
     assert steps.better_wheel(None, None, None, insists) == tried
 
@@ -73,7 +80,7 @@ def test_a_build_that_is_missing_or_broken_or_finds_no_gpu_is_passed_over(tmp_pa
         wanted = [Build("CUDA", "cu124"), Build("CUDA", "cu123"), Build("Vulkan", "vulkan")]
         found = steps.first_that_works(wanted, trial, scratch)
     missing, broken, *rest = (line for line in capsys.readouterr().out.splitlines() if line.startswith("That"))
-    assert "Could not find a version" in missing and "Failed to load shared library" in broken
+    assert "cannot be reached" in missing and "Failed to load shared library" in broken
     if not probes.abilities_of(sys.executable).gpus:
         assert (found, rest) == (None, ["That build finds no GPU."])
 

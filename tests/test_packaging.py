@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from llm_ls.installer.probes import SOURCE
+from llm_ls.machine.probes import SOURCE
 from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, PRESETS
 from tests.ggufs import write_scripted
 from tests.wheels import write_index

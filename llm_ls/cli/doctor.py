@@ -22,8 +22,8 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import Options
 from llm_ls.core.requests import Priority, Request, Text
 from llm_ls.core.settings import Layer, Settings, combine
-from llm_ls.installer.advice import is_on_path, own_abilities, own_command, unused_gpu
 from llm_ls.installer.builds import VERSION
+from llm_ls.machine.advice import is_on_path, own_abilities, own_command, unused_gpu
 from llm_ls.models.loads import code_load, stamp_of
 from llm_ls.models.obtain import default_model, on_disk
 
@@ -117,7 +117,7 @@ async def check_suggestions(report: Report, settings: Settings, has_gpu: bool) -
     try:
         if not settings.remote_url and not on_disk(settings.model, has_gpu):
             name = settings.model or default_model(has_gpu)
-            pull = own_command("pull", *(["--model", name] if settings.model else []))
+            pull = own_command("pull", *(["--model", name] if settings.model or settings.gpu_layers == 0 else []))
             raise LlmLsError(f"{name} is not downloaded yet. Run `{pull}`, or start typing in an editor.")
         await check_model(report, slot.backend)
         await check_completion(report, slot.backend, settings)

@@ -4,6 +4,6 @@ try:
     import llama_cpp  # noqa: F401
 except (ImportError, OSError, RuntimeError) as error:  # as when a GPU's libraries have gone
     from llm_ls.core.errors import LlmLsError
-    from llm_ls.installer.advice import broken_build
+    from llm_ls.machine.advice import broken_build
 
     raise LlmLsError(broken_build(error)) from None

@@ -1,4 +1,4 @@
-"""Prints what this build of llama.cpp can use, for installer.probes. It needs only llama-cpp-python."""
+"""Prints what this build of llama.cpp can use, for machine.probes. It needs only llama-cpp-python."""
 
 import json
 

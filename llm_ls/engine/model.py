@@ -7,6 +7,7 @@ from pathlib import Path
 import llama_cpp
 
 from llm_ls.core.errors import LlmLsError
+from llm_ls.core.files import check_gguf
 from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS
 from llm_ls.engine import native
 
@@ -16,7 +17,7 @@ NOT_TEXT = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNO
 class Model:
     def __init__(self, path: Path, gpu_layers: int = 0, vocabulary_only: bool = False) -> None:
         native.start()
-        check_file(path)
+        check_gguf(path)
         params = llama_cpp.llama_model_default_params()
         params.n_gpu_layers, params.vocab_only = gpu_layers, vocabulary_only
         # SentencePiece would put a space before every piece of a prompt. The list ends with a zeroed entry.
@@ -51,16 +52,6 @@ class Model:
 
     def close(self) -> None:
         llama_cpp.llama_model_free(self.handle)
-
-
-def check_file(path: Path) -> None:
-    try:
-        with path.open("rb") as file:
-            magic = file.read(4)
-    except OSError as error:
-        raise LlmLsError(f"Cannot read the model {path}: {error.strerror}. Set model to a GGUF file.") from None
-    if magic != b"GGUF":
-        raise LlmLsError(f"{path} is not a GGUF file. Set model to a GGUF file, or to a preset such as tiny.")
 
 
 class LlamaVocabulary:

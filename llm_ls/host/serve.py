@@ -12,7 +12,7 @@ from llm_ls.engine.engine import Engine
 from llm_ls.engine.native import find_gpus
 from llm_ls.host.life import Life
 from llm_ls.host.scheduler import Scheduler
-from llm_ls.installer.advice import unused_gpu
+from llm_ls.machine.advice import unused_gpu
 from llm_ls.models.obtain import obtain
 
 

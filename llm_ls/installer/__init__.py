@@ -1,1 +1,1 @@
-"""Finds this machine's GPUs, and installs llm-ls with the llama.cpp that suits them. It needs no other package."""
+"""Installs llm-ls with the llama.cpp that suits this machine. It needs no other package."""

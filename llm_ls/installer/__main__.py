@@ -25,7 +25,7 @@ def main() -> int:
     try:
         python = find_python()
         if python != sys.executable:
-            return subprocess.call([python, str(here)])
+            return subprocess.call([python, "-X", "utf8", str(here)])
         from llm_ls.installer.steps import install
 
         install()

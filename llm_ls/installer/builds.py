@@ -5,7 +5,7 @@ import shutil
 import sys
 from dataclasses import dataclass
 
-from llm_ls.installer.probes import Api, Card, has_library
+from llm_ls.machine.probes import Api, Card, has_library
 
 VERSION = "0.3.38"  # as in pyproject.toml
 REQUIREMENT = f"llama-cpp-python=={VERSION}"

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -9,8 +10,8 @@ from pathlib import Path
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.installer.builds import VERSION, Build, builds_for
-from llm_ls.installer.probes import SOURCE, Abilities, abilities_of, find_cards
 from llm_ls.installer.tools import Pip, make_environment, program_in, run, say
+from llm_ls.machine.probes import SOURCE, Abilities, abilities_of, find_cards
 
 NO_BUILD = "Check the network, and install a C++ compiler (build-essential, Xcode's tools or Visual Studio's)."
 NO_GPU_BUILD = "Update its driver, or install the CUDA toolkit or the Vulkan SDK, and try again."
@@ -45,6 +46,12 @@ def scratch_pip() -> Iterator[tuple[Pip, Path]]:
         yield Pip(make_environment(Path(folder, "trial"))), Path(folder)
 
 
+def runs(python: Path) -> bool:
+    with contextlib.suppress(OSError):
+        return not subprocess.run([python, "-c", ""], capture_output=True).returncode
+    return False
+
+
 def working_build(python: Path) -> Abilities | None:
     with contextlib.suppress(LlmLsError):
         if (abilities := abilities_of(str(python))).version == VERSION:
@@ -63,7 +70,8 @@ def first_that_works(builds: list[Build], trial: Pip, scratch: Path) -> Path | N
                 return wheel
             say("That build finds no GPU.")
         except LlmLsError as error:
-            say(f"That did not work: {error}.")
+            is_absent = build.wheel and "find a version" in str(error)
+            say("That wheel does not exist, or cannot be reached." if is_absent else f"That did not work: {error}.")
     return None
 
 
@@ -74,7 +82,9 @@ def better_wheel(python: Path, trial: Pip, scratch: Path, insists_on_gpu: bool) 
         if wheel := first_that_works(builds, trial, scratch):
             return wheel
         raise LlmLsError(f"No build of llama.cpp could be fetched or compiled. {NO_BUILD}")
-    builds = [build for build in builds if build.api and not current.gpus and (build.wheel or insists_on_gpu)]
+    # Of the builds that use a GPU, only Vulkan's has a faster one.
+    faster = ("CUDA", "Metal", "Vulkan") if not current.gpus else ("CUDA",) if "Vulkan" in current.backends else ()
+    builds = [build for build in builds if build.api in faster and (build.wheel or insists_on_gpu)]
     return first_that_works(builds, trial, scratch)
 
 
@@ -87,7 +97,7 @@ def install() -> None:
                 fill(folder, trial, scratch)
     except OSError as error:
         raise LlmLsError(f"Cannot install llm-ls: {error}.") from None
-    say(f"Installed {program_in(folder, 'llm-ls')}")
+    say(f"Installed {program_in(folder, 'llm-ls')}. The plugins find it; for a shell, link it into PATH.")
 
 
 def fill(folder: Path, trial: Pip, scratch: Path) -> None:
@@ -95,7 +105,7 @@ def fill(folder: Path, trial: Pip, scratch: Path) -> None:
     say("Installing llm-ls and its libraries")
     try:
         ours = SOURCE if SOURCE.is_file() else trial.wheel(SOURCE, folder=scratch / "ours")
-        if not python.exists():  # also after the system's Python has been replaced
+        if not runs(python):  # also after the system's Python has been replaced
             make_environment(folder, "--without-pip", "--clear")
         pip = Pip(trial.python, python)
         if wheel:
@@ -107,7 +117,8 @@ def fill(folder: Path, trial: Pip, scratch: Path) -> None:
             pip.replace(ours)
         run(program_in(folder, "llm-ls"), "--version")
     except LlmLsError as error:
-        raise LlmLsError(f"Cannot install llm-ls: {error}. Check the network and the disk, and try again.") from None
+        fix = "Close your other editors" if "WinError" in str(error) else "Check the network and the disk"
+        raise LlmLsError(f"Cannot install llm-ls: {error}. {fix}, and try again.") from None
 
 
 def rebuild(unload: Callable[[], object]) -> None:

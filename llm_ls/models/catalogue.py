@@ -77,23 +77,26 @@ def files_of(name: str) -> list[Path]:
         return list(model_folder().glob(f"{tiny_path(name).stem}.*"))
     if not (hub := hub_model(name)):
         raise LlmLsError(f"{name} is not a model that llm-ls downloads, so it was left alone. See `llm-ls models`.")
-    patterns = [f"{glob.escape(part)}{end}" for part in parts_of(hub.file or "") for end in ("", ".*")]
-    return [path for pattern in (patterns if hub.file else ["*"]) for path in hub.folder.glob(pattern)]
+    if not (file := hub.file):
+        found = [each for each in (*PRESETS.values(), *downloaded_names()) if each.startswith(f"{hub.repo}:")]
+        if len(found) > 1:
+            raise LlmLsError(f"Name one of {', '.join(found)}.")
+        return files_of(found[0]) if found else list(hub.folder.rglob("*.partial"))
+    patterns = [f"{glob.escape(part)}{end}" for part in parts_of(file) for end in ("", ".*.partial", ".lock")]
+    return [path for pattern in patterns for path in hub.folder.glob(pattern) if not path.is_dir()]
 
 
 def remove(name: str) -> int:
     """Returns the bytes freed."""
-    if not (paths := files_of(name)):
-        raise LlmLsError(f"{name} is not downloaded. See `llm-ls models`.")
-    size = sum(file.lstat().st_size for path in paths for file in (path, *path.rglob("*")) if file.is_file())
     try:
+        if not (paths := files_of(name)):
+            raise LlmLsError(f"{name} is not downloaded. See `llm-ls models`.")
+        size = sum(file.lstat().st_size for path in paths for file in (path, *path.rglob("*")) if file.is_file())
         for path in paths:
-            if path.is_dir():
+            if path.is_dir():  # the weights that tiny is built from
                 shutil.rmtree(path)
             else:
                 path.unlink()
     except OSError as error:
-        raise LlmLsError(
-            f"Cannot remove {error.filename}: {error.strerror}. If it is in use, run `llm-ls stop`."
-        ) from None
+        raise LlmLsError(f"Cannot remove {name}: {error}. If it is in use, run `llm-ls stop`.") from None
     return size

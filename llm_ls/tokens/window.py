@@ -49,7 +49,7 @@ class Windows:
 
 class Window:
     def __init__(self, tokenizer: Tokenizer, budget: int) -> None:
-        self._tokenizer, self._budget = tokenizer, budget
+        self._tokenizer = tokenizer
         self._prefix, self._prefix_source = Kept("", [], False), ""
         self._recent: deque[Kept] = deque(maxlen=RECENT_STARTS)  # coming back to a place gives its old prompt
         # Unchanged text is not tokenized again.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.terminal_editor import Terminal
 from bench.waiting import wait_until
-from llm_ls.installer.probes import SOURCE
+from llm_ls.machine.probes import SOURCE
 from tests.editors.conftest import eventually, require
 
 

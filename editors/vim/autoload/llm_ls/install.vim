@@ -4,7 +4,8 @@ let s:CHECKOUT = fnamemodify(resolve(expand('<sfile>:p')), ':h:h:h:h:h')
 let s:job = v:null
 
 function! llm_ls#install#program() abort
-  let folder = (empty($XDG_DATA_HOME) ? expand('~') . '/.local/share' : $XDG_DATA_HOME) . '/llm-ls/server/'
+  let home = has('win32') ? $USERPROFILE : $HOME
+  let folder = (empty($XDG_DATA_HOME) ? home . '/.local/share' : $XDG_DATA_HOME) . '/llm-ls/server/'
   return folder . (has('win32') ? 'Scripts/llm-ls.exe' : 'bin/llm-ls')
 endfunction
 

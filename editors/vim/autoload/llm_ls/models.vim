@@ -4,6 +4,7 @@ function! llm_ls#models#choose(name) abort
   if !llm_ls#server#wait()
     call llm_ls#server#say_why_not()
   elseif empty(a:name)
+    call llm_ls#message#say('Listing the models...')
     call llm_ls#server#request('llm/models', {}, function('s:on_list'))
   else
     call llm_ls#server#request('llm/useModel', {'name': a:name}, function('llm_ls#message#reply'))
@@ -16,6 +17,7 @@ function! s:on_list(reply) abort
   elseif mode() !=# 'n'
     return
   endif
+  call llm_ls#message#say('')
   let models = a:reply.result.models
   let width = max(map(copy(models), 'strwidth(v:val.name)'))
   let rows = map(copy(models), {_, each -> printf('%s %-*S  %s', each.current ? '*' : ' ', width, each.name, each.detail)})

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.installer.vulkan import LOADER
+from llm_ls.machine.vulkan import LOADER
 
 SOURCE = Path(__file__).resolve().parents[2]  # a checkout, a wheel, or site-packages
 PATIENCE_SECONDS = 60  # Metal compiles its shaders at the first start
@@ -50,7 +50,7 @@ def module_in(python: str, module: str, needs: str) -> list[str]:
     code = (
         f"import {needs}, runpy, sys; sys.path.append(sys.argv[1]); runpy.run_module({module!r}, run_name='__main__')"
     )
-    return [python, "-P", "-c", code, str(SOURCE)]
+    return [python, "-P" if python == sys.executable else "-I", "-c", code, str(SOURCE)]
 
 
 def has_library(name: str) -> bool:
@@ -73,7 +73,7 @@ def find_cards() -> list[Card]:
         return [Card("Apple silicon's GPU", "Metal")] if platform.machine() == "arm64" else []
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return []
-    vulkan = module_in(sys.executable, "llm_ls.installer.vulkan", needs="ctypes")
+    vulkan = module_in(sys.executable, "llm_ls.machine.vulkan", needs="ctypes")
     names = run(vulkan, DRIVER_SECONDS).stdout.splitlines() if has_library(LOADER) else []
     return [*nvidia_cards(), *(Card(name, "Vulkan") for name in names)]
 

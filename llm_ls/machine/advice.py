@@ -1,24 +1,30 @@
 """What to tell a user whose llama.cpp does not suit the machine."""
 
+import contextlib
+import filecmp
 import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.installer.probes import Abilities, abilities_of, find_cards
+from llm_ls.machine.probes import Abilities, abilities_of, find_cards
+
+
+def own_script() -> str | None:
+    return shutil.which("llm-ls", path=sysconfig.get_path("scripts"))
 
 
 def is_on_path() -> bool:
-    found = shutil.which("llm-ls")
-    return found is not None and Path(found).resolve().parent == Path(sysconfig.get_path("scripts")).resolve()
+    """pipx and uv put a link there, or a copy."""
+    found, script = shutil.which("llm-ls"), own_script()
+    return bool(found and script and filecmp.cmp(found, script))
 
 
 def own_command(*arguments: str) -> str:
     """As it can be pasted into a shell. A private environment is not on PATH."""
-    script = shutil.which("llm-ls", path=sysconfig.get_path("scripts"))
+    script = own_script()
     words = ["llm-ls"] if is_on_path() else [script] if script else [sys.executable, "-m", "llm_ls"]
     return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)([*words, *arguments])
 
@@ -32,6 +38,13 @@ def own_abilities() -> Abilities:
         return abilities_of(sys.executable)
     except LlmLsError as error:
         raise LlmLsError(broken_build(error)) from None
+
+
+def gpu_room(gpu_layers: int | None) -> int:
+    """The bytes of weights that could go on a GPU."""
+    with contextlib.suppress(LlmLsError):
+        return 0 if gpu_layers == 0 else own_abilities().gpu_bytes
+    return 0
 
 
 def unused_gpu() -> str | None:
