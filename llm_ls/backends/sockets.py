@@ -21,11 +21,11 @@ NAME_SIZE = 16
 ENVIRONMENT = ("HOME", "XDG_CACHE_HOME", "HF_ENDPOINT", "CUDA_VISIBLE_DEVICES")
 
 
-def folders() -> Iterator[Path]:
-    if sys.platform != "win32":
-        if runtime := os.environ.get("XDG_RUNTIME_DIR"):
-            yield Path(runtime, "llm-ls")
-        yield Path(tempfile.gettempdir(), f"llm-ls-{os.getuid()}")
+def folders() -> list[Path]:
+    if sys.platform == "win32":
+        return []
+    runtime, own = os.environ.get("XDG_RUNTIME_DIR"), Path(tempfile.gettempdir(), f"llm-ls-{os.getuid()}")
+    return [Path(runtime, "llm-ls"), own] if runtime else [own]
 
 
 def is_ours_alone(folder: Path) -> bool:
