@@ -38,7 +38,8 @@ NPM_INSTALL = [*NPM, "ci", "--no-audit", "--no-fund", "--ignore-scripts"]
 JOBS = {
     "setup": [],
     "demo": [["python", "-m", "bench.demo"]],
-    "test": [["pytest", "-n", "2", "--dist", "loadfile"]],
+    # In their own order, the editors' slow files go first.
+    "test": [["pytest", "-n", "3", "--dist", "loadfile", "--no-loadscope-reorder"]],
     "lint": [
         ["ruff", "check"],
         ["ruff", "format", "--check"],
@@ -60,8 +61,9 @@ JOBS = {
 def stale(name: str, *inputs: object) -> Iterator[bool]:
     """Says whether a step's inputs have changed since it last succeeded."""
     wanted, stamp = hashlib.sha256(repr(inputs).encode()).hexdigest(), VENV / f"{name}.stamp"
-    yield not stamp.exists() or stamp.read_text() != wanted
-    stamp.write_text(wanted)
+    yield (is_stale := not stamp.exists() or stamp.read_text() != wanted)
+    if is_stale:
+        stamp.write_text(wanted)
 
 
 def set_up() -> None:
@@ -84,6 +86,12 @@ def set_up() -> None:
             pip.install("-c", CONSTRAINTS, "-e", f"{ROOT}[dev]")
 
 
+def has_npm_packages() -> bool:
+    folder = ROOT / "editors/vscode"
+    stamp = folder / "node_modules/.package-lock.json"  # npm writes it last
+    return stamp.exists() and stamp.stat().st_mtime >= (folder / "package-lock.json").stat().st_mtime
+
+
 def build_wheel() -> None:
     """The extension installs the server from it."""
     with scratch_pip() as (pip, scratch):
@@ -102,6 +110,8 @@ def main() -> None:
         sys.exit(f"Could not set up: {error}.")
     environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}"}
     for program, *arguments in JOBS[sys.argv[1]]:
+        if [program, *arguments] == NPM_INSTALL and has_npm_packages():
+            continue
         if not (found := shutil.which(program, path=environment["PATH"])):
             sys.exit(f"This job needs {program}. Install it, and run the job again.")
         if status := subprocess.call([found, *arguments, *sys.argv[2:]], cwd=ROOT, env=environment):
