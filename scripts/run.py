@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 if sys.version_info < (3, 11):  # noqa: UP036 - this script is what an older Python meets first
@@ -75,10 +75,12 @@ def set_up() -> None:
             say(f"Creating {VENV}")
             make_environment(VENV, "--clear")
     with (
-        stale("llama", VERSION, build, os.environ.get("CMAKE_ARGS")) as needed,
+        stale("llama", VERSION, build) as needed,
+        # A later run with no flags keeps the build that they made.
+        stale("flags", flags) if (flags := os.environ.get("CMAKE_ARGS")) else nullcontext(False) as has_new_flags,
         tempfile.TemporaryDirectory() as scratch,
     ):
-        if needed:
+        if needed or has_new_flags:
             pip.replace(pip.llama_wheel(build, Path(scratch)))
     with stale("project", pins, (ROOT / "pyproject.toml").read_text()) as needed:
         if needed:
