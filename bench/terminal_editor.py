@@ -11,7 +11,7 @@ from typing import Any
 
 import pynvim
 
-from bench.waiting import wait_until
+from bench.waiting import PATIENCE_SECONDS, wait_until
 
 PLUGIN = Path(__file__).resolve().parent.parent / "editors/vim"
 
@@ -78,10 +78,10 @@ class TerminalEditor(Terminal):
             self._neovim = pynvim.attach("socket", path=address)
         else:
             with socket.create_server(("127.0.0.1", 0)) as listener:
-                listener.settimeout(30)
+                listener.settimeout(PATIENCE_SECONDS)
                 self.start([*command, "-c", f"let g:test_channel = ch_open('127.0.0.1:{listener.getsockname()[1]}')"])
                 connection = listener.accept()[0]
-            connection.settimeout(30)
+            connection.settimeout(PATIENCE_SECONDS)
             self._channel = connection.makefile("rw", encoding="utf-8")
             connection.close()
         wait_until(lambda: self.eval("v:vim_did_enter"))

@@ -31,6 +31,7 @@ def environment(tmp_path_factory):
         # Starting processes is most of the tests' time.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        patch.setenv("PIP_COMPILE", "false")  # an installation is used once, and few of its modules
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.setenv("LLM_LS_WHEELS", tmp_path_factory.mktemp("no-wheels").as_uri())

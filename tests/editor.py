@@ -1,11 +1,11 @@
 """A test's editor, talking to a real server process. Texts mark the cursor with ‸."""
 
 import sys
-import time
+from contextlib import contextmanager
 
 import psutil
 
-from bench.waiting import wait_until
+from bench.waiting import POLL_SECONDS, wait_until
 from llm_ls.replay.editor import ROOT_URI, Editor, offset_of
 from llm_ls.replay.lsp_client import LspClient
 
@@ -56,14 +56,24 @@ class Session(Editor):
         return self.status()["last"]
 
     def wait_until_idle(self, seconds=0.3):
-        """Until the model's process has used no CPU for so long."""
-        host, times = psutil.Process(self.wait_for_state("ready")["hostPid"]), []
+        """Until neither process has used CPU for so long. Counted in looks, since the whole machine may stall."""
+        processes, used = [psutil.Process(pid) for pid in (self.pid, self.wait_for_state("ready")["hostPid"])], []
 
         def is_idle():
-            times.append((time.monotonic(), sum(host.cpu_times()[:2])))
-            return any(used == times[-1][1] and at < times[-1][0] - seconds for at, used in times)
+            used.append([process.cpu_times()[:2] for process in processes])
+            return used.count(used[-1]) > seconds / POLL_SECONDS
 
         wait_until(is_idle)
+
+    @contextmanager
+    def model_held(self):
+        """The server handles all that is sent meanwhile before the model answers any of it."""
+        (host := psutil.Process(self.wait_for_state("ready")["hostPid"])).suspend()
+        try:
+            yield
+            self.status()
+        finally:
+            host.resume()
 
     def wait_for_state(self, state):
         def latest_if_reached():

@@ -61,7 +61,7 @@ class Handler(BaseHTTPRequestHandler):
             data, stall = data[::-1] if hub.corrupts else data, hub.stalls_at
             self.wfile.write(data[start:stall])
             if stall:
-                hub.released.wait(120)
+                hub.released.wait()
                 self.wfile.write(data[stall:])
 
     do_HEAD = do_GET

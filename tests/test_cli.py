@@ -1,3 +1,4 @@
+import functools
 import json
 import signal
 import subprocess
@@ -114,7 +115,9 @@ def test_an_endless_continuation_ends_with_its_reader_or_ctrl_c(folder, interact
     write_scripted(folder / "loop.gguf", ["\n", "a", "\n"])
     flags = ["--max-tokens", "999999", "--context-tokens", "200000", *["--interactive"] * interactive]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*COMMAND, "continue", "--model", "loop.gguf", *flags], cwd=folder, **pipes) as process:
+    hear_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's & would have it ignored
+    command = [*COMMAND, "continue", "--model", "loop.gguf", *flags]
+    with subprocess.Popen(command, cwd=folder, preexec_fn=hear_ctrl_c, **pipes) as process:
         process.stdin.write(b"go\n")
         process.stdin.close()
         assert process.stdout.read(4) == b"a\na\n"
@@ -122,7 +125,7 @@ def test_an_endless_continuation_ends_with_its_reader_or_ctrl_c(folder, interact
             process.send_signal(signal.SIGINT)
             process.stdout.read()
         process.stdout.close()
-        assert (process.wait(30), process.stderr.read()) == (0, b"")
+        assert (process.wait(), process.stderr.read()) == (0, b"")
 
 
 def test_bench_retypes_a_file_with_both_anchors(folder):

@@ -126,7 +126,7 @@ def test_a_keystroke_is_served_during_a_continuation_which_goes_on_unharmed(conn
     session.client.wait_for(lambda: session.pieces("t"))
     assert session.ghost("import os\nfrom collec‸ import deque\n") == "tions"
     assert not reply.done()
-    assert reply.result(120)["text"] == alone
+    assert reply.result()["text"] == alone
 
 
 @pytest.mark.parametrize(

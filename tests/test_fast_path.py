@@ -60,32 +60,6 @@ def test_moving_a_few_lines_keeps_the_prefix(scripted):
     assert usage["evaluatedTokens"] < usage["promptTokens"] / 2
 
 
-def test_only_the_last_of_ten_requests_finishes(connect, tiny):
-    session = connect({"model": tiny})
-    session.wait_for_state("ready")
-    requests = []
-    for count in range(10):
-        requests.append(session.start_inline(f"{FILLER}def step_400(value):\n    {'return val'[: count + 1]}‸\n"))
-        if count < 9 and count % 2:
-            session.client.notify("$/cancelRequest", {"id": requests[-1][0]})
-    assert requests[-1][1].result(120)["items"][0]["insertText"].startswith("ue")
-    for count, (_, reply) in enumerate(requests[:9]):
-        assert reply.exception(0).code == -32800 if count % 2 else reply.result(0) == {"items": []}
-    session.status()
-    answered = [message["id"] for message in session.client.messages if "method" not in message]
-    assert len(answered) == len(set(answered))
-
-
-def test_a_reply_for_text_that_has_changed_is_empty_but_remembered(connect, tiny):
-    session = connect({"model": tiny})
-    before = f"{FILLER}def step_400(value):\n    ret"
-    _, reply = session.start_inline(f"{before}‸\n")
-    session.edit(f"{before}u\n")
-    assert reply.result(120) == {"items": []}
-    assert session.ghost(f"{before}u‸\n").startswith("rn value")
-    assert session.last()["usage"]["promptTokens"] == 0
-
-
 def test_cancelling_a_long_prompt_frees_the_model_and_keeps_its_work(connect, tiny):
     session = connect({"model": tiny, "contextTokens": 8192})
     expected = session.infill(HEAD, TAIL, maxTokens=4)["text"]
@@ -95,7 +69,7 @@ def test_cancelling_a_long_prompt_frees_the_model_and_keeps_its_work(connect, ti
     wait_until(lambda: host.cpu_times().user > began + 0.5)
     session.client.notify("$/cancelRequest", {"id": request_id})
     with pytest.raises(LspError):
-        reply.result(60)
+        reply.result()
     # This prompt begins like the cancelled one. It would wait for that, and then find all of it cached.
     usage = session.infill(FILLER[:2500], maxTokens=0)["usage"]
     assert 10 < usage["evaluatedTokens"] < usage["promptTokens"] - 10

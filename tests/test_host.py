@@ -54,7 +54,7 @@ def socket_of(host):
 def test_editors_that_start_together_share_one_private_socket(editor):
     sessions = [editor() for _ in range(3)]
     replies = [session.client.start("llm/infill", {"prefix": "", "suffix": ""})[1] for session in sessions]
-    assert [reply.result(60)["text"] for reply in replies] == ["ok"] * 3
+    assert [reply.result()["text"] for reply in replies] == ["ok"] * 3
     (host,) = find_hosts()
     assert {session.status()["hostPid"] for session in sessions} == {host.pid}
     assert [stat.S_IMODE(path.stat().st_mode) for path in (socket_of(host), socket_of(host).parent)] == [0o600, 0o700]
@@ -103,7 +103,8 @@ def test_a_rewritten_model_file_gets_a_new_host(editor, model):
 
 
 def test_an_idle_model_is_unloaded_and_comes_back(editor):
-    host = host_of(session := editor(idleUnload=1))
+    host = host_of(session := editor())
+    session.configure(idleUnload=1)
     wait_until(lambda: has_ended(host) and session.status()["state"] == "idle")
     assert (session.ghost("‸"), session.shown_messages()) == ("ok", [])
 
@@ -112,7 +113,7 @@ def test_stop_frees_the_model_at_once(editor):
     host, reply = host_of(session := editor()), streaming(session)
     assert subprocess.check_output([*COMMAND, "stop"], text=True) == "Unloaded 1 model.\n"
     assert has_ended(host)
-    assert "unloaded" in str(reply.exception(30))
+    assert "unloaded" in str(reply.exception())
     assert session.status()["state"] == "idle"
     assert host_of(session) != host
 
@@ -147,14 +148,14 @@ def test_a_killed_host_ends_each_request_once_and_its_stale_socket_is_replaced(e
     sessions = [editor(), editor()]
     host, replies = host_of(sessions[0]), [streaming(session) for session in sessions]
     host.kill()
-    assert all("ended unexpectedly" in str(reply.exception(30)) for reply in replies)
+    assert all("ended unexpectedly" in str(reply.exception()) for reply in replies)
     assert host_of(sessions[0]) == host_of(sessions[1]) != host
 
 
 def test_a_hung_host_is_ended_and_replaced(editor):
     host, reply = host_of(session := editor()), streaming(session)
     host.suspend()
-    assert "stopped answering" in str(reply.exception(60))
+    assert "stopped answering" in str(reply.exception())
     assert host_of(session) != host
     assert has_ended(host)
 
@@ -173,7 +174,7 @@ def test_a_model_that_keeps_crashing_is_retried_with_back_off(editor):
         session.client.messages.clear()
         reply = streaming(session)
         psutil.Process(session.status()["hostPid"]).kill()
-        assert reply.exception(30)
+        assert reply.exception()
     assert session.ghost("‸") == ""
     assert "keeps failing" in session.last()["reason"]
     assert list(find_hosts()) == []
@@ -209,6 +210,6 @@ def test_clients_that_stop_reading_or_send_nonsense_hold_up_nobody(editor):
 def test_a_change_of_model_ends_the_request_and_the_old_host(editor, model):
     host, reply = host_of(session := editor("--keep-alive", "600")), streaming(session)
     session.configure(contextTokens=128)
-    assert "settings changed" in str(reply.exception(30))
+    assert "settings changed" in str(reply.exception())
     assert host_of(session) != host
     wait_until(lambda: has_ended(host))

@@ -158,6 +158,31 @@ def test_memory_is_not_used_for_other_text(scripted, changed):
     assert session.last()["usage"]["promptTokens"] > 0
 
 
+def test_only_the_last_of_ten_requests_finishes(scripted):
+    session, requests = scripted(["\n", "return_value"]), []
+    with session.model_held():
+        for count in range(10):
+            requests.append(session.start_inline(f"\n{'return_val'[: count + 1]}‸\n"))
+            if count < 9 and count % 2:
+                session.client.notify("$/cancelRequest", {"id": requests[-1][0]})
+    assert requests[-1][1].result()["items"][0]["insertText"] == "ue"
+    for count, (_, reply) in enumerate(requests[:9]):
+        assert reply.exception(0).code == -32800 if count % 2 else reply.result(0) == {"items": []}
+    session.status()
+    answered = [message["id"] for message in session.client.messages if "method" not in message]
+    assert len(answered) == len(set(answered))
+
+
+def test_a_reply_for_text_that_has_changed_is_empty_but_remembered(scripted):
+    session = scripted(["\n", "return", " value"])
+    with session.model_held():
+        _, reply = session.start_inline("\nret‸\n")
+        session.edit("\nretu\n")
+    assert reply.result() == {"items": []}
+    assert session.ghost("\nretu‸\n") == "rn value"
+    assert session.last()["usage"]["promptTokens"] == 0
+
+
 def test_a_model_without_fim_works_and_says_so_once(scripted):
     session = scripted(["t", " collections"], markers=())
     assert [session.ghost(f"{n}\nimport collec‸\nrest") for n in range(2)] == ["tions"] * 2

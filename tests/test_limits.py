@@ -105,11 +105,11 @@ def test_any_request_is_answered_without_an_internal_error(scripted):
         params = {**base, **change} if isinstance(change, dict) else change
         if method in NOTIFICATIONS:
             session.client.notify(method, params)
-        elif error := session.client.start(method, params)[1].exception(30):
+        elif error := session.client.start(method, params)[1].exception():
             assert error.code != -32603, json.dumps([method, params])
 
     check()
-    assert session.client.start("initialized", {})[1].exception(30).code == -32600
+    assert session.client.start("initialized", {})[1].exception().code == -32600
     assert session.infill()["text"] == "ok"
 
 

@@ -21,13 +21,13 @@ class Notebook:
         return self.session.client.start(f"llm/notebook/{method}", {**place, "range": span, **params})
 
     def ask(self, *arguments, **params):
-        result = self.start(*arguments, **params)[1].result(60)
+        result = self.start(*arguments, **params)[1].result()
         self.view()
         return result
 
     def view(self):
         session = self.session
-        view = self.start("view", firstLine=0, lastLine=99)[1].result(60)
+        view = self.start("view", firstLine=0, lastLine=99)[1].result()
         assert view["version"] == session.version
         if edit := view.get("edit"):
             start, end = (offset_of(session.text, edit["range"][side]) for side in ("start", "end"))
@@ -144,7 +144,7 @@ def test_a_run_goes_on_through_edits_elsewhere_and_stops_when_the_user_types_at_
     book.session.edit("HEAD" + book.text[:3] + "MID" + book.text[3:])
     book.view()
     book.session.edit(book.text + "TAIL")
-    reply.result(60)
+    reply.result()
     assert "edit" not in book.view()
     assert book.text.startswith("HEAD$abMIDaba")
     assert book.text.endswith("TAIL")

@@ -13,8 +13,6 @@ from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, PRESETS
 from tests.ggufs import write_scripted
 from tests.wheels import write_index
 
-pytestmark = pytest.mark.timeout(600)
-
 
 def call(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
@@ -36,7 +34,7 @@ def sources(tmp_path_factory):
 def install(tool, source, folder, wheels):
     if tool == "pip":
         call(sys.executable, "-m", "venv", "--without-pip", folder)
-        call(sys.executable, "-m", "pip", "--python", folder, "install", "--no-compile", "-f", wheels, source)
+        call(sys.executable, "-m", "pip", "--python", folder, "install", "-f", wheels, source)
         return
     places = {"PIPX_HOME": folder, "PIPX_BIN_DIR": folder / "bin", "PIPX_MAN_DIR": folder / "man"}
     places |= {"UV_TOOL_DIR": folder / "tools", "UV_TOOL_BIN_DIR": folder / "bin", "UV_PYTHON": sys.executable}

@@ -119,7 +119,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
         self.server.requests.append((self.path, body))
         if self.server.fault == "silence":
-            self.server.released.wait(60)
+            self.server.released.wait()
             return
         self.send_response(self.server.fault or (400 if (body.get("logprobs") or 0) > 20 else 200))
         self.send_header("Location", "/elsewhere")

@@ -133,7 +133,7 @@ def test_a_killed_host_ends_its_request_and_the_next_one_works(scripted):
     session, reply, host = start_endless(scripted)
     host.kill()
     with pytest.raises(LspError, match="ended unexpectedly"):
-        reply.result(60)
+        reply.result()
     assert session.ghost("x = ‸") == "1"
 
 
@@ -148,7 +148,7 @@ def test_an_inline_request_is_served_during_an_infill_and_does_not_supersede_it(
 def test_closing_the_input_mid_generation_ends_both_processes(scripted):
     session, _, host = start_endless(scripted)
     session.client.input.close()
-    assert session.client.process.wait(30) == 0
+    assert session.client.process.wait() == 0
     wait_until(lambda: has_ended(host))
 
 
@@ -163,11 +163,11 @@ def test_exit(scripted, shuts_down, status):
     session, reply, host = start_endless(scripted)
     if shuts_down:
         assert session.client.request("shutdown") is None
-        assert reply.exception(30).code == -32800
+        assert reply.exception().code == -32800
         with pytest.raises(LspError, match="shut down"):
             session.status()
     session.client.notify("exit", None)
-    assert session.client.process.wait(30) == status
+    assert session.client.process.wait() == status
     wait_until(lambda: has_ended(host))
 
 

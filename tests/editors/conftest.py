@@ -4,14 +4,13 @@ import re
 import shlex
 import shutil
 import sys
-import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from bench.terminal_editor import TerminalEditor
-from bench.waiting import wait_until
+from bench.waiting import PATIENCE_SECONDS, wait_until
 from tests.editor import COMMAND
 from tests.ggufs import write_scripted
 
@@ -27,6 +26,7 @@ body = json.dumps({"jsonrpc": "2.0", "id": json.loads(sys.stdin.buffer.read(size
 print(f"Content-Length: {len(body)}\\r\\n\\r\\n{body}", end="", flush=True)
 sys.stdin.buffer.read()
 """
+INSTALL_SECONDS = 3 * PATIENCE_SECONDS
 JAPANESE = "猫はとてもかわいい動物です"
 LONG = "".join(f"word{number:02} " for number in range(18)) + "end"
 
@@ -36,11 +36,11 @@ def require(*programs):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {', '.join(missing)}")
 
 
-def eventually(read, expected, timeout=20):
-    deadline = time.monotonic() + timeout
-    while (got := read()) != expected and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert got == expected
+def eventually(read, expected, timeout=PATIENCE_SECONDS):
+    try:
+        wait_until(lambda: read() == expected, timeout)
+    except TimeoutError:
+        assert read() == expected
 
 
 class Vim(TerminalEditor):

@@ -4,12 +4,10 @@ import os
 import shutil
 import sys
 
-import pytest
-
 from bench.terminal_editor import with_plugin
 from llm_ls import __version__
 from tests.editor import COMMAND
-from tests.editors.conftest import NAMESAKE, bare_path, eventually, require
+from tests.editors.conftest import INSTALL_SECONDS, NAMESAKE, bare_path, eventually, require
 from tests.wheels import write_index
 
 
@@ -31,7 +29,6 @@ def says(vim, text):
     eventually(lambda: text if text in (row := vim.screen()[-1]) else row, text)
 
 
-@pytest.mark.timeout(600)
 def test_a_missing_server_is_installed_on_request(launch, server, tmp_path):
     require("tmux", "vim")
     vim = launch("vim", vimrc(server, bare_path(tmp_path), write_index(tmp_path, "cpu")))
@@ -43,7 +40,7 @@ def test_a_missing_server_is_installed_on_request(launch, server, tmp_path):
     vim.type(":LlmLs install\r")
     says(vim, "Preparing a private environment")
     vim.type("ox =")  # the user goes on
-    eventually(lambda: vim.eval("llm_ls#status()") == "llm-ls installing", False, timeout=400)
+    eventually(lambda: vim.eval("llm_ls#status()") == "llm-ls installing", False, timeout=INSTALL_SECONDS)
     vim.shows("yes", "x = sum(xs)")
 
 

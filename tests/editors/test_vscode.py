@@ -12,10 +12,10 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from bench.waiting import wait_until
+from bench.waiting import PATIENCE_SECONDS, wait_until
 from llm_ls.core.settings import Settings
 from tests.editors.code import EXTENSION, Code, code_server
-from tests.editors.conftest import JAPANESE, LONG, NAMESAKE, eventually, require
+from tests.editors.conftest import INSTALL_SECONDS, JAPANESE, LONG, NAMESAKE, eventually, require
 
 MANIFEST = json.loads((EXTENSION / "package.json").read_text())
 QUIET = {
@@ -29,7 +29,7 @@ QUIET = {
     "editor.suggestOnTriggerCharacters": False,
 }
 OFFLINE = "gpu quic background-networking component-update sync"
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 
 def test_settings_are_in_step_with_the_server():
@@ -73,6 +73,7 @@ def running(server, tmp_path_factory):
         code = Code(browser.new_page(viewport={"width": 1100, "height": 600}), folder, server)
         code.process, code.names = psutil.Process(process.pid), (f"file{number:02}.py" for number in range(20))
         code.configure()
+        code.page.set_default_timeout(1000 * PATIENCE_SECONDS)
         code.page.goto(f"{url}/?{urlencode({'folder': project.parent})}")
         expect(code.status).to_contain_text("idle")
         yield code
@@ -301,7 +302,7 @@ def test_a_missing_server_is_installed_after_a_yes_and_a_model_is_chosen(code):
     assert not (code.folder / "llm-ls/server").exists()
     code.page.get_by_role("button", name="Install", exact=True).click()
     code.says("Preparing a private environment")
-    expect(code.status).to_contain_text("idle", timeout=240_000)
+    expect(code.status).to_contain_text("idle", timeout=1000 * INSTALL_SECONDS)
 
     (kept := code.folder / "llm-ls/models/a/b/m.gguf").parent.mkdir(parents=True)
     shutil.copy(code.server.model, kept)
