@@ -110,7 +110,10 @@ def test_a_suggestion_is_the_same_however_it_is_cut_into_tokens(text, marked):
         ("self.wide\nwidth width\nself.wi‸", "de"),
         ("wide width\nwi‸", ""),
         ("swift\nwi‸", ""),
-        ("width\nw‸", ""),
+        ("width\nw‸", "idth"),
+        ("width while with\nw‸", ""),
+        ("w = w + width\nw‸", ""),
+        ("width\n‸", ""),
     ],
 )
 def test_the_file_finishes_a_word_only_when_it_is_clear(marked, ending):

@@ -6,12 +6,11 @@ from collections import Counter
 from llm_ls.assist.document import Document, Point
 
 REACH = 40_000  # characters each way
-LEAST_BEGUN = 2
 
 
 def known_ending(document: Document, cursor: Point, line_start: str) -> str:
     """The ending that the word begun mostly has: after the same word as here, or else anywhere."""
-    if not (match := re.search(rf"(?<!\w)(?:\w+\W{{1,4}})?([^\W\d]\w{{{LEAST_BEGUN - 1},}})$", line_start[-120:])):
+    if not (match := re.search(r"(?<!\w)(?:\w+\W{1,4})?([^\W\d]\w*)$", line_start[-120:])):
         return ""
     before = document.before(cursor, REACH)
     text = f"{before[: -len(match[1])]}\n{document.after(cursor, REACH)}"
