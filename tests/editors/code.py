@@ -67,9 +67,19 @@ class Code:
         expect(self.page.locator(".notification-toast", has_text=text)).to_be_visible()
 
     def why(self, text):
-        self.status.click()
-        self.says(text)
-        self.pick(">Notifications: Clear All Notifications")
+        """Asks until it hears this, since a request may still be on its way."""
+
+        def answer():
+            self.status.click()
+            said = self.page.locator(".notification-toast", has_text="llm-ls:").first.inner_text()
+            self.pick(">Notifications: Clear All Notifications")
+            return text if text in said else said
+
+        eventually(answer, text)
+
+    def close(self):
+        self.press("Escape")
+        self.pick(">View: Revert and Close Editor")
 
 
 @contextmanager

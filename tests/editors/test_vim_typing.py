@@ -315,7 +315,7 @@ def test_where_it_stays_out_it_says_why(vim, server, commands, keys, reason):
     requests = server.requests()
     vim.type(f"{keys}x =")
     vim.shows("x =")
-    assert reason in vim.why()
+    eventually(lambda: reason in vim.why(), True)
     assert server.requests() == requests
 
 
@@ -327,7 +327,7 @@ def test_deleting_asks_for_nothing(vim, server):
     requests = server.requests()
     vim.press("BSpace")
     vim.shows("x = su")
-    assert "deleted" in vim.why()
+    eventually(lambda: "deleted" in vim.why(), True)
     assert server.requests() == requests
 
 

@@ -76,6 +76,10 @@ def running(server, tmp_path_factory):
         code.page.set_default_timeout(1000 * PATIENCE_SECONDS)
         code.page.goto(f"{url}/?{urlencode({'folder': project.parent})}")
         expect(code.status).to_contain_text("idle")
+        code.open(next(code.names))
+        code.type("1")  # loads the model, so that no test needs another before it
+        expect(code.status).to_contain_text("on CPU")
+        code.close()
         yield code
 
 
@@ -83,8 +87,7 @@ def running(server, tmp_path_factory):
 def code(running):
     running.open(next(running.names))
     yield running
-    running.press("Escape")
-    running.pick(">View: Revert and Close Editor")
+    running.close()
 
 
 def test_an_untrusted_workspace_names_no_program_or_model(code):
@@ -153,7 +156,7 @@ def test_next_words_in_the_suggest_widget(running):
     expect(running.page.locator(".suggest-widget.visible")).to_contain_text("Quiet")
     running.press("Tab")
     running.holds("Quiet")
-    running.pick(">View: Revert and Close Editor")
+    running.close()
 
 
 def test_typing_along_and_accepting(code):
