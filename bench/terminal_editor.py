@@ -20,6 +20,12 @@ def is_neovim(program: str) -> bool:
     return Path(program).name == "nvim"
 
 
+def is_listening(address: str) -> bool:
+    """A socket's file exists a moment before it takes connections."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(address) == 0
+
+
 def editor_command(program: str, folder: Path, vimrc: str) -> list[str]:
     """Starts the editor with this vimrc, and nothing of the user's."""
     basics = "set nocompatible encoding=utf-8 ttimeout ttimeoutlen=10 backspace=2 hidden shortmess+=I\n"
@@ -74,7 +80,7 @@ class TerminalEditor(Terminal):
         self.is_neovim, command = is_neovim(program), editor_command(program, folder, vimrc)
         if self.is_neovim:
             self.start([*command, "--listen", address := str(folder / "nvim.sock")])
-            wait_until(Path(address).exists)
+            wait_until(lambda: is_listening(address))
             self._neovim = pynvim.attach("socket", path=address)
         else:
             with socket.create_server(("127.0.0.1", 0)) as listener:
