@@ -4,18 +4,18 @@ from contextlib import closing
 
 import pytest
 
-from bench.terminal_editor import with_plugin
+from bench.terminal_editor import is_neovim, with_plugin
 from bench.waiting import wait_until
-from tests.editors.conftest import Vim, eventually
+from tests.editors.conftest import VIMS, Vim, eventually, require
 
 RUN = ["~ once upon", "é[x](command:y)"]
 ENDLESS = "maxTokens = 1000000"
+SETTINGS = {"notebook": {"contextTokens": 200_000, "options": {"temperature": 0, "topProbs": 11}}}
 
 
 @pytest.fixture(scope="module")
 def running(program, server, tmp_path_factory):
-    settings = {"notebook": {"contextTokens": 200_000, "options": {"temperature": 0, "topProbs": 11}}}
-    with closing(Vim(program, tmp_path_factory.mktemp("vim"), with_plugin(server.command, settings))) as editor:
+    with closing(Vim(program, tmp_path_factory.mktemp("vim"), with_plugin(server.command, SETTINGS))) as editor:
         editor.run("filetype on", "nnoremap <C-C> :let g:own_key = 1<CR>")
         yield editor
 
@@ -26,7 +26,7 @@ def vim(running):
     yield running
     running.escape()
     errors = running.eval("v:errmsg")
-    running.run("let v:errmsg = ''", "LlmNotebook stop", "bwipeout!", "unlet! g:llm_ls_colours")
+    running.run("let v:errmsg = ''", "LlmNotebook stop", "bwipeout!", "unlet! g:llm_ls_colours g:llm_ls_no_maps")
     assert errors == ""
 
 
@@ -103,6 +103,41 @@ def test_the_user_may_edit_and_leave_during_a_run_and_one_key_stops_it(vim):
     assert above == ["mine", "top"]
     assert run == ("&" + "-+" * len(run))[: len(run)]
     assert not vim.eval("exists('g:own_key')")
+
+
+# In Vim's Normal mode, Ctrl-C only interrupts the user's own command.
+@pytest.mark.parametrize(
+    ("editor", "mode"), [(each, mode) for each in VIMS for mode in "ni" if is_neovim(each) or mode == "i"]
+)
+def test_ctrl_c_stops_a_run_while_the_editor_is_busy(editor, mode, server, launch):
+    require("tmux", editor)
+    vim = launch(editor, with_plugin(server.command, SETTINGS))
+    vim.run(f"{mode}noremap <C-B> <Cmd>call writefile([], 'busy') <Bar> while 1 <Bar> endwhile<CR>", "set noshowmode")
+    write(vim, "&")
+    vim.type(f":LlmNotebook continue {ENDLESS}\r")
+    wait_until(lambda: len(vim.lines()[0]) > 1)
+    vim.type("A\x02" if mode == "i" else "\x02")
+    wait_until((vim.folder / "busy").exists)
+    vim.press("C-c")
+    wait_until(lambda: "Stopped." in vim.screen()[-1])
+
+
+def test_leaving_a_mode_does_not_stop_a_run(vim):
+    write(vim, "top\r&")
+    vim.type(f":LlmNotebook continue {ENDLESS}\rgg")
+    for keys, mode in [("i", "i"), ("\x0f", "niI"), ("0", "i"), ("\x1b", "n"), (":", "c"), ("\x1b", "n")]:
+        vim.type(keys)
+        eventually(lambda: vim.eval("mode(1)"), mode)
+    size = len(vim.lines()[1])
+    wait_until(lambda: len(vim.lines()[1]) > size)
+    assert "LlmNotebook stop" in vim.eval("maparg('<C-C>', 'n')")
+
+
+def test_with_no_maps_a_run_leaves_ctrl_c_alone_and_names_the_command(vim):
+    vim.run("let g:llm_ls_no_maps = 1")
+    write(vim, "&")
+    assert ":LlmNotebook stop ends it." in vim.run(f"LlmNotebook continue {ENDLESS}")
+    assert "own_key" in vim.eval("maparg('<C-C>', 'n')")
 
 
 def test_a_long_run_from_insert_mode_is_one_undo_step(vim):

@@ -1,9 +1,8 @@
 " Notebook mode: the user's commands, as requests.
 
 let s:ACTIONS = ['continue', 'stop', 'retry', 'next', 'previous', 'alternatives', 'score', 'pin', 'colours', 'fetch']
-" The request that Ctrl-C cancels, and the mappings that Ctrl-C had.
+" The request that a stop cancels.
 let s:running = 0
-let s:borrowed = v:null
 
 function! llm_ls#notebook#complete(lead, line, position) abort
   return join(s:ACTIONS, "\n")
@@ -66,13 +65,12 @@ endfunction
 function! s:start(method, params) abort
   call s:stop()
   let s:running = llm_ls#server#request('llm/notebook/' . a:method, a:params, function('s:on_end'))
-  if !get(g:, 'llm_ls_no_maps')
-    let s:borrowed = filter(maplist(), {_, map -> map.lhs ==# '<C-C>' && !map.buffer})
-    nnoremap <C-C> <Cmd>LlmNotebook stop<CR>
-    inoremap <C-C> <Cmd>LlmNotebook stop<CR>
+  let takes_key = !get(g:, 'llm_ls_no_maps')
+  if takes_key
+    call llm_ls#interrupt#watch()
   endif
-  let state = llm_ls#server#status().state
-  call llm_ls#message#say(state ==# 'ready' ? 'Working. Ctrl-C stops.' : 'Waiting for the model. Ctrl-C stops.')
+  let state = llm_ls#server#status().state ==# 'ready' ? 'Working.' : 'Waiting for the model.'
+  call llm_ls#message#say(state . (takes_key ? ' Ctrl-C stops.' : ' :LlmNotebook stop ends it.'))
 endfunction
 
 function! s:stop() abort
@@ -84,12 +82,7 @@ endfunction
 
 function! s:on_end(reply) abort
   let s:running = 0
-  if s:borrowed isnot# v:null
-    silent! nunmap <C-C>
-    silent! iunmap <C-C>
-    call map(s:borrowed, 'mapset(v:val)')
-    let s:borrowed = v:null
-  endif
+  call llm_ls#interrupt#unwatch()
   call s:report(a:reply)
 endfunction
 
