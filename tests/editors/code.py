@@ -23,7 +23,12 @@ class Code:
     def __init__(self, page, folder, server):
         self.page, self.folder, self.server = page, folder, server
         self.status = page.locator('[id="llm-ls.llm-ls"]')
-        self.type, self.press = page.keyboard.type, page.keyboard.press
+        self.press = page.keyboard.press
+
+    def type(self, text, delay=0):
+        # A new editor asks for no suggestions until its own idle callback, with this deadline, has run before ours.
+        self.page.evaluate("new Promise(done => requestIdleCallback(() => done(), {timeout: 5000}))")
+        self.page.keyboard.type(text, delay=delay)
 
     def configure(self, **settings):
         ours = {f"llm-ls.{name}": value for name, value in {"command": self.server.command, **settings}.items()}
@@ -71,7 +76,9 @@ class Code:
 
         def answer():
             self.status.click()
-            said = self.page.locator(".notification-toast", has_text="llm-ls:").first.inner_text()
+            self.pick(">Notifications: Show Notifications")  # toasts are dropped when they come fast
+            notifications = self.page.locator(".notifications-center .notification-list-item", has_text="llm-ls:")
+            said = notifications.first.inner_text()
             self.pick(">Notifications: Clear All Notifications")
             return text if text in said else said
 
