@@ -61,7 +61,7 @@ def running(server, tmp_path_factory):
     (project := folder / "project/.vscode").mkdir(parents=True)
     # The workspace stays untrusted, so every test also shows that these are ignored.
     (project / "settings.json").write_text(json.dumps({"llm-ls.command": "not-this", "llm-ls.model": "not-this"}))
-    for name in [*(f"file{number:02}.py" for number in range(20)), "notes.md", "words.txt"]:
+    for name in [*(f"file{number:02}.py" for number in range(20)), "notes.md", "words.txt", "switched.txt"]:
         (project.parent / name).touch()
     cell = {"cell_type": "code", "source": [], "metadata": {}, "outputs": [], "execution_count": None}
     (project.parent / "book.ipynb").write_text(
@@ -157,6 +157,23 @@ def test_next_words_in_the_suggest_widget(running):
     running.press("Tab")
     running.holds("Quiet")
     running.close()
+
+
+def test_a_file_switched_on_or_off_gets_no_next_words(running):
+    code = running
+    code.open("switched.txt")
+    asked = len(code.server.sent("llm/nextWords"))
+    for status, row in [("on CPU", "Quiet"), ("llm-ls off", "Q")]:
+        code.pick(">llm-ls: Turn Suggestions On or Off for This File")
+        expect(code.status).to_contain_text(status)
+        code.type("Q")
+        code.shows(row)
+        code.press("Control+Space")
+        expect(code.page.locator(".suggest-widget.visible")).to_contain_text("No suggestions")
+        code.press("Escape")
+        code.press("Backspace")
+    assert len(code.server.sent("llm/nextWords")) == asked
+    code.close()
 
 
 def test_typing_along_and_accepting(code):

@@ -66,7 +66,7 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
     item,
     ...new Notebook(server).register(),
-    registerNextWords(server),
+    registerNextWords(server, switches),
     command("restart", () => server.restart()),
     command("install", () => server.install()),
     command("model", () => chooseModel(server)),

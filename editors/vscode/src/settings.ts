@@ -41,6 +41,13 @@ export class Switches {
     return settings.get("automatic") ? undefined : `Suggestions are off for ${document.languageId}.`;
   }
 
+  /** They stand in for ghost text, unless the user has switched this file on or off. */
+  wantsNextWords(document: vscode.TextDocument): boolean {
+    const settings = vscode.workspace.getConfiguration(SECTION, document);
+    const isOn = (name: string): boolean => settings.get(name, false);
+    return isOn("nextWords") && isOn("enabled") && !isOn("automatic") && !this.byFile.has(document);
+  }
+
   toggleFile(document: vscode.TextDocument): void {
     this.byFile.set(document, this.whyOff(document) !== undefined);
   }

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Server } from "./server";
-import { SECTION } from "./settings";
+import type { Switches } from "./settings";
 
 interface Word {
   text: string;
@@ -9,12 +9,11 @@ interface Word {
 }
 
 /** Next words for prose, in the suggest widget. */
-export function registerNextWords(server: Server): vscode.Disposable {
+export function registerNextWords(server: Server, switches: Switches): vscode.Disposable {
   const provider: vscode.CompletionItemProvider = {
     async provideCompletionItems(document, cursor, token) {
-      const settings = vscode.workspace.getConfiguration(SECTION, document);
       const isAfterText = /\S ?$/.test(document.lineAt(cursor).text.slice(0, cursor.character));
-      if (!settings.get("nextWords") || !settings.get("enabled") || settings.get("automatic") || !isAfterText) {
+      if (!switches.wantsNextWords(document) || !isAfterText) {
         return undefined;
       }
       const position = { line: cursor.line, character: cursor.character };
