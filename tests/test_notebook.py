@@ -130,10 +130,17 @@ def test_rewriting_inside_a_turn_adds_no_line(notebook):
 
 def test_a_dialogue(notebook):
     book = notebook("User: hi‸", ["\n", "Bot: yes"], options={"reversePrompts": ["User:"]})
-    book.ask("run")
+    assert book.ask("run") == {"message": ""}
     book.session.edit(book.text + " more")
     book.ask("run", len(book.text))
     assert book.text == "User: hi\nBot: yes\nUser: more\nBot: yes\nUser:"
+
+
+@pytest.mark.parametrize("script", [["\n", "User:"], []], ids=["by the reverse prompt", "by an end token"])
+def test_a_skipped_turn_is_reported(notebook, script):
+    book = notebook("User: hi‸", script, options={"reversePrompts": ["User:"]})
+    assert "skipped its turn" in book.ask("run")["message"]
+    assert book.text.split() == ["User:", "hi", "User:"]
 
 
 def test_a_run_goes_on_through_edits_elsewhere_and_stops_when_the_user_types_at_its_end(notebook):

@@ -23,6 +23,7 @@ MOST_SUFFIX, LONGEST_WORD = 2**16, 32  # characters
 
 TRUNCATED = "Too long for the context: the model saw the start (or pin) and the end."
 ENDED = 'The model ended the text here. Retry, or set onEos = "ignore".'
+SKIPPED = "The model skipped its turn. Retry, or begin its line for it."
 STOPPED = "Stopped."
 
 
@@ -158,7 +159,7 @@ class Writer:
                 self._tell()
 
         try:
-            return summarise(await self._latest.run(self._backend().generate(request, add)))
+            return summarise(await self._latest.run(self._backend().generate(request, add)), options.reverse_prompts)
         finally:
             if run.take is take:
                 run.end_take(has_grown=take != kept)
@@ -172,9 +173,11 @@ def ends_a_turn(text: str, reverse_prompts: tuple[str, ...]) -> bool:
     return any(line.startswith(name) and line != name for name in map(str.strip, reverse_prompts) if name)
 
 
-def summarise(generation: Generation | None) -> str:
+def summarise(generation: Generation | None, reverse_prompts: tuple[str, ...]) -> str:
     if not generation:
         return STOPPED
     if not generation.text.strip():
         return ENDED if generation.finish_reason == "eos" else "The model wrote nothing before it was stopped."
+    if generation.text.strip() in map(str.strip, reverse_prompts):
+        return SKIPPED
     return TRUNCATED if generation.truncated else ""
