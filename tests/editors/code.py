@@ -10,6 +10,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from playwright.sync_api import TimeoutError as PageTimeoutError
 from playwright.sync_api import expect
 
 from bench.waiting import wait_until
@@ -35,6 +36,7 @@ class Code:
         (self.folder / "user/Machine/settings.json").write_text(json.dumps(ours))  # code-server watches only this one
 
     def pick(self, text):
+        """A command may run after this returns, so callers wait for its effect."""
         self.page.locator(".command-center-quick-pick").click()
         (box := self.page.locator(".quick-input-box input")).fill(text)
         self.page.locator(".quick-input-list").get_by_text(text.lstrip(">"), exact=True).first.click()
@@ -76,17 +78,24 @@ class Code:
 
         def answer():
             self.status.click()
-            self.pick(">Notifications: Show Notifications")  # toasts are dropped when they come fast
-            notifications = self.page.locator(".notifications-center .notification-list-item", has_text="llm-ls:")
-            said = notifications.first.inner_text()
-            self.pick(">Notifications: Clear All Notifications")
+            try:
+                said = self.page.locator(".notification-toast", has_text="llm-ls:").first.inner_text(timeout=5000)
+            except PageTimeoutError:  # VS Code drops toasts that come fast
+                return None
+            self.clear_notifications()
             return text if text in said else said
 
         eventually(answer, text)
 
+    def clear_notifications(self):
+        self.pick(">Notifications: Clear All Notifications")
+        expect(self.page.locator(".notification-toast")).to_have_count(0)
+
     def close(self):
+        count = (tabs := self.page.locator(".tabs-container .tab")).count()
         self.press("Escape")
         self.pick(">View: Revert and Close Editor")
+        expect(tabs).to_have_count(count - 1)
 
 
 @contextmanager

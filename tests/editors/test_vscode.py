@@ -27,6 +27,7 @@ QUIET = {
     "security.workspace.trust.startupPrompt": "never",
     "editor.quickSuggestions": {"other": "off"},
     "editor.suggestOnTriggerCharacters": False,
+    "editor.inlineSuggest.keepOnBlur": True,  # or asking why would cancel the request that it asks about
 }
 OFFLINE = "gpu quic background-networking component-update sync"
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
@@ -335,7 +336,7 @@ def test_a_missing_server_is_installed_after_a_yes_and_a_model_is_chosen(code):
     code.type("x =")
     code.shows("x = sum(xs)")
     config.unlink()
-    code.pick(">Notifications: Clear All Notifications")
+    code.clear_notifications()
     code.configure()
     expect(code.status).to_contain_text("idle")
     code.type("1")
@@ -348,7 +349,7 @@ def test_each_fault_gives_one_message(code):
         expect(code.status).to_contain_text("failed")
         code.type("a")
         expect(code.page.locator(".notification-toast")).to_have_count(1)
-        code.pick(">Notifications: Clear All Notifications")
+        code.clear_notifications()
 
     next(child for child in code.process.children(recursive=True) if "llm_ls" in child.cmdline()).kill()
     one_message("The server ended")
