@@ -18,6 +18,8 @@ from tests.editors.conftest import bare_path, eventually
 from tests.wheels import write_index
 
 EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
+# A click would leave the editor, which cancels the request that a test asks about.
+KEYBINDINGS = [{"key": "f7", "command": "llm-ls.why"}, {"key": "f8", "command": "notifications.clearAll"}]
 
 
 class Code:
@@ -77,7 +79,7 @@ class Code:
         """Asks until it hears this, since a request may still be on its way."""
 
         def answer():
-            self.status.click()
+            self.press("F7")
             try:
                 said = self.page.locator(".notification-toast", has_text="llm-ls:").first.inner_text(timeout=5000)
             except PageTimeoutError:  # VS Code drops toasts that come fast
@@ -88,7 +90,7 @@ class Code:
         eventually(answer, text)
 
     def clear_notifications(self):
-        self.pick(">Notifications: Clear All Notifications")
+        self.press("F8")
         expect(self.page.locator(".notification-toast")).to_have_count(0)
 
     def close(self):

@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from bench.waiting import PATIENCE_SECONDS, wait_until
 from llm_ls.core.settings import Settings
-from tests.editors.code import EXTENSION, Code, code_server
+from tests.editors.code import EXTENSION, KEYBINDINGS, Code, code_server
 from tests.editors.conftest import INSTALL_SECONDS, JAPANESE, LONG, NAMESAKE, eventually, require
 
 MANIFEST = json.loads((EXTENSION / "package.json").read_text())
@@ -27,7 +27,6 @@ QUIET = {
     "security.workspace.trust.startupPrompt": "never",
     "editor.quickSuggestions": {"other": "off"},
     "editor.suggestOnTriggerCharacters": False,
-    "editor.inlineSuggest.keepOnBlur": True,  # or asking why would cancel the request that it asks about
 }
 OFFLINE = "gpu quic background-networking component-update sync"
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
@@ -59,6 +58,7 @@ def running(server, tmp_path_factory):
     for scope in ("User", "Machine"):
         (folder / "user" / scope).mkdir(parents=True)
     (folder / "user/User/settings.json").write_text(json.dumps(QUIET))
+    (folder / "user/User/keybindings.json").write_text(json.dumps(KEYBINDINGS))
     (project := folder / "project/.vscode").mkdir(parents=True)
     # The workspace stays untrusted, so every test also shows that these are ignored.
     (project / "settings.json").write_text(json.dumps({"llm-ls.command": "not-this", "llm-ls.model": "not-this"}))
@@ -117,6 +117,7 @@ def with_options(code, command, options):
 
 def test_a_run_is_coloured_hovered_chosen_from_and_undone(code):
     code.type("~")
+    code.shows("~ once")
     with_options(code, "Continue", "temperature = 0, topProbs = 11")
     code.shows(*RUN.split("\n"))
     eventually(lambda: tinted(code), 3)
@@ -275,7 +276,9 @@ def test_markdown_starts_off(running):
     code = running
     code.open("notes.md")
     code.type("x =")
-    code.why("off for markdown")
+    code.status.click()
+    code.says("off for markdown")
+    code.clear_notifications()
     code.pick(">llm-ls: Turn Suggestions On or Off for This Language")
     expect(code.status).to_contain_text("on CPU")
     code.pick(">llm-ls: Turn Suggestions On or Off")
