@@ -18,8 +18,8 @@ class Connection:
         self._reader, self._writer, self._hang_up = reader, writer, hang_up
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._queued = self._written = 0  # bytes; the writing thread alone changes the second
-        self._writing = threading.Thread(target=self._write, daemon=True)
-        self._writing.start()
+        self._has_gone = threading.Event()
+        threading.Thread(target=self._write, daemon=True).start()
 
     def listen(self, on_command: Callable[[Command], None]) -> None:
         """Until the client goes, or sends nonsense."""
@@ -28,6 +28,7 @@ class Connection:
                 on_command(COMMANDS.decode(body))
         self._hang_up()
         self._outbox.put(None)
+        self._has_gone.set()
 
     def send(self, event: Event) -> None:
         if self._queued - self._written > MOST_UNREAD_BYTES:
@@ -36,10 +37,9 @@ class Connection:
             self._queued += len(data := frame(event))
             self._outbox.put(data)
 
-    def flush(self) -> None:
-        """For the last words of a host that is ending."""
-        self._outbox.put(None)
-        self._writing.join(1)
+    def see_off(self) -> None:
+        """A client hangs up on a host's last words. It would lose them if it first wrote to a host that had gone."""
+        self._has_gone.wait(1)
 
     def _write(self) -> None:
         with contextlib.suppress(OSError), self._writer:

@@ -99,5 +99,5 @@ class Life:
                 self._socket_path.unlink(missing_ok=True)
             self.announce(status)
             for client in self._clients:
-                client.flush()
+                client.see_off()
             os._exit(0)
