@@ -1,6 +1,6 @@
 """Types a method of sample.py through the real server, and prints each suggestion with its wait.
 
-Arguments go to the server, for example --model tiny.
+Arguments go to the server, for example --model granite-4.0-350m.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Makes the docs' pictures in Vim: a suggestion from `tiny`, and a story from `tiny-chat`.
+"""Makes the docs' pictures in Vim: a suggestion from Granite, and a story from `tiny-chat`.
 
 python -m bench.picture    (needs vim, tmux and chromium)
 """
@@ -19,6 +19,7 @@ from bench.demo import SAMPLE
 from bench.terminal_editor import TerminalEditor, with_plugin
 from bench.waiting import wait_until
 from llm_ls.models.obtain import obtain
+from llm_ls.models.sources import GRANITE
 
 DOCS = SAMPLE.parent.parent / "docs"
 WIDTH = 86
@@ -63,7 +64,7 @@ def capture(model: str, height: int, scene: Callable[[TerminalEditor], None]) ->
 
 
 def main() -> None:
-    screens = {"ghost-text": capture("tiny", 13, suggestion), "probabilities": capture("tiny-chat", 17, probabilities)}
+    screens = {"ghost-text": capture(GRANITE, 13, suggestion), "probabilities": capture("tiny-chat", 17, probabilities)}
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()

@@ -93,6 +93,11 @@ def nvidia(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def granite():
+    return str(obtain("granite-4.0-350m", False, lambda *_: None).path)
+
+
+@pytest.fixture(scope="session")
 def tiny():
     return str(obtain("tiny", False, lambda *_: None).path)
 

@@ -86,9 +86,9 @@ def test_tokenize_shows_the_prompt_of_an_infill(tmp_path, connect):
     assert connect({"model": str(path)}).infill("a", "b")["usage"]["promptTokens"] == len(ids)
 
 
-def test_the_demo_prints_real_suggestions_and_waits(tiny, pytestconfig):
+def test_the_demo_prints_real_suggestions_and_waits(granite, pytestconfig):
     out = subprocess.check_output(
-        [sys.executable, "-m", "bench.demo", "--model", tiny], cwd=pytestconfig.rootpath, text=True
+        [sys.executable, "-m", "bench.demo", "--model", granite], cwd=pytestconfig.rootpath, text=True
     )
     assert any(" ms " in line and line.endswith("self.items[name]") for line in out.splitlines())
 

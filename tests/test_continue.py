@@ -118,8 +118,8 @@ def test_an_edit_near_the_end_evaluates_only_what_changed(random_model):
     assert session.go_on("word " * 200 + "one six", maxTokens=4)["usage"]["evaluatedTokens"] == 3
 
 
-def test_a_keystroke_is_served_during_a_continuation_which_goes_on_unharmed(connect, tiny):
-    session = connect({"model": tiny})
+def test_a_keystroke_is_served_during_a_continuation_which_goes_on_unharmed(connect, granite):
+    session = connect({"model": granite})
     options = {"prompt": STORY, "seed": 3, "temperature": 0.5, "maxTokens": 60, "onEos": "ignore"}
     alone = session.client.request("llm/continue", options)["text"]
     _, reply = session.client.start("llm/continue", {**options, "partialResultToken": "t"})

@@ -32,8 +32,8 @@ def broken_build(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
 
 
-def test_a_real_model_passes(tiny):
-    status, rows = doctor("--model", tiny)
+def test_a_real_model_passes(granite):
+    status, rows = doctor("--model", granite)
     assert status == 0 and rows["FIM family"] == "ok Qwen" and "CPU" in rows["llama.cpp"]
     assert re.search(r"'return a' got ' \* b' in \d+ ms", rows["completion"])
 

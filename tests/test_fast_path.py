@@ -1,4 +1,4 @@
-"""The work that a key costs, on the real `tiny` model."""
+"""The work that a key costs, on a real code model."""
 
 import statistics
 from pathlib import Path
@@ -25,14 +25,14 @@ def type_keys(session, before, keys, after):
     return [usage["evaluatedTokens"] for usage in usages if usage["promptTokens"]]
 
 
-def test_tiny_fills_a_gap(connect, tiny):
-    session = connect({"model": tiny})
+def test_a_real_model_fills_a_gap(connect, granite):
+    session = connect({"model": granite})
     assert session.ghost("def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    ret‸\n") == "urn a - b"
     assert session.ghost("import os\nfrom collec‸ import deque\n") == "tions"
 
 
-def test_a_typed_key_evaluates_at_most_4_tokens(connect, tiny):
-    session = connect({"model": tiny})
+def test_a_typed_key_evaluates_at_most_4_tokens(connect, granite):
+    session = connect({"model": granite})
     before, after = FILLER + HEAD, TAIL + FILLER
     session.ghost(f"{before}        ‸{after}")
     assert session.last()["usage"]["evaluatedTokens"] > 600
@@ -47,8 +47,8 @@ def test_a_typed_key_evaluates_at_most_4_tokens(connect, tiny):
     assert session.last()["usage"]["evaluatedTokens"] <= 4
 
 
-def test_the_cursor_anchor_pays_for_the_suffix_at_each_key(connect, tiny):
-    assert min(type_keys(connect({"model": tiny, "anchor": "cursor"}), HEAD + " " * 8, "zq", TAIL)) > 20
+def test_the_cursor_anchor_pays_for_the_suffix_at_each_key(connect, granite):
+    assert min(type_keys(connect({"model": granite, "anchor": "cursor"}), HEAD + " " * 8, "zq", TAIL)) > 20
 
 
 def test_moving_a_few_lines_keeps_the_prefix(scripted):
@@ -60,8 +60,8 @@ def test_moving_a_few_lines_keeps_the_prefix(scripted):
     assert usage["evaluatedTokens"] < usage["promptTokens"] / 2
 
 
-def test_cancelling_a_long_prompt_frees_the_model_and_keeps_its_work(connect, tiny):
-    session = connect({"model": tiny, "contextTokens": 8192})
+def test_cancelling_a_long_prompt_frees_the_model_and_keeps_its_work(connect, granite):
+    session = connect({"model": granite, "contextTokens": 8192})
     expected = session.infill(HEAD, TAIL, maxTokens=4)["text"]
     host = psutil.Process(session.status()["hostPid"])
     began = host.cpu_times().user
@@ -76,7 +76,7 @@ def test_cancelling_a_long_prompt_frees_the_model_and_keeps_its_work(connect, ti
     assert session.infill(HEAD, TAIL, maxTokens=4)["text"] == expected
 
 
-def test_memory_stays_small(connect, tiny):
-    session = connect({"model": tiny})
+def test_memory_stays_small(connect, granite):
+    session = connect({"model": granite})
     session.ghost(f"{HEAD}‸{TAIL}")
     assert psutil.Process(session.pid).memory_info().rss < 150e6

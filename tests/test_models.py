@@ -1,6 +1,5 @@
 """Naming, downloading and falling back, against a hub on loopback."""
 
-import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +12,15 @@ import pytest
 from bench.waiting import wait_until
 from llm_ls.models.sources import (
     CPU_DEFAULT,
+    GRANITE,
     PRESETS,
     PROSE_DEFAULT,
+    TINY,
     HubModel,
+    built_path,
     choose_file,
     hub_model,
     model_folder,
-    tiny_path,
 )
 from llm_ls.replay.lsp_client import LspError
 from tests.editor import COMMAND
@@ -146,13 +147,20 @@ def test_an_unreachable_hub_is_named(hub, monkeypatch):
     assert CPU_DEFAULT in line and "Check the network" in line
 
 
-def test_a_refused_default_falls_back_until_pull_gets_it(tiny, hub, model, connect):
-    tiny_path().parent.mkdir(parents=True)
-    shutil.copy(tiny, tiny_path())
+def test_the_fallback_of_the_first_release_still_serves_with_no_network(hub, model, connect):
+    model_folder().mkdir(parents=True)
+    (model_folder() / "tiny-1.gguf").write_bytes(model)
+    (model_folder() / f"{CPU_DEFAULT}.failure").write_text("The hub answered 403.")
+    assert connect({"gpuLayers": 0}).wait_for_state("ready")["model"] == "tiny"
+
+
+def test_a_refused_default_falls_back_until_pull_gets_it(hub, model, connect):
+    model_folder().mkdir(parents=True)
+    built_path(GRANITE).write_bytes(model)
     for asks_the_hub in (True, False):
         hub.requests.clear()
         status = connect({"gpuLayers": 0}).wait_for_state("ready")
-        assert status["model"] == "tiny"
+        assert status["model"] == GRANITE
         assert "403" in status["message"] and "llm-ls pull" in status["message"]
         assert bool(hub.requests) == asks_the_hub
 
@@ -180,6 +188,6 @@ def test_the_prose_model_is_offered_once_and_fetched_only_on_a_yes(hub, tmp_path
 
 def test_tiny_is_built_from_the_real_hub(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert pull("--model", "tiny").stdout == f"{tiny_path()}\n"
-    assert {path.name for path in model_folder().iterdir() if path.suffix != ".lock"} == {tiny_path().name}
-    assert sum(tensor.n_elements for tensor in gguf.GGUFReader(tiny_path()).tensors) == 134_515_008
+    assert pull("--model", "tiny").stdout == f"{built_path(TINY)}\n"
+    assert {path.name for path in model_folder().iterdir() if path.suffix != ".lock"} == {built_path(TINY).name}
+    assert sum(tensor.n_elements for tensor in gguf.GGUFReader(built_path(TINY)).tensors) == 134_515_008

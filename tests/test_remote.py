@@ -30,11 +30,23 @@ CODE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    "
 
 
 @pytest.fixture(scope="module")
-def llama_server(tiny):
+def llama_server(granite):
     require("llama-server")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = ["llama-server", "-m", tiny, "--host", "127.0.0.1", "--port", str(port), "--api-key", KEY, "-c", "4096"]
+    command = [
+        "llama-server",
+        "-m",
+        granite,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--api-key",
+        KEY,
+        "-c",
+        "4096",
+    ]
 
     def is_up():
         with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
@@ -74,8 +86,8 @@ def test_the_servers_prefix_cache_works_for_us(real, llama_server):
     assert counts[2] - counts[1] < 8
 
 
-def test_prompts_and_text_equal_the_local_ones(real, connect, tiny):
-    local = connect({"model": tiny})
+def test_prompts_and_text_equal_the_local_ones(real, connect, granite):
+    local = connect({"model": granite})
     plain, marked = {"prompt": "é 猫 one two"}, {"prompt": "a <|fim_middle|> b <|im_start|>"}
     assert real.client.request("llm/tokenize", plain) == local.client.request("llm/tokenize", plain)
     assert min(real.client.request("llm/tokenize", marked)["ids"]) > 16  # the control tokens

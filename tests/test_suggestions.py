@@ -55,8 +55,8 @@ def test_prose_comes_from_the_notebook_model(tmp_path, scripted):
     assert session.ghost("It was $‸") == "late,"
 
 
-def test_an_invoked_request_gives_alternatives_that_differ(connect, tiny):
-    session = connect({"model": tiny})
+def test_an_invoked_request_gives_alternatives_that_differ(connect, granite):
+    session = connect({"model": granite})
     text, cursor = unmark("def describe(numbers):\n    ‸\n")
     items = session.items(text, cursor, invoked=True)
     assert len({item["insertText"].split("\n")[0] for item in items}) == len(items) == 3
@@ -84,9 +84,9 @@ def test_cells_follow_the_notebooks_order(scripted):
     assert session.last()["usage"]["promptTokens"] == size - len("r = 2\n\n") + 1
 
 
-def test_the_model_uses_another_file_after_a_pause_and_no_key_waits_for_it(connect, tiny, tmp_path):
+def test_the_model_uses_another_file_after_a_pause_and_no_key_waits_for_it(connect, granite, tmp_path):
     (tmp_path / "zoo.py").write_text("def feed_wombat(pellet_count, hay_bales):\n    return pellet_count + hay_bales\n")
-    session = connect({"model": tiny, "minConfidence": 0}, root=tmp_path.as_uri())
+    session = connect({"model": granite, "minConfidence": 0}, root=tmp_path.as_uri())
     head = "from zoo import feed_wombat\n\npellet_count = 3\ntotal = feed_wombat(pellet_count=1, "
     assert not session.ghost(f"{head}ha‸)\n").startswith("y_bales")
     alone = session.last()["usage"]["promptTokens"]
@@ -120,8 +120,8 @@ def test_a_block_is_offered_only_once_it_is_cached(scripted):
     assert session.ghost("if no:\n    ‸\n") == "a()\n    b()"
 
 
-def test_a_key_inside_a_word_needs_no_first_pass(connect, tiny):
-    session = connect({"model": tiny, "workAhead": False})
+def test_a_key_inside_a_word_needs_no_first_pass(connect, granite):
+    session = connect({"model": granite, "workAhead": False})
     session.ghost("import os\n\n\nfrom co‸\n")
     assert cost(session, "import os\n\n\nfrom conc‸\n")[1] == 0
 

@@ -10,4 +10,4 @@ def check_gguf(path: Path) -> None:
     except OSError as error:
         raise LlmLsError(f"Cannot read the model {path}: {error.strerror}. Set model to a GGUF file.") from None
     if magic != b"GGUF":
-        raise LlmLsError(f"{path} is not a GGUF file. Set model to a GGUF file, or to a preset such as tiny.")
+        raise LlmLsError(f"{path} is not a GGUF file. Set model to a GGUF file, or to a preset (see `llm-ls models`).")

@@ -196,7 +196,7 @@ def check_layer(values: object, source: str) -> Layer:
     if not values:  # Lua sends an empty table as a list
         return Layer()
     if not isinstance(values, Mapping):
-        return Layer(problems=[f'Bad settings in {source}: give names with values, such as {{"model": "tiny"}}.'])
+        return Layer(problems=[f'Bad settings in {source}: give names with values, such as {{"threads": 4}}.'])
     layer = Layer()
     for name, value in flatten(values):
         if name not in ACCEPTED:

@@ -1,1 +1,1 @@
-"""Presets, the model folder, downloads, and building `tiny`."""
+"""Presets, the model folder, downloads, and building the presets that come as checkpoints."""

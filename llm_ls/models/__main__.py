@@ -3,6 +3,7 @@
 It sends fractions done, then a message if it failed.
 """
 
+import functools
 import os
 import sys
 import threading
@@ -13,9 +14,10 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import claim_stdio, frame
+from llm_ls.models import granite, tiny
+from llm_ls.models.convert import build
 from llm_ls.models.hub import download_model
-from llm_ls.models.sources import TINY, hub_model, model_folder, tiny_path
-from llm_ls.models.tiny import build_tiny
+from llm_ls.models.sources import GRANITE, TINY, built_path, hub_model, model_folder
 
 
 def explain(error: Exception) -> str:
@@ -45,8 +47,10 @@ def main(name: str) -> None:
     try:
         if hub := hub_model(name):
             download_model(hub, send)
+        elif name == GRANITE:
+            build(granite.CHECKPOINT, granite.write_model, built_path(name), send)
         else:
-            build_tiny(tiny_path(name), send, for_code=name == TINY)
+            build(tiny.CHECKPOINT, functools.partial(tiny.write_model, for_code=name == TINY), built_path(name), send)
     except LlmLsError as error:
         send(str(error))
     except (OSError, ValueError, httpx2.HTTPError) as error:

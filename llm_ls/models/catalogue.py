@@ -17,12 +17,12 @@ from llm_ls.models.sources import (
     SIZES,
     TINY,
     TINY_CHAT,
+    built_path,
     hub_model,
     locate,
     model_folder,
     parts_of,
     size_text,
-    tiny_path,
 )
 
 NOTES = {TINY: "weak, for tests", TINY_CHAT: "weak, for tests", PROSE_DEFAULT: "for prose"}
@@ -74,7 +74,7 @@ def entries() -> Iterator[Entry]:
 def files_of(name: str) -> list[Path]:
     """With those of a download that was cut off."""
     if name in BUILT_HERE:
-        return list(model_folder().glob(f"{tiny_path(name).stem}.*"))
+        return list(model_folder().glob(f"{built_path(name).stem}.*"))
     if not (hub := hub_model(name)):
         raise LlmLsError(f"{name} is not a model that llm-ls downloads, so it was left alone. See `llm-ls models`.")
     if not (file := hub.file):
@@ -93,7 +93,7 @@ def remove(name: str) -> int:
             raise LlmLsError(f"{name} is not downloaded. See `llm-ls models`.")
         size = sum(file.lstat().st_size for path in paths for file in (path, *path.rglob("*")) if file.is_file())
         for path in paths:
-            if path.is_dir():  # the weights that tiny is built from
+            if path.is_dir():  # the weights that a preset is built from
                 shutil.rmtree(path)
             else:
                 path.unlink()

@@ -11,7 +11,7 @@ import platformdirs
 from llm_ls.core.config import BACKSLASHES
 from llm_ls.core.errors import LlmLsError
 
-TINY, TINY_CHAT = BUILT_HERE = ("tiny", "tiny-chat")
+GRANITE, TINY, TINY_CHAT = BUILT_HERE = ("granite-4.0-350m", "tiny", "tiny-chat")
 PROSE_DEFAULT = "qwen3-1.7b-base"
 PRESETS = {
     f"qwen2.5-coder-{size}b": f"ggml-org/Qwen2.5-Coder-{size}B-Q8_0-GGUF:qwen2.5-coder-{size}b-q8_0.gguf"
@@ -23,8 +23,11 @@ SIZES = {
     CPU_DEFAULT: 531_000_000,
     GPU_DEFAULT: 1_650_000_000,
     "qwen2.5-coder-7b": 8_100_000_000,
+    GRANITE: 378_000_000,
     PROSE_DEFAULT: 1_100_000_000,
-} | dict.fromkeys(BUILT_HERE, 145_000_000)
+    TINY: 145_000_000,
+    TINY_CHAT: 145_000_000,
+}
 
 NAME = r"\w[\w.+-]*"  # never "..", so a hub name stays inside the folder
 HUB_NAME = re.compile(rf"(?P<repo>{NAME}/{NAME})(?::(?P<file>{NAME}(?:/{NAME})*))?")
@@ -44,8 +47,8 @@ def failure_note(default: str) -> Path:
     return model_folder() / f"{default}.failure"
 
 
-def tiny_path(name: str = TINY) -> Path:
-    return model_folder() / f"{name}-1.gguf"  # a new adapter needs a new number
+def built_path(name: str) -> Path:
+    return model_folder() / f"{name}-1.gguf"  # other weights would need a new number
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def hub_model(name: str) -> HubModel | None:
 def locate(name: str) -> Path | None:
     """The model's file, with no network call, or None if it has to be fetched."""
     if name in BUILT_HERE:
-        return tiny_path(name) if tiny_path(name).is_file() else None
+        return built_path(name) if built_path(name).is_file() else None
     if hub := hub_model(name):
         return hub.cached()
     if os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111 - pathlib raises on odd names
