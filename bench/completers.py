@@ -88,7 +88,7 @@ class LlamaServer:
             return bytes(reply.read())
 
     def close(self) -> None:
-        self._process.terminate()
+        self._process.kill()  # with a request in flight, it may never answer SIGTERM
         self._process.wait()
 
 
@@ -99,18 +99,13 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def started(arguments: argparse.Namespace, project: Path | None = None) -> Iterator[tuple[str, closing[Completer]]]:
+def started(
+    arguments: argparse.Namespace, project: Path | None = None, works_ahead: bool = True
+) -> Iterator[tuple[str, closing[Completer]]]:
     """Starts each completer on the command line when its turn comes."""
+    root = project.resolve().as_uri() if project else ROOT_URI
+    settings = {"keepAlive": 0} | ({} if works_ahead else {"workAhead": False})
     for command in arguments.lsp:
-        yield (
-            command,
-            closing(
-                Editor(
-                    LspClient(shlex.split(command)),
-                    {"keepAlive": 0},
-                    root=project.resolve().as_uri() if project else ROOT_URI,
-                )
-            ),
-        )
+        yield command, closing(Editor(LspClient(shlex.split(command)), settings, root=root))
     for command in arguments.peer:
         yield command, closing(LlamaServer(command))

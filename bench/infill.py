@@ -1,20 +1,29 @@
-"""Exact match on HumanEval single-line infilling, asked as an editor asks.
+"""HumanEval single-line infilling, asked as an editor asks while someone types.
 
     python -m bench.infill --lsp "llm-ls --model M.gguf" --peer "llama-server -m M.gguf" DATA
 
 DATA is data/HumanEval-SingleLineInfilling.jsonl.gz from github.com/openai/human-eval-infilling.
 Each missing line is asked for twice: at its indentation (`line_start`), and with its beginning typed
-up to the inside of a word (`mid_word`). A hit is a first line that equals the rest of the missing one.
+up to the inside of a word (`mid_word`). These shares of the questions are reported, by the reply's first line:
+
+    whole    it is the rest of the missing line
+    part     it is a beginning of that
+    wrong    it is anything else, but not empty
+    broken   whether right or wrong, it ends inside a string or a number, or on a dot or an operator
 """
 
 import gzip
 import json
 import random
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.completers import argument_parser, started
+
+STRING_OR_COMMENT = re.compile(r"""#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
+OUTCOMES = ("whole", "part", "wrong", "broken")
 
 
 def questions(data: Path, every: int, skip: int) -> Iterator[tuple[str, str, str, str]]:
@@ -30,21 +39,30 @@ def questions(data: Path, every: int, skip: int) -> Iterator[tuple[str, str, str
             yield kind, row["prompt"] + line[:cut], line[cut:], "\n" + row["suffix"]
 
 
+def is_broken(line: str, left: str) -> bool:
+    """`left` is what the true line goes on with, if this one is its beginning."""
+    is_in_number = line[-1].isdigit() and re.match(r"\.?\d", left)
+    return bool(is_in_number or re.search(r"""["']|[-+*/%<>=.&|]\s*$""", STRING_OR_COMMENT.sub("s", line)))
+
+
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--every", type=int, default=4, help="take the lines of every Nth of the 164 functions")
+    parser.add_argument("--every", type=int, default=8, help="take the lines of every Nth of the 164 functions")
     parser.add_argument("--skip", type=int, default=0)
     arguments = parser.parse_args()
-    for command, running in started(arguments):
-        hits: dict[str, list[bool]] = {"line_start": [], "mid_word": []}
+    for command, running in started(arguments, works_ahead=False):
+        tallies: dict[str, Counter[str]] = defaultdict(Counter)
         with running as completer:
             for kind, before, answer, after in questions(arguments.data, arguments.every, arguments.skip):
                 completer.open("solution.py", before + after)
-                got = completer.suggest(before + after, len(before), invoked=True)
-                hits[kind].append(got.split("\n")[0].rstrip() == answer)
-        scores = {kind: round(sum(found) / len(found), 3) for kind, found in hits.items()}
-        print(json.dumps({**scores, "lines": len(hits["line_start"]), "command": command}), flush=True)
+                tallies[kind]["lines"] += 1
+                if got := completer.suggest(before + after, len(before)).split("\n")[0].rstrip():
+                    outcome = "whole" if got == answer else "part" if answer.startswith(got) else "wrong"
+                    left = answer[len(got) :] * (outcome == "part")
+                    tallies[kind].update({outcome: 1, "broken": is_broken(before.rpartition("\n")[2] + got, left)})
+        shares = {kind: {name: round(t[name] / t["lines"], 3) for name in OUTCOMES} for kind, t in tallies.items()}
+        print(json.dumps({**shares, "lines": tallies["line_start"]["lines"], "command": command}), flush=True)
 
 
 if __name__ == "__main__":

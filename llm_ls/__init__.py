@@ -1,3 +1,3 @@
 """Ghost text from a local model. Every module here is private: see docs/protocol.md for what is offered."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

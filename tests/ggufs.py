@@ -81,7 +81,8 @@ def llama_layer(writer, width, fill, head=32):
 def write_scripted(path, *scripts, markers=QWEN, user_defined=(), pre="gpt-2", add_bos=False, fim_ids=()):
     """A model that is a next-token table. In a script, each piece follows the one before it.
 
-    A piece may be a (piece, probability) pair; the rest of the probability is spread thinly.
+    A piece may be a (piece, probability) pair; the rest of the probability is spread thinly. Scripts may
+    fork, where the probabilities of what follows a piece add up to less than 1.
     Whatever no script continues is followed by EOS. Returns the vocabulary.
     """
     steps = [[step if isinstance(step, tuple) else (step, 1) for step in script] for script in scripts]
@@ -90,14 +91,16 @@ def write_scripted(path, *scripts, markers=QWEN, user_defined=(), pre="gpt-2", a
     follows = {}
     for script in steps:
         for (before, _), (after, probability) in itertools.pairwise(script):
-            assert follows.setdefault(vocabulary[before], (vocabulary[after], probability))[0] == vocabulary[after]
+            follows.setdefault(vocabulary[before], {}).setdefault(vocabulary[after], probability)
     # Where healing rules out the scripted token, single bytes are chosen before other scripts' pieces.
     table = np.full((size, size), -1.0)
     table[:256] = 0
     for before in range(size):
-        after, probability = follows.get(before, (vocabulary[EOS], 1))
-        others = np.exp(table[:, before]).sum() - np.exp(table[after, before])
-        table[after, before] = 40 if probability == 1 else math.log(others * probability / (1 - probability))
+        chances = follows.get(before, {vocabulary[EOS]: 1})
+        others, left = np.exp(np.delete(table[:, before], list(chances))).sum(), 1 - sum(chances.values())
+        assert left > 0 or len(chances) == 1
+        for after, probability in chances.items():
+            table[after, before] = math.log(others * probability / left) if left else 40
     writer = start(path, "llama", size)
     layer = llama_layer(writer, size, np.zeros)
     vocabulary.write(writer, pre, add_bos)

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from llm_ls.assist.context.cells import among_cells
+from llm_ls.assist.context.imports import imports_above
 from llm_ls.assist.context.project import Selection, select
 from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.document import Document, Point
@@ -43,6 +44,12 @@ def project(tmp_path):
             return [file.path for file in self.select(*arguments, **options).files]
 
     return Project()
+
+
+def test_the_imports_of_a_file_with_long_lines_are_kept():
+    document = Document("import os\nimport re\n" + f"{'x' * 200} = 1\n" * 400)
+    assert imports_above(document, Point(399, 0)) == ("import os", "import re")
+    assert imports_above(document, Point(0, 9)) == ("import os",)
 
 
 def test_an_imported_definition_is_chosen_without_its_docstring_or_neighbours(project):

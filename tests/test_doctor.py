@@ -34,7 +34,7 @@ def broken_build(tmp_path, monkeypatch):
 
 def test_a_real_model_passes(granite):
     status, rows = doctor("--model", granite)
-    assert status == 0 and rows["FIM family"] == "ok Qwen" and "CPU" in rows["llama.cpp"]
+    assert status == 0 and rows["FIM family"] == "ok Granite 4" and "CPU" in rows["llama.cpp"]
     assert re.search(r"'return a' got ' \* b' in \d+ ms", rows["completion"])
 
 

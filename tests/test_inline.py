@@ -34,6 +34,60 @@ def test_accepting(scripted, marked, script, invoked, accepted):
     assert scripted(script).accept(marked, invoked) == accepted
 
 
+RICH = {"experimental": {"llmLsRichItems": True}}
+IN_BLOCK = "func f() {\n\tif a {\n\t\tb()\n\t\t‸\n}\n"
+
+
+@pytest.mark.parametrize("script", [["\n", "\t}", "\nmore"], ["\t", "}", "\nmore"]])
+def test_a_closer_gets_its_indent_only_from_a_client_that_opted_in(scripted, script):
+    rich, plain = scripted(script, capabilities=RICH), scripted(script)
+    for session in (rich, plain):
+        session.open("a.go", "")
+    assert rich.accept(IN_BLOCK) == IN_BLOCK.replace("\t‸", "}")
+    assert plain.accept(IN_BLOCK) == IN_BLOCK.replace("‸", "")
+
+
+def test_the_model_chooses_which_statement_an_else_belongs_to(scripted):
+    session, head = scripted(["\n", "else:"], capabilities=RICH), "if a:\n  if b:\n    c()\n"
+    assert session.accept(f"{head}    ‸") == f"{head}else:"
+    assert session.accept(f"{head}    el‸") == f"{head}else:"
+
+
+def test_asking_for_a_dedent_costs_one_token_when_none_comes(scripted):
+    session = scripted(["\n", "\t\tc", "()", "\nmore"], capabilities=RICH)
+    session.open("a.go", "")
+    assert session.ghost(IN_BLOCK) == "c()"
+    assert session.last()["usage"]["generatedTokens"] == 1 + 3
+
+
+def test_a_rich_item_counts_in_the_clients_units_and_line_endings(scripted):
+    session = scripted(["=", " f('🚀', {"], capabilities=RICH)
+    session.open("a.js", "a\r\nb =")
+    (item,) = session.items_at(1, 3, invoked=False)
+    assert item["insertText"] == " f('🚀', {\r\n    \r\n})"
+    closers = [(3, 6, "'"), (9, 18, "\r\n}"), (2, 19, ")")]
+    (details,) = item["command"]["arguments"]
+    assert (details["cursor"], [tuple(closer.values()) for closer in details["closers"]]) == (16, closers)
+
+
+def test_an_alternative_is_finished_on_request(scripted):
+    session = scripted(["Y", ("es:\n", 0.5), "  a()"], ["Y", ("ou:\n", 0.4), "  b()"], capabilities=RICH)
+    first, other = session.items("Y", 1, invoked=True)
+    assert (first["insertText"], other["insertText"]) == ("es:\n  a()", "ou:")
+    params = {**session.place(1), "unfinished": other["command"]["arguments"][0]["unfinished"]}
+    assert session.client.request("llm/finishItem", params)["items"][0]["insertText"] == "ou:\n  b()"
+    assert session.client.request("llm/finishItem", {**params, "unfinished": "other"}) == {"items": []}
+
+
+def test_the_start_of_a_word_gets_suggestions(scripted):
+    assert scripted([" ", "Map, "]).accept("import { ‸Element }") == "import { Map, Element }"
+
+
+def test_tokens_that_end_the_line_alike_count_together(scripted):
+    session = scripted(["f", "(a", (")", 0.25), "\n"], ["(a", (")\n", 0.24)], ["(a", (")\n\n", 0.23)])
+    assert session.ghost("f‸") == "(a)"
+
+
 def test_healing_forces_the_typed_word(scripted):
     session = scripted(["c", ", os"], ["t", " collections"])
     assert session.infill("import collec")["text"] == ""
@@ -108,7 +162,7 @@ def test_a_60_kb_line_is_capped(scripted):
 def test_every_empty_answer_has_a_reason(scripted):
     session = scripted(["_", "current_"], ["?", ("guess", 0.05)], ["!", "# note"], settings={"stop": ["#"]})
     for marked, reason in [
-        ("get_‸user(id)", "before a word"),
+        ("get_‸user(id)", "inside a word"),
         ("x‸", "nothing to add"),
         ("?‸", "unsure"),
         ("!‸", "stop"),

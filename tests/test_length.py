@@ -6,27 +6,24 @@ from hypothesis import strategies as st
 
 from llm_ls.assist.document import Document
 from llm_ls.assist.known_words import known_ending
-from llm_ls.assist.place import Place
+from llm_ls.tokens.confidence import Candidate
 from llm_ls.tokens.output import Output
-from tests.editor import unmark
-
-
-def place_at(marked, language="python"):
-    text, cursor = unmark(marked)
-    document = Document(text, language=language)
-    point = document.point(text.count("\n", 0, cursor), cursor - text.rfind("\n", 0, cursor) - 1)
-    return document, Place(document, point, 9999)
+from tests.test_fitting import place_at
 
 
 def shown(marked, *pieces, invoked=False, language="python"):
-    """What is shown of these tokens, where a block costs little. A piece may come with its probability."""
-    place = place_at(marked, language)[1]
+    """What is shown of these tokens, where a block costs little.
+
+    A piece may come with its probability, and then with the other tokens that the model considered.
+    """
+    place = place_at(marked, language)
     output = Output(rules=place.rules(0.3, invoked))
-    for piece, probability in (each if isinstance(each, tuple) else (each, 1) for each in pieces):
+    for piece, probability, *others in (each if isinstance(each, tuple) else (each, 1) for each in pieces):
         if not output.finish_reason:
-            output.add(piece.encode(), probability)
-    output.finish(output.finish_reason or "eos")
-    return place.fit(output.text).text
+            output.add(piece.encode(), [Candidate(*each) for each in [(piece, probability), *others]])
+    if not output.finish_reason:
+        output.add_end(())
+    return place.fit(output.text, output.finish_reason).text
 
 
 @pytest.mark.parametrize(
@@ -40,13 +37,17 @@ def shown(marked, *pieces, invoked=False, language="python"):
         ("for ‸\nz()", "x in y:\n    b()\n    c()\nd()", "x in y:\n    b()\n    c()"),
         ("for ‸\n    z()", "x in y:\n    b()", "x in y:"),
         ("if (a) ‸", "{\n  b();\n}\nc();", "{\n  b();\n}"),
+        ("if (a) ‸", "{\n  b();\n} else {\n  c();\n}\nd();", "{\n  b();\n} else {\n  c();\n}"),
         ("if a ‸", "then\n  b()\nend\nc()", "then\n  b()\nend"),
         ("if a‸", ":\n  b()\nendless()", ":\n  b()"),
         ("if (a) ‸\n}", "{\n  b();\n}", "{\n  b();"),
         ("if a:\n    ‸\nz()", "b()\n" + "    b()\n" * 9, "b()"),
         ("if a:\n    ‸\nz()", "a()\n" + "    b()\n    c()\n" * 9, "a()\n    b()\n    c()"),
         ("if a:\n    ‸\nz()", "print()\n    print()\n    b()", "print()\n    print()\n    b()"),
-        ("a = ‸", "[" + "b, " * 60, "[b,"),
+        ("a = ‸", "b + " * 60, "b"),
+        ("grid = ‸", "[\n" + "    [0, 0],\n" * 7 + "]", "[\n" + "    [0, 0],\n" * 7 + "]"),
+        ("grid = ‸", "[\n" + "    [0, 0],\n" * 30, "[\n    [0, 0],\n]"),
+        ("abs(‸)", "delta)\nmore", "delta)"),
         ("a = ‸", "[" + "0, " * 15 + "0]", "[" + "0, " * 15 + "0]"),
         ("# ‸", "-" * 78, "-" * 78),
     ],
@@ -58,12 +59,18 @@ def test_extent(marked, text, kept):
 @pytest.mark.parametrize(
     ("pieces", "kept"),
     [
-        (["f", "(", "a", ", ", "b", ("c", 0.1)], "f("),
-        (["f", "(a)", " + ", ("c", 0.1)], "f(a) +"),
+        (["f", "(", "a", ", ", "b", ("c", 0.1)], "f"),
+        (["f", "(a)", " + ", ("c", 0.1)], "f(a)"),
+        (["a", " /", " 2", (".0", 0.2)], "a"),
+        (["a", " /", " 2", (";", 0.25, (".5", 0.24), ("0", 0.24))], "a"),
+        (["a", " /", " 2", (";", 0.25, (" +", 0.24), (" *", 0.24))], "a / 2"),
+        (["f", "(a", (")", 0.25, (")\n", 0.24), (")\n\n", 0.24)), "\n"], "f(a)"),
+        (["f", "(a", (")", 0.25, ("]", 0.24), (",", 0.24)), "\n"], "f"),
+        (["a", (" + b", 0.5), (" + c", 0.5)], "a"),
         (["f", '("(")', (".x", 0.1)], 'f("(")'),
         (["f", "(a)", ("\n", 0.1), "    g()"], "f(a)"),
         ([("f", 0.5), "(a)", "\n    ", ("g", 0.5), "()", "\n    h", ("i", 0.1)], "f(a)\n    g()"),
-        ([(piece, 0.95) for piece in "f(a, b[1])"], "f(a, b[1])"),
+        ([(piece, 0.75) for piece in "f(a, b[1])"], "f(a, b[1])"),
     ],
 )
 def test_confidence(pieces, kept):
@@ -86,16 +93,39 @@ def test_prose_comes_a_clause_at_a_time(text, kept):
 @pytest.mark.parametrize(
     ("marked", "text", "kept"),
     [
-        ("a {\n\tb {\n\t\t‸", "c\n        d {\n            e", "c\n\t\td {\n\t\t\te"),
+        ("a {\n\tb {\n\t\t‸", "c\n        d {\n            e", "c\n\t\td {\n\t\t\te\n\t\t}"),
         ("a {\n  b {\n    ‸", "c\n\t\td", "c\n    d"),
         ("a:\n\tb\n‸", "    c", "\tc"),
         ("a {\n\t‸", "f(x,\n\t  y)", "f(x,\n\t  y)"),
         ("a {\n\tb\n}\n‸", "/*\n * c\n */", "/*\n * c\n */"),
         ("a:‸", "\n\tb", "\n\tb"),
+        ("if a:\n    b\nc = ‸", '"""\n\td\n\t"""', '"""\n\td\n\t"""'),
     ],
 )
 def test_indentation_follows_the_file(marked, text, kept):
     assert shown(marked, text, invoked=True) == kept
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "text"),
+    [("make", "A = a \\\n    b\n‸", "all:\n\tcc a.c"), ("sh", "f() {\n  a\n}\n‸", "cat <<-END\n\tb\n\tc")],
+)
+def test_tabs_that_mean_something_stay(language, marked, text):
+    assert shown(marked, text, invoked=True, language=language) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("def f():\n    a()\n\n    b()\n\n\ndef g():", "def f():\n    a()\n\n    b()"),
+        ("@cache\ndef f():\n    a()\n```\nThis code", "@cache\ndef f():\n    a()"),
+        ("if a:\n    b()\nelse:\n    c()\nd()", "if a:\n    b()\nelse:\n    c()"),
+        ("import a\nimport b\n\nHere is why", "import a\nimport b"),
+        ("```\nThis code", ""),
+    ],
+)
+def test_a_block_at_the_top_level_ends_with_its_definition(text, kept):
+    assert shown("‸", text, invoked=True) == shown("‸", *text, invoked=True) == kept
 
 
 @given(st.text("ab {}\n:", max_size=30), st.sampled_from(["‸", "a:\n  ‸", "  b ‸\n  b"]))
@@ -117,5 +147,5 @@ def test_a_suggestion_is_the_same_however_it_is_cut_into_tokens(text, marked):
     ],
 )
 def test_the_file_finishes_a_word_only_when_it_is_clear(marked, ending):
-    document, place = place_at(marked)
+    document, place = Document(marked.replace("‸", "")), place_at(marked)
     assert known_ending(document, place.cursor, place.line_start) == ending

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bench.demo import SAMPLE
 from bench.waiting import wait_until
 from llm_ls.assist.ahead import PAUSE_SECONDS
 from llm_ls.replay.editor import ROOT_URI
@@ -42,6 +43,20 @@ def test_a_dismissed_suggestion_is_not_offered_again_there(scripted):
     assert "dismissed" in session.last()["reason"]
     assert (session.ghost("a = x‸"), session.ghost("b =‸")) == ("yz", " sum(xs)")
     assert session.ghost("a =‸", invoked=True) == " sum(xs)"
+
+
+def test_a_dismissal_outlasts_typing_elsewhere(scripted):
+    session = scripted(["=", " sum", "(xs)"])
+    assert session.ghost("top\nx\na =‸") == " sum(xs)"
+    tell(session, "llm/dismissed", "top\nx\na =‸")
+    for number in range(40):
+        session.ghost(f"top{number}‸\nx\na =")
+    assert session.ghost("top39\nx\na =‸") == ""
+
+
+def test_a_line_that_a_real_model_is_sure_of_comes_whole(connect, granite):
+    head = SAMPLE.read_text().partition("name} does not exist")[0]
+    assert connect({"model": granite}).ghost(f"{head}na‸\n        del self.items[name]\n").endswith('")')
 
 
 def test_an_unsure_word_is_finished_from_the_file(scripted):
@@ -149,7 +164,7 @@ def test_a_long_middle_is_folded_during_a_pause(scripted):
 @pytest.mark.parametrize("write", [write_hybrid, lambda path: write_random(path, recurrent=True)])
 def test_a_model_that_cannot_roll_back_gets_the_fast_path_and_the_same_text(tmp_path, connect, write):
     write(path := tmp_path / "m.gguf")
-    settings = {"model": str(path), "minConfidence": 0, "workAhead": False}
+    settings = {"model": str(path), "minConfidence": 0, "workAhead": False, "stop": [*"aeiou"]}
     warm, states = connect(settings), [f"{FILLER}{typed}‸\n{FILLER}" for typed in ("1", "12", "123", "14", "5")]
     texts, costs = zip(*((warm.ghost(state), warm.last()["usage"]["evaluatedTokens"]) for state in states), strict=True)
     assert costs[1:4] == (1, 1, 1)

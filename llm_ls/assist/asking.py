@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from llm_ls.assist.anchor import Anchors, cursor_gap
 from llm_ls.assist.context.project import Selection
-from llm_ls.assist.document import Document
+from llm_ls.assist.document import Document, with_lf
+from llm_ls.assist.memory import Answer
 from llm_ls.assist.place import Place
 from llm_ls.backends.backend import Backend
 from llm_ls.core.languages import is_prose
@@ -17,12 +18,16 @@ from llm_ls.core.requests import (
     MOST_CHARACTERS_PER_TOKEN,
     MOST_INLINE_TOKENS,
     AnchoredGap,
+    InlineRules,
     Priority,
     Request,
 )
+from llm_ls.core.results import Generation
 from llm_ls.core.settings import Settings
+from llm_ls.core.syntax import indent_of, leading_space
 
-OTHER_SUGGESTIONS = 2
+# Work that is done ahead stops after this many tokens.
+AHEAD_TOKENS = 48
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Surroundings:
     code_model: Callable[[], Backend]
     prose_model: Callable[[], Backend]
     documents: Callable[[], Iterable[Document]] = tuple  # the last edited first
+    takes_rich_items: Callable[[], bool] = lambda: False  # whether the editor can change the indent and move the cursor
 
 
 class Asking:
@@ -52,11 +58,30 @@ class Asking:
         gap = cursor_gap(document, place) if self.settings.anchor == "cursor" else self.anchors.gap(document, place)
         return replace(gap, files=self.selections.get(place.path, Selection()).files)
 
-    def request(
-        self, gap: AnchoredGap, place: Place, priority: Priority, invoked: bool = False, typed: str = ""
-    ) -> Request:
-        """`typed` is text that is expected at the cursor."""
-        rules = place.rules(self.settings.min_confidence, invoked, typed)
-        options = Options(max_tokens=MOST_INLINE_TOKENS, stop=self.settings.stop_for(place.language))
-        gap = replace(gap, typed=gap.typed + typed)
-        return Request(gap, options, priority, rules, alternatives=OTHER_SUGGESTIONS * invoked)
+    async def ask(
+        self,
+        gap: AnchoredGap,
+        place: Place,
+        priority: Priority,
+        rules: InlineRules,
+        alternatives: int = 0,
+        most_tokens: int = MOST_INLINE_TOKENS,
+    ) -> Generation:
+        if priority > Priority.KEYSTROKE:
+            most_tokens = min(most_tokens, AHEAD_TOKENS)
+        options = Options(max_tokens=most_tokens, stop=self.settings.stop_for(place.language))
+        return await self.backend(place.language).generate(Request(gap, options, priority, rules, alternatives))
+
+    async def ask_for_dedent(
+        self, gap: AnchoredGap, place: Place, priority: Priority, rules: InlineRules
+    ) -> tuple[Answer, Generation] | None:
+        """Healing holds the model to the indent that Enter gave the line. So it is first asked without that.
+
+        It stops at its first token unless it writes a closer or a branch further left.
+        """
+        if not (self.surroundings.takes_rich_items() and place.is_auto_indented):
+            return None
+        gap = replace(gap, typed=gap.typed.removesuffix(place.line_start))
+        rules = replace(rules, extent="body", line_start="", dedent_from=indent_of(place.line_start))
+        text = with_lf((generation := await self.ask(gap, place, priority, rules)).text)
+        return Answer(place, text.lstrip(), generation.finish_reason, leading_space(text)), generation

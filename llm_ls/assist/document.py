@@ -9,6 +9,8 @@ from typing import NamedTuple
 # Only LF, CRLF and CR end lines; str.splitlines knows more.
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]*\Z")
 BOM = "\ufeff"
+# A model's text ends at one of these: an editor could not show it, and might act on it.
+CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 BLOCK = 32  # lines that are joined at once
 # For each position encoding but UTF-32: its codec, and the bytes in one unit.
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2)}
@@ -20,6 +22,11 @@ class Point(NamedTuple):
 
     def moved(self, columns: int) -> "Point":
         return Point(self.line, self.column + columns)
+
+    def after(self, text: str) -> "Point":
+        """Where a text with LF endings ends, if it starts here."""
+        breaks = text.count("\n")
+        return Point(self.line + breaks, len(text.rpartition("\n")[2])) if breaks else self.moved(len(text))
 
 
 START = Point(0, 0)
@@ -99,9 +106,13 @@ class Document:
         self.size += len(joined) - sum(map(len, self._lines[first : end.line + 1]))
         self._lines[first : end.line + 1] = lines
 
-    def with_inserted(self, point: Point, text: str) -> "Document":
+    def copy(self) -> "Document":
         other = copy.copy(self)
         other._lines = self._lines.copy()
+        return other
+
+    def with_inserted(self, point: Point, text: str) -> "Document":
+        other = self.copy()
         other.replace(point, point, text)
         return other
 

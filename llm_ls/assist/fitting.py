@@ -1,111 +1,199 @@
-"""Fits the model's text to what already stands after the cursor on its line."""
+"""Fits the model's text to what already stands after the cursor, so that accepting it leaves the file balanced."""
 
-import os
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from llm_ls.core.syntax import CLOSERS, OPENERS, QUOTES, SEPARATORS, SYNTAX
+from llm_ls.assist.balance import Balance
+from llm_ls.assist.document import Point
+from llm_ls.assist.pairs import MULTI_LINE_QUOTES, Pair
+from llm_ls.core.sequences import common_start
+from llm_ls.core.syntax import leading_space
 
-ONLY_CLOSERS = re.compile(r"""[)\]}"'`\s]*(?:[;,:]\s*)?""")
-LINE_END = re.compile(r"\s*(?:$|#|//|/\*|--)")
-# Ghost text could not show one, and an editor might act on it.
-CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+SEPARATORS = (";", ",", ":")
 
 
-class Fitted(NamedTuple):
+class Closer(NamedTuple):
+    """A client that accepts only n characters, where `opens` < n <= `closes`, puts `text` after the cursor."""
+
+    opens: int
+    closes: int
     text: str
+
+
+class Suggestion(NamedTuple):
+    text: str = ""  # with LF endings
     replaces: int = 0  # characters after the cursor
+    indent: str | None = None  # a new one for the cursor's line
+    cursor: int | None = None  # where in the text typing goes on, if not at its end
+    closers: tuple[Closer, ...] = ()
+    unfinished: str = ""  # the whole first line of an alternative whose later lines have not been asked for
+
+    def start(self, cursor: Point, line_start: str) -> tuple[Point, str]:
+        """Where its edit starts, and what the edit holds before the text."""
+        return (cursor, "") if self.indent is None else (Point(cursor.line, 0), self.indent + line_start.lstrip())
+
+    def plain(self, rest: str) -> "Suggestion":
+        """The same for a client that can only insert at the cursor. `rest` is what follows that on its line."""
+        if self.indent is not None:
+            return Suggestion()
+        text = self.text
+        if self.cursor is not None and text[: self.cursor].endswith((" ", "\t")):
+            text = text[: self.cursor].rstrip() + text[self.cursor :]  # nobody would be typing on that blank line
+        # Editors draw an insertion better than a replacement, so what ends both stays where it is.
+        shared = common_start(text[::-1], rest[: self.replaces][::-1])
+        return Suggestion(text[: len(text) - shared], self.replaces - shared)
 
 
-def is_only_closers(rest: str, line_start: str) -> bool:
-    """True of a blank rest too. The model is then asked for the whole line, as if they were not there."""
-    strings = (match for match in SYNTAX.finditer(line_start + rest) if match[0][0] in QUOTES)
-    return bool(ONLY_CLOSERS.fullmatch(rest)) and all(string.start() < len(line_start) for string in strings)
+def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str) -> Suggestion:
+    """For a cursor with at most closers after it. The model wrote its line without them, and that replaces them.
+
+    `unit` is one level of the file's indent.
+    """
+    text = without_doubled_closer(text.rstrip(), balance)
+    if not is_whole or leaves_string_open(text, balance):
+        text = balance.clean_beginning(text.partition("\n")[0])
+    text, replaced = over_closers(text, balance)
+    replaces = sum(len(closer.text) for closer in replaced)
+    left = balance.rest[replaces:].strip()
+    is_in_bracket = bool(left.rstrip(";,:"))
+    unclosed = balance.opened_by(text)[::-1] if left else balance.unclosed(text)
+    unclosed = [pair for pair in unclosed if not pair.is_quote or pair.closer in MULTI_LINE_QUOTES]
+    if not text.strip():
+        return Suggestion()
+    ending, cursor = closing_lines(text, unclosed, unit)
+    if is_in_bracket and text.startswith("\n") and not replaced:
+        ending += "\n" + leading_space(balance.line_start)  # the user's closer ends the block, on a line of its own
+        cursor = cursor or len(text)
+    elif left and not unclosed and (shorter := before_loose_end(text, balance)) != text:
+        return fit_line_end(shorter, True, balance, unit)
+    text += ending
+    return Suggestion(text, replaces, None, cursor, closers_of(text, balance, replaced))
 
 
-def has_room_for_block(rest: str, line_start: str) -> bool:
-    return not rest.strip() or (line_start.endswith("{") and is_only_closers(rest, line_start))
+def leaves_string_open(text: str, balance: Balance) -> bool:
+    quotes = (pair for pair in balance.opened_by(text) if pair.is_quote and pair.closer not in MULTI_LINE_QUOTES)
+    return balance.knows_language and any(quotes)
 
 
-def fit(text: str, line_start: str, rest: str) -> Fitted:
-    text = CONTROL_CHARACTER.split(text)[0]
-    if not rest.strip():
-        return Fitted(text.rstrip())
-    if text.startswith("\n") and has_room_for_block(rest, line_start):
-        closer = next((index for index in outer_marks(text, line_start) if text[index] == "}"), 0)
-        return Fitted(text[:closer] if text[:closer].strip() else "")
-    text = text.partition("\n")[0]
-    if is_only_closers(rest, line_start):
-        return over_closers(text.rstrip(), line_start, rest)
-    text = without_overlap(before_doubled_closer(text, line_start, rest), rest)
-    return Fitted(text if text.strip() else "")
-
-
-def outer_marks(text: str, line_start: str, rest: str = "") -> Iterator[int]:
-    """Where the text closes a bracket or string that it did not open, or has a separator outside its own."""
-    depth, cursor = 0, len(line_start)
-    for match in SYNTAX.finditer(line_start + text + rest):
-        start, last = match.start() - cursor, match.end() - 1 - cursor
-        if start < 0 <= last:  # the cursor's string, which has brackets of its own, as in f"{name}"
-            yield from (index for index in outer_marks(text[:last], "") if text[index] in CLOSERS)
-            if last < len(text):
-                yield last
-        elif not 0 <= last < len(text) or text[last] in QUOTES:
-            continue
-        elif text[last] in OPENERS:
-            depth += 1
-        elif depth:
-            depth -= text[last] in CLOSERS
-        else:
-            yield last
-
-
-def open_brackets(text: str) -> int:
-    return sum((mark in OPENERS) - (mark in CLOSERS) for mark in SYNTAX.findall(text))
-
-
-def over_closers(text: str, line_start: str, rest: str) -> Fitted:
-    """Replaces those closers after the cursor that the text brings itself."""
-    covered = matched_size = 0
-    for index in outer_marks(text, line_start, rest):
-        character = text[index]
-        if not rest[covered:].lstrip().startswith(character) or (
-            character in ",:" and not LINE_END.match(text, index + 1)
-        ):
-            continue
-        position = rest.index(character, covered)
-        if not text[:index].endswith(rest[covered:position]):
-            text = text[:index]  # going on would take away the user's space before this closer
-            break
-        covered, matched_size = position + 1, index + 1
-    if covered and rest[covered:].lstrip().startswith(tuple(SEPARATORS)):
-        text = text[:matched_size]  # the line's own ending contradicts what the model went on with
-    # Editors draw an insertion better than a replacement, so keep what ends both.
-    shared = len(os.path.commonprefix([text[::-1], rest[:covered][::-1]]))  # noqa: RUF071 - not paths
-    return Fitted(text[: len(text) - shared], covered - shared)
-
-
-def before_doubled_closer(text: str, line_start: str, rest: str) -> str:
-    closed_by_rest = {rest[index] for index in outer_marks(rest, line_start)} - set(SEPARATORS)
-    spare = open_brackets(line_start + rest)
-    for index in outer_marks(text, line_start, rest):
-        if text[index] in closed_by_rest and (text[index] in QUOTES or spare <= 0):
-            return text[:index]
-        spare -= text[index] in CLOSERS
+def without_doubled_closer(text: str, balance: Balance) -> str:
+    if (offset := balance.doubled_closer(text)) is not None:
+        text = text[:offset].rstrip()
+    # The file may already hold the closer of a block that the first line opens.
+    first_line = text.partition("\n")[0]
+    if (opened := balance.opened_by(first_line)) and not balance.rest.strip() and not balance.unclosed(first_line):
+        ends = [pair for pair in balance.scan(text).open_at(len(first_line))[-len(opened) :] if pair.end <= len(text)]
+        return text[: ends[-1].closer_start].rstrip() if ends else text
     return text
 
 
-def without_overlap(text: str, rest: str) -> str:
-    """Cuts the text where it runs into the rest of the line, unless that is inside its own brackets or string."""
-    inside_strings = {i for match in SYNTAX.finditer(text) for i in range(match.start() + 1, match.end())}
+def over_closers(text: str, balance: Balance) -> tuple[str, list[Closer]]:
+    """Finds the closers after the cursor that the text brings itself, each with the spaces before it."""
+    rest, replaced, covered = balance.rest, list[Closer](), 0
+    in_text = {pair.start: pair for pair in balance.closed_by(text)}
+    for theirs in balance.closers_after or ():
+        if not (ours := in_text.get(theirs.start)):
+            return text, replaced
+        spaces = rest[covered : theirs.closer_start]
+        if not text[: ours.closer_start].endswith(spaces) and "\n" not in text:
+            return text[: ours.closer_start], replaced  # going on would take away the user's space before this closer
+        replaced.append(Closer(-1, ours.closer_start, spaces + theirs.closer))
+        covered = int(theirs.end)
+    end = len(without_comment(text, balance))
+    if (separator := rest[covered:].rstrip()) and text[:end].endswith(separator.lstrip()):
+        replaced.append(Closer(-1, end - 1, separator))
+    return text, replaced
+
+
+def without_comment(text: str, balance: Balance) -> str:
+    last = balance.scan(text).lexeme_at(len(text) - 1)
+    return text[: max(0, last.start)].rstrip() if last.kind == "comment" and last.start >= 0 else text
+
+
+def before_loose_end(text: str, balance: Balance) -> str:
+    """What can stand directly before the user's closers. A line that ends on an operator needs its next line."""
+    if any(pair.is_quote for pair in balance.scan(text).open_at(len(text))):
+        return text
+    text = without_comment(text, balance)
+    text = text[:-1] if text.endswith(SEPARATORS) else text
+    is_loose = re.search(r"(?:[-+*/%<=&|.\\]|=>|\s>)$", text) and not text.endswith(("++", "--", "...", "*/"))
+    return "" if is_loose or balance.scan(text).kind_at(len(text) - 1) == "operator" else text
+
+
+def closing_lines(text: str, unclosed: list[Pair], unit: str) -> tuple[str, int | None]:
+    """The lines that close these pairs, and the cursor's place. A block that has no body yet gets a blank line."""
+    if not unclosed:
+        return "", None
+    lines, innermost = [text.count("\n", 0, pair.start) for pair in unclosed], unclosed[0]
+    inner = {"*/": " * "}.get(innermost.closer, "" if innermost.is_quote else unit)
+    ending = f"\n{innermost.indent}{inner}" if lines[0] == text.count("\n") else ""
+    cursor = len(text + ending)
+    for number, pair in enumerate(unclosed):
+        is_on_new_line = not number or lines[number] != lines[number - 1] or pair.closer.isalpha()
+        ending += f"\n{pair.indent}" * is_on_new_line + " " * (pair.closer == "*/") + pair.closer
+    return ending, cursor
+
+
+def closers_of(text: str, balance: Balance, replaced: list[Closer]) -> tuple[Closer, ...]:
+    """What keeps each beginning of the text balanced, in the order in which it follows the cursor."""
+    closers = [with_line_break(text, closer) for closer in replaced]
+    for pair in balance.scan(text).pairs:
+        if pair.start >= 0 and pair.is_closed and pair.end <= len(text):
+            spaces = " " * (text[pair.closer_start - 1] == " " and (not pair.is_quote or pair.closer == "*/"))
+            closer = with_line_break(text, Closer(pair.start, pair.closer_start, spaces + pair.closer))
+            # A block's last line is put in place whole, since no later word is offered from it.
+            separator = re.match(r"[;,](?=\n|$)", text[int(pair.end) :])
+            if separator and "\n" in text[pair.start : pair.closer_start]:
+                is_theirs = any(each.closes == pair.end for each in replaced)
+                closer = closer._replace(text=closer.text + separator[0] * (not is_theirs))
+            closers.append(closer)
+    return tuple(sorted(closers, key=lambda closer: closer.closes))
+
+
+def with_line_break(text: str, closer: Closer) -> Closer:
+    """A closer that starts a line of the text brings that line's break and indent."""
+    own_line = re.search(r"\n[ \t]*\Z", text[: closer.closes])
+    return closer._replace(text=own_line[0] + closer.text.lstrip()) if own_line else closer
+
+
+def fit_mid_line(text: str, has_ended: bool, balance: Balance) -> Suggestion:
+    """For a cursor with text after it, which the model has seen. If it `has_ended` by itself, it wrote for that gap."""
+    rest = balance.rest
+    if (size := overlap(text, has_ended, balance)) is not None or (size := closer_overlap(text, balance)) is not None:
+        text = text[:size]
+    elif not (has_ended and balance.fits_before_rest(text)):
+        # Before a word, only a text that leads all the way up to it is of use.
+        text = "" if re.match(r"\w", rest) else balance.clean_beginning(text)
+        text = text if balance.fits_before_rest(text) else ""
+    return Suggestion(text, closers=closers_of(text, balance, [])) if text.strip() else Suggestion()
+
+
+def overlap(text: str, has_ended: bool, balance: Balance) -> int | None:
+    """Where the text runs into the rest of the line. If it ended by itself, resembling the rest is not enough."""
+    rest = balance.rest.rstrip()
     to_first_word = re.match(r"\W*\w+", rest)
-    retyped = re.compile(re.escape(to_first_word[0]) + r"\b" if to_first_word else re.escape(rest.rstrip()))
+    retyped = re.compile(re.escape(to_first_word[0]) + r"\b" if to_first_word else re.escape(rest))
     for index in range(len(text)):
-        tail = text[index:]
-        ends_between_words = not re.fullmatch(r"\w\w", rest[len(tail) - 1 : len(tail) + 1])
-        overlaps = retyped.match(tail) or (rest.startswith(tail) and ends_between_words)
-        closes_own_generic = tail.startswith(">") and text.count("<", 0, index) > text.count(">", 0, index)
-        if overlaps and index not in inside_strings and open_brackets(text[:index]) <= 0 and not closes_own_generic:
-            return text[:index]
-    return text
+        head, tail = text[:index], text[index:]
+        is_evident = tail.rstrip() == rest or (tail.rstrip() in SEPARATORS and rest.startswith(tail))
+        is_inside_word = re.fullmatch(r"\w\w", rest[len(tail) - 1 : len(tail) + 1])
+        is_likely = not has_ended and (retyped.match(tail) or (rest.startswith(tail) and not is_inside_word))
+        may_cut = (is_evident or is_likely) and not closes_own_angle(head, tail)
+        if may_cut and balance.fits_before_rest(head) and balance.fits_before_rest(head, text):
+            return index
+    return None
+
+
+def closer_overlap(text: str, balance: Balance) -> int | None:
+    """Where the text closes a pair that the rest of the line closes too."""
+    if balance.fits_before_rest(text):
+        return None
+    scan = balance.scan(text)
+    offsets = {*(pair.closer_start for pair in scan.closed_in(len(text))), *scan.strays}
+    return next((each for each in sorted(offsets)[::-1] if each >= 0 and balance.fits_before_rest(text[:each])), None)
+
+
+def closes_own_angle(head: str, tail: str) -> bool:
+    """Whether the tail starts with the end of a tag or a list of types that the head began. Lexers pair neither."""
+    if tag := re.match(r"\s*</([\w.-]+)", tail):
+        return len(re.findall(rf"<{re.escape(tag[1])}\b", head)) > head.count(f"</{tag[1]}")
+    return bool(re.match(r"\s*/?>", tail)) and head.count("<") > len(re.findall(r"(?<![-=])>", head))

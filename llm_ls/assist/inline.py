@@ -10,14 +10,14 @@ from llm_ls.assist.asking import Asking, Surroundings
 from llm_ls.assist.context.cells import among_cells
 from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.document import Document, Point, with_lf
-from llm_ls.assist.fitting import Fitted
+from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.known_words import known_ending
 from llm_ls.assist.memory import Answer, Memory
 from llm_ls.assist.place import Place
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.languages import is_prose
-from llm_ls.core.requests import Priority
-from llm_ls.core.results import FinishReason, Usage
+from llm_ls.core.requests import AnchoredGap, Priority
+from llm_ls.core.results import FinishReason, Generation, Usage
 from llm_ls.core.settings import Settings
 
 WHY_EMPTY: dict[FinishReason, str] = {
@@ -27,11 +27,14 @@ WHY_EMPTY: dict[FinishReason, str] = {
 }
 TEXT_CHANGED = "The text changed while the model was working."
 NOTHING_TO_ADD = "The model had nothing to add here."
+DOES_NOT_FIT = "The model's text did not fit with what follows the cursor."
+NEEDS_DEDENT = "The model's line belongs at another indent, which this editor does not let a suggestion change."
+MOST_SUGGESTIONS = 3
 
 
 @dataclass(frozen=True)
 class Suggestions:
-    items: tuple[Fitted, ...] = ()  # with LF endings
+    items: tuple[Suggestion, ...] = ()
     reason: str | None = None  # why there are none
     usage: Usage = field(default_factory=Usage)
     model_seconds: float = 0
@@ -51,27 +54,67 @@ class Suggester:
             return Suggestions(reason=reason)
         revision, (seen, place) = document.revision, self._look(document, cursor, added)
         if not invoked and (recalled := self._memory.recall(seen, place)):
-            left, answer = recalled
-            if answer.is_dismissed and left:
-                return Suggestions(reason="You dismissed this suggestion. Ask by hand.")
-            return fitted(place, [left], answer.finish_reason, Usage())
+            return self._show([recalled], invoked)
         self.ahead.stop()
         gap = self._asking.gap(seen, place)
         try:
-            request = self._asking.request(gap, place, Priority.KEYSTROKE, invoked)
-            generation = await self._asking.backend(place.language).generate(request)
+            answers, generations = await self._ask(gap, place, invoked)
         except LlmLsError as error:
             return Suggestions(reason=str(error))
-        text, is_stale = with_lf(generation.text), document.revision != revision
-        if not text and generation.finish_reason == "unsure" and not is_stale and not is_prose(place.language):
-            generation = replace(generation, text=(text := known_ending(seen, place.cursor, place.line_start)))
-        self._memory.keep(Answer(place, text, generation.finish_reason))
+        answer, is_stale = answers[0], document.revision != revision
+        if not answer.text and answer.finish_reason == "unsure" and not is_stale and not is_prose(place.language):
+            answers[0] = answer = answer._replace(text=known_ending(seen, place.cursor, place.line_start))
+        self._memory.keep(answer)
         if is_stale:
-            return Suggestions(reason=TEXT_CHANGED, usage=generation.usage)
+            return with_costs(Suggestions(reason=TEXT_CHANGED), generations)
         if not is_secret(document):
-            self.ahead.start(seen, place, gap, generation)
-        texts = [text, *map(with_lf, generation.others)]
-        return fitted(place, texts, generation.finish_reason, generation.usage, generation.model_seconds)
+            self.ahead.start(seen, place, gap, answer)
+        return with_costs(self._show(answers, invoked), generations)
+
+    async def finish(self, document: Document, cursor: Point, line: str) -> Suggestions:
+        """An alternative comes as its first line. This gives it with the rest of its block."""
+        revision, (seen, place) = document.revision, self._look(document, cursor)
+        if not line.startswith(place.line_start) or "\n" in line:
+            return Suggestions(reason=TEXT_CHANGED)
+        self.ahead.stop()
+        gap, typed = self._asking.gap(seen, place), line[len(place.line_start) :]
+        gap, rules = replace(gap, typed=gap.typed + typed), replace(place.rules(0, invoked=True), line_start=line)
+        try:
+            generation = await self._asking.ask(gap, place, Priority.KEYSTROKE, rules)
+        except LlmLsError as error:
+            return Suggestions(reason=str(error))
+        if document.revision != revision:
+            return Suggestions(reason=TEXT_CHANGED)
+        self._memory.keep(answer := Answer(place, typed + with_lf(generation.text), generation.finish_reason))
+        return with_costs(self._show([answer], invoked=True), [generation])
+
+    async def _ask(self, gap: AnchoredGap, place: Place, invoked: bool) -> tuple[list[Answer], list[Generation]]:
+        answers, generations, rules = [], [], place.rules(self._asking.settings.min_confidence, invoked)
+        if dedent := await self._asking.ask_for_dedent(gap, place, Priority.KEYSTROKE, rules):
+            answers, generations = [dedent[0]] if dedent[0].fit().text else [], [dedent[1]]
+        if invoked or not answers:
+            others = (MOST_SUGGESTIONS - 1 - len(answers)) * invoked
+            generations.append(first := await self._asking.ask(gap, place, Priority.KEYSTROKE, rules, others))
+            answers += [Answer(place, with_lf(each.text), each.finish_reason) for each in (first, *first.others)]
+        return answers, generations
+
+    def _show(self, answers: list[Answer], invoked: bool) -> Suggestions:
+        items: dict[str, Suggestion] = {}
+        for number, answer in enumerate(answers):
+            place, item = answer.place, answer.fit()
+            may_go_on = "\n" not in answer.text and answer.finish_reason == "line" and item.indent is None
+            if number and may_go_on and place.rules(0, invoked).extent != "line":
+                item = item._replace(unfinished=place.line_start + answer.text)
+            if adds := item._replace(indent=None).plain(place.rest).text:
+                items.setdefault(adds, item)
+        if not items:
+            return Suggestions(reason=why_empty(answers[0]))
+        if not invoked and any(self._memory.is_dismissed(answers[0].place, item) for item in items.values()):
+            return Suggestions(reason="You dismissed this suggestion. Ask by hand.")
+        if self._asking.surroundings.takes_rich_items():
+            return Suggestions(tuple(items.values()))
+        plain = tuple(each for item in items.values() if (each := item.plain(answers[0].place.rest)).text)
+        return Suggestions(plain, None if plain else NEEDS_DEDENT)
 
     def settle(self, document: Document, cursor: Point) -> None:
         if self._asking.settings.work_ahead and not self._why_not_automatic(document, cursor):
@@ -80,7 +123,7 @@ class Suggester:
 
     def dismiss(self, document: Document, cursor: Point) -> None:
         if recalled := self._memory.recall(*self._look(document, cursor)):
-            recalled[1].is_dismissed = True
+            self._memory.dismiss(recalled.place, recalled.fit())
 
     def _look(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, Place]:
         document, cursor = among_cells(document, cursor)
@@ -96,11 +139,18 @@ class Suggester:
             return backend.status.error
         if backend.status.state == "downloading":
             return f"The model is still downloading ({backend.status.progress or 0:.0%})."
-        if re.match(r"\w", document.after(cursor, 1)):
-            return "The cursor is directly before a word. Ask by hand."
+        if re.fullmatch(r"\w\w", document.before(cursor, 1) + document.after(cursor, 1)):
+            return "The cursor is inside a word. Ask by hand."
         return None
 
 
-def fitted(place: Place, texts: list[str], reason: FinishReason, usage: Usage, model_seconds: float = 0) -> Suggestions:
-    items = tuple(item for item in dict.fromkeys(map(place.fit, texts)) if item.text)
-    return Suggestions(items, None if items else WHY_EMPTY.get(reason, NOTHING_TO_ADD), usage, model_seconds)
+def why_empty(answer: Answer) -> str:
+    adds_nothing = answer.text.strip() in answer.place.rest
+    return WHY_EMPTY.get(answer.finish_reason, NOTHING_TO_ADD if adds_nothing else DOES_NOT_FIT)
+
+
+def with_costs(suggestions: Suggestions, generations: list[Generation]) -> Suggestions:
+    evaluated = sum(each.usage.evaluated_tokens for each in generations)
+    generated = sum(each.usage.generated_tokens for each in generations)
+    usage = Usage(generations[-1].usage.prompt_tokens, evaluated, generated)
+    return Suggestions(suggestions.items, suggestions.reason, usage, sum(each.model_seconds for each in generations))

@@ -1,58 +1,118 @@
-"""The text around a cursor, and the rules for a suggestion there."""
+"""The text around a cursor, the rules for a suggestion there, and what shows of the model's answer."""
 
+import functools
+import re
 from typing import Literal
 
-from llm_ls.assist.document import Document, Point
-from llm_ls.assist.fitting import Fitted, fit, has_room_for_block, is_only_closers
-from llm_ls.assist.indentation import indent_unit, reindent
+from llm_ls.assist.balance import Balance
+from llm_ls.assist.document import CONTROL_CHARACTER, Document, Point
+from llm_ls.assist.fitting import Suggestion, fit_line_end, fit_mid_line
+from llm_ls.assist.indentation import branch_indent, has_meaningful_tabs, indent_unit, reindent
 from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import InlineRules
-from llm_ls.core.syntax import OPENS_BLOCK, indent_of
+from llm_ls.core.results import FinishReason
+from llm_ls.core.syntax import BRANCH_WORDS, OPENS_BLOCK, first_word, indent_of, leading_space
 
-MOST_LINE_CHARACTERS = 1000
+MOST_LINE_CHARACTERS, MOST_LEXED = 1000, 20_000
 # The suffix gets a small share of the window.
 SUFFIX_DIVISOR = 4
+CUT_IN_A_LINE = ("unsure", "length", "loop")
 
 
 class Place:
-    """Taken at one moment."""
+    """It holds copies of the text, so later edits to the document do not change it."""
 
     def __init__(self, document: Document, cursor: Point, limit: int) -> None:
         self.cursor, self.limit, self.path, self.language = cursor, limit, document.path, document.language
-        self.before, after = document.before(cursor, limit), document.after(cursor, MOST_LINE_CHARACTERS)
+        self.before = document.before(cursor, limit)
         self.line_start = self.before[-MOST_LINE_CHARACTERS:].rpartition("\n")[2]
-        self.rest = after.partition("\n")[0]
-        # With closers in the suffix, every auto-paired bracket would cost evaluating it again.
-        self.skips_rest = is_only_closers(self.rest, self.line_start) and len(self.rest) < MOST_LINE_CHARACTERS
-        self.suffix = document.after(
-            document.line_end(cursor.line) if self.skips_rest else cursor, limit // SUFFIX_DIVISOR
+        self.rest = document.after(cursor, MOST_LINE_CHARACTERS).partition("\n")[0]
+        line_end = document.line_end(cursor.line)
+        is_huge = line_end.column > MOST_LINE_CHARACTERS
+        self._above = "" if is_huge else document.before(Point(cursor.line, 0), MOST_LEXED)
+        self._below = document.after(line_end, MOST_LEXED)
+        self.line_above = self._above.rstrip()[-MOST_LINE_CHARACTERS:].rpartition("\n")[2]
+        self.next_line = next(
+            (line.rstrip() for line in self._below[:MOST_LINE_CHARACTERS].split("\n") if line.strip()), ""
         )
-        self.next_line = next((line.rstrip() for line in after.split("\n")[1:] if line.strip()), "")
+        # With closers in the suffix, every auto-paired bracket would cost evaluating it again.
+        self.skips_rest = len(self.rest) < MOST_LINE_CHARACTERS and (
+            not self.rest.strip() or self.balance.closers_after is not None
+        )
+        self.suffix = document.after(line_end if self.skips_rest else cursor, limit // SUFFIX_DIVISOR)
 
-    def rules(self, min_confidence: float, invoked: bool = False, typed: str = "") -> InlineRules:
-        """`typed` is text that is expected at the cursor."""
-        above, _, line_start = (self.before[-2 * MOST_LINE_CHARACTERS :] + typed).rpartition("\n")
-        extent = self._extent(above.rstrip().rpartition("\n")[2], line_start, invoked)
-        confidence = 0 if invoked else min_confidence
-        return InlineRules(extent, line_start, self.next_line, confidence, waits_for_block=invoked)
+    @functools.cached_property
+    def balance(self) -> Balance:
+        return Balance(self.language, self._above, self.line_start, self.rest, self._below)
 
-    def _extent(self, above: str, line_start: str, invoked: bool) -> Literal["clause", "line", "body", "scope"]:
+    @functools.cached_property
+    def _unit(self) -> str | None:
+        return indent_unit(self.before + "x\n" + self.suffix)
+
+    @property
+    def is_auto_indented(self) -> bool:
+        """Whether the line holds only what Enter gave it, after a statement that may have been its block's last."""
+        is_as_above = self.line_start == leading_space(self.line_above) != "" and not self.rest.strip()
+        return is_as_above and not is_prose(self.language) and not self.balance.is_in_text
+
+    def rules(self, min_confidence: float, invoked: bool = False) -> InlineRules:
+        confidence, is_code = 0 if invoked else min_confidence, not is_prose(self.language)
+        return InlineRules(self._extent(invoked), self.line_start, self.next_line, confidence, invoked, is_code)
+
+    def _extent(self, invoked: bool) -> Literal["clause", "line", "body", "scope"]:
         if is_prose(self.language) and not invoked:
             return "clause"
-        if not has_room_for_block(self.rest, line_start):
-            return "line"
-        indent, below = indent_of(line_start), indent_of(self.next_line)
-        if invoked or (indent_of(above) < indent > below and OPENS_BLOCK.search(above)):
+        if self.rest.strip():
+            return "body" if self.skips_rest else "line"
+        indent, below = indent_of(self.line_start), indent_of(self.next_line)
+        if invoked or (indent_of(self.line_above) < indent > below and OPENS_BLOCK.search(self.line_above)):
             return "scope"  # the first line of an empty block
         return "body" if below <= indent else "line"
 
-    def next_line_start(self, typed: str) -> str:
-        """What Enter would add after this text, with an editor's usual indent."""
-        line = (self.line_start + typed).rpartition("\n")[2]
-        deeper = (indent_unit(self.before) or "    ") if OPENS_BLOCK.search(line) else ""
-        return "\n" + line[: len(line) - len(line.lstrip())] + deeper
+    def after_enter(self) -> str:
+        """What Enter would add at the end of this line, with an editor's usual indent."""
+        deeper = (self._unit or "    ") if OPENS_BLOCK.search(self.line_start + self.rest) else ""
+        return "\n" + leading_space(self.line_start) + deeper
 
-    def fit(self, text: str) -> Fitted:
-        if "\n" in text or not self.line_start:
-            text = reindent(text, self.line_start, self.before + "x\n" + self.suffix)
-        return fit(text, self.line_start, self.rest)
+    def fit(self, text: str, reason: FinishReason, indent: str | None = None) -> Suggestion:
+        """`indent` is the one that the model chose for the line, if it was asked without the user's."""
+        text, *after_control = CONTROL_CHARACTER.split(text)
+        is_whole = "\n" in text or not (reason in CUT_IN_A_LINE or after_control)
+        if reason == "length":  # it may have ended anywhere
+            text = text.rpartition("\n")[0] if "\n" in text else re.sub(r"\w+$", "", text)
+        if not text.strip():
+            return Suggestion()
+        if not self.skips_rest:
+            return fit_mid_line(text.partition("\n")[0], reason in ("eos", "clause") and "\n" not in text, self.balance)
+        if is_prose(self.language) and not self.rest.strip():
+            return Suggestion(text.rstrip())
+        if indent is None and (indent := self._own_indent(text)) is not None:
+            text = text.partition("\n")[0]  # the later lines were written for the wrong indent
+        if indent is None or indent == leading_space(self.line_start):
+            return fit_line_end(self._reindented(text), is_whole, self.balance, self._unit or "    ")
+        moved = Balance(self.language, self._above, indent + self.line_start.lstrip(), self.rest, self._below)
+        suggestion = fit_line_end(text, is_whole, moved, self._unit or "    ")
+        return suggestion._replace(indent=indent) if suggestion.text else suggestion
+
+    def _own_indent(self, text: str) -> str | None:
+        """Where the line belongs, if it is a closer or a branch that still has the indent of the block above."""
+        typed_indent, line = leading_space(self.line_start), self.line_start + text.partition("\n")[0]
+        if typed_indent != leading_space(self.line_above) or not typed_indent or self.balance.is_in_text:
+            return None
+        scan, word = self.balance.scan(text), first_word(line)
+        enclosing = scan.open_at(len(typed_indent) - len(self.line_start))[-1:]
+        for pair in enclosing:
+            is_closer = pair.is_closed and pair.closer_start == len(typed_indent) - len(self.line_start)
+            if is_closer or (pair.closer.isalpha() and word in BRANCH_WORDS and word != "case"):
+                return pair.indent if indent_of(pair.indent) < indent_of(typed_indent) else None
+        return None if enclosing else branch_indent(line, self._above)
+
+    def _reindented(self, text: str) -> str:
+        if (
+            ("\n" not in text and self.line_start)
+            or not self._unit
+            or has_meaningful_tabs(self.language, self.before + text)
+        ):
+            return text
+        scan = self.balance.scan(text)
+        return reindent(text, self.line_start, self._unit, lambda offset: scan.kind_at(offset) in ("string", "literal"))

@@ -8,10 +8,12 @@ from llm_ls.backends.backend import OnPiece
 from llm_ls.backends.endpoint import Endpoint, RemoteError
 from llm_ls.core.requests import Priority, Request, Text
 from llm_ls.core.results import Alternative, Generation, Span, Token, Usage
+from llm_ls.tokens.confidence import Candidate
 from llm_ls.tokens.output import Output
 from llm_ls.tokens.prompts import Prompt
 
 UNKNOWN_ID = -1
+MOST_LOGPROBS = 5  # some servers refuse to list more
 
 
 def body_of(request: Request, prompt: Prompt, markers: frozenset[int]) -> dict[str, object]:
@@ -22,7 +24,7 @@ def body_of(request: Request, prompt: Prompt, markers: frozenset[int]) -> dict[s
         "stream": True,
         "stream_options": {"include_usage": True},
         "max_tokens": 1 if only_reads else options.max_tokens + len(prompt.owed),
-        "logprobs": options.top_probs or (1 if request.rules and request.rules.min_confidence else None),
+        "logprobs": options.top_probs or (MOST_LOGPROBS if request.rules and request.rules.min_confidence else None),
         "ignore_eos": options.on_eos == "ignore",
         "stop_token_ids": [] if options.on_eos == "ignore" else sorted(markers),
         **dict.fromkeys(("repeat_penalty", "repetition_penalty"), options.repeat_penalty),
@@ -46,6 +48,12 @@ def token_in(choice: Any) -> Token:
     return Token(token_id, tuple(data), math.exp(sum(filter(None, logprobs))), tuple(alternatives))
 
 
+def candidates_of(token: Token) -> list[Candidate]:
+    text = bytes(token.bytes).decode()
+    others = (Candidate(each.text or "", each.probability) for each in token.alternatives if each.text != text)
+    return [Candidate(text, token.probability), *others]
+
+
 async def write(
     endpoint: Endpoint, request: Request, prompt: Prompt, markers: frozenset[int], on_piece: OnPiece | None
 ) -> Generation:
@@ -63,10 +71,10 @@ async def write(
                         output.finish("unsure")
                         break
                 # The probability of a word that is partly typed says little of its ending.
-                new, probability, owed = data[len(owed) :], 1 if owed else token.probability, owed[len(data) :]
+                new, candidates, owed = data[len(owed) :], [] if owed else candidates_of(token), owed[len(data) :]
                 if new and generated < options.max_tokens:
                     generated += 1
-                    output.add(new, probability, token)
+                    output.add(new, candidates, token)
                 has_ended = choice.get("finish_reason") == "stop" or token.id in markers
                 if not output.finish_reason and (
                     choice.get("finish_reason") or has_ended or generated >= options.max_tokens

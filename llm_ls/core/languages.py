@@ -14,6 +14,7 @@ COMMENTS = {
 LINE_COMMENT = {language: comment for comment, languages in COMMENTS.items() for language in languages.split()}
 BY_ENDING = {"py": "python", "js": "javascript", "ts": "typescript", "rb": "ruby", "rs": "rust", "pl": "perl"}
 BY_ENDING |= {"md": "markdown", "txt": "plaintext", "yml": "yaml", "hs": "haskell", "jl": "julia", "h": "c"}
+BY_ENDING |= {"jsx": "javascriptreact", "tsx": "typescriptreact", "mk": "makefile"}
 
 
 def is_prose(language: str) -> bool:
@@ -27,5 +28,7 @@ def comment_of(language: str) -> str:
 
 def language_of(file: str) -> str:
     """For commands, which have no editor to say."""
+    if file.rpartition("/")[2].lower() in ("makefile", "gnumakefile"):
+        return "makefile"
     ending = file.rpartition(".")[2].lower() if "." in file else ""
     return BY_ENDING.get(ending, ending)

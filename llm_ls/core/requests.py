@@ -90,6 +90,9 @@ class InlineRules(Struct, frozen=True):
     next_line: str  # the first line below that is not blank
     min_confidence: float
     waits_for_block: bool = False  # otherwise, later lines come only if they cost little
+    is_code: bool = True
+    # If set, the line was asked for without its indent, and is wanted only as a closer or branch left of this column.
+    dedent_from: int = 0
 
 
 class Choice(Struct, frozen=True):

@@ -65,7 +65,7 @@ class Generation(Struct, frozen=True, rename="camel", omit_defaults=True):
     usage: Usage
     truncated: bool
     spans: tuple[Span, ...] | None = None
-    others: tuple[str, ...] = ()  # alternatives to a suggestion
+    others: tuple["Generation", ...] = ()  # alternatives to a suggestion
     model_seconds: float = 0
     # For requests that want these instead of text.
     ids: tuple[int, ...] = ()

@@ -75,7 +75,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
         float,
         Meta(ge=0, le=1),
         about(
-            "An automatic suggestion ends where the model's confidence falls below this. "
+            "How sure the model must be of a line for it to show unasked. "
             "0 shows everything, 0.1 is eager, and 0.5 is careful.",
             "a number from 0 (show everything) to 1",
         ),

@@ -1,16 +1,13 @@
-"""The little syntax that most languages share."""
+"""What most languages share in how their lines look. Brackets and strings are the lexer's business."""
 
 import re
 
-OPENERS, CLOSERS, QUOTES, SEPARATORS = "([{", ")]}", "\"'`", ";,:"
-# A string, or one bracket or separator. An apostrophe in a word or a Rust lifetime opens no string.
-SYNTAX = re.compile(
-    r"""
-    "(?:\\.|[^"\\\n])*" | `(?:\\.|[^`\\])*` | (?<![&<])(?<![^\WrbfuRBFUL])'(?:\\.|[^'\\\n])*' | [()\[\]{};,:]
-    """,
-    re.VERBOSE,
-)
 OPENS_BLOCK = re.compile(r"(?:[:(\[{]|=>|\b(?:then|do|else|begin|repeat)|\bfunction\b[^()]*\([^()]*\))\s*$")
+# A line that starts with one of these ends a block, and stands further left than the line above it.
+CLOSING_WORDS = (")", "]", "}", "</", "end", "fi", "done", "esac")
+BRANCH_WORDS = ("else", "elif", "elseif", "elsif", "except", "finally", "rescue", "ensure", "case", "default")
+# A quote may make the word before it a string's prefix, and a hyphen may join a name, as in CSS.
+GOES_ON_WITH_WORD = re.compile(r"""[\w'"]|-(?![->=])""")
 
 
 def indent_of(line: str) -> int:
@@ -18,12 +15,17 @@ def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def unclosed(text: str) -> int | None:
-    """The place of the first bracket that the text opens and does not close."""
-    places: list[int] = []
-    for match in SYNTAX.finditer(text):
-        if match[0] in OPENERS:
-            places.append(match.start())
-        elif match[0] in CLOSERS:
-            del places[-1:]
-    return next(iter(places), None)
+def leading_space(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def first_word(line: str) -> str:
+    """The line's first word or mark. It is empty for a blank line."""
+    return match[0] if (match := re.search(r"\w+|</|\S", line)) else ""
+
+
+def splits_word(before: str, after: str) -> bool:
+    """Whether the place between these two texts is inside a name or a number."""
+    if not re.match(r"\w", before[-1:]):
+        return False
+    return bool(GOES_ON_WITH_WORD.match(after) or (after[:1] == "." and re.search(r"(?<!\w)\d\w*$", before[-40:])))

@@ -10,6 +10,7 @@ from llm_ls.core.results import Generation, Piece, Span, Token, Usage
 from llm_ls.engine.cache import Cache
 from llm_ls.engine.distribution import Distribution, Logits
 from llm_ls.engine.sampler import Chain, Greedy
+from llm_ls.tokens.confidence import CANDIDATES, Candidate
 from llm_ls.tokens.output import Output
 from llm_ls.tokens.prompts import Prompt
 from llm_ls.tokens.tokenizer import Tokenizer
@@ -92,9 +93,10 @@ class Writing:
 
     def _take_token(self, distribution: Distribution) -> None:
         token = self._choose(distribution)
+        candidates = self._candidates(distribution, token)
         if token in self._tokenizer.markers:
             wants_turn = self._options.on_eos == "newline"
-            self._output.finish("eos", self._hand_back(self._describe(distribution, token)) if wants_turn else ())
+            self._output.add_end(candidates, self._hand_back(self._describe(distribution, token)) if wants_turn else ())
             return
         self._sampler.accept(token)
         self._tokens.append(token)
@@ -103,9 +105,17 @@ class Writing:
         new, self._owed = piece[len(self._owed) :], self._owed[len(piece) :]
         if not only_repeats:
             self._generated += 1
-            is_given = len(self._tokens) - len(self._prompt.tokens) <= len(self._begin)
-            weighs = self._request.rules and self._request.rules.min_confidence and not is_given
-            self._output.add(new, distribution.probability(token) if weighs else 1, self._describe(distribution, token))
+            self._output.add(new, candidates, self._describe(distribution, token))
+
+    def _candidates(self, distribution: Distribution, chosen: int) -> list[Candidate]:
+        """Empty where confidence does not count, as for a token that was given."""
+        is_given = len(self._tokens) - len(self._prompt.tokens) < len(self._begin)
+        if is_given or not (self._request.rules and self._request.rules.min_confidence):
+            return []
+        tokens, tokenizer = list(dict.fromkeys([chosen, *distribution.likeliest(CANDIDATES)])), self._tokenizer
+        pieces = (b"" if token in tokenizer.markers else tokenizer.pieces[token][len(self._owed) :] for token in tokens)
+        texts = (piece.decode(errors="backslashreplace") for piece in pieces)
+        return list(map(Candidate, texts, distribution.probabilities(tokens)))
 
     def _choose(self, distribution: Distribution) -> int:
         if (count := len(self._tokens) - len(self._prompt.tokens)) < len(self._begin):

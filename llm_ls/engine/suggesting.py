@@ -78,7 +78,7 @@ class Alternatives:
         self._job = Suggesting(request, prompt, tokenizer, cache, is_fast)
         self._wanted = request.alternatives
         self._first: Generation | None = None
-        self._others: list[str] = []
+        self._others: list[Generation] = []
         self._forks: list[Fork] = []
 
     def take(self) -> None:
@@ -92,8 +92,8 @@ class Alternatives:
             self._forks = heapq.nlargest(
                 MOST_FORKS, (each for each in self._job.forks if each.probability > LEAST_FORK)
             )
-        elif all(differ(generation.text, text) for text in (self._first.text, *self._others)):
-            self._others.append(generation.text)
+        elif all(differ(generation.text, each.text) for each in (self._first, *self._others)):
+            self._others.append(generation)
         if self._forks and len(self._others) < self._wanted:
             self._job = self._start(self._forks.pop(0).tokens)
             return None

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 import msgspec
@@ -11,29 +11,41 @@ from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.asking import Surroundings
 from llm_ls.assist.document import Document, Point
-from llm_ls.assist.fitting import Fitted
+from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.inline import Suggester, Suggestions
 from llm_ls.assist.latest import Latest
 from llm_ls.lsp.documents import Documents
-from llm_ls.lsp.methods import add_standard
+from llm_ls.lsp.methods import add_own, add_standard
 from llm_ls.lsp.models import Models
 from llm_ls.lsp.places import AtPosition, range_of
 from llm_ls.lsp.reporter import Reporter
+
+RICH_ITEMS, ACCEPTED = "llmLsRichItems", "llm-ls.accepted"
+
+
+class AtUnfinished(AtPosition, frozen=True):
+    unfinished: str
 
 
 class InlineMethods:
     def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: Reporter) -> None:
         self._documents, self._models, self._reporter = documents, models, reporter
-        self._surroundings = Surroundings(models.code, models.notebook, documents.by_last_edit)
+        self._server = server
+        self._surroundings = Surroundings(models.code, models.notebook, documents.by_last_edit, self._takes_rich_items)
         self._suggester = Suggester(self._surroundings, models.settings)
         self._latest = Latest()
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
+        add_own(server, "llm/finishItem", AtUnfinished, self._finish)
         add_standard(server, "llm/cursor", self._settle)
         add_standard(server, "llm/dismissed", lambda params: self._tell(self._suggester.dismiss, params))
 
     def settings_changed(self) -> None:
         self._suggester.ahead.stop()
         self._suggester = Suggester(self._surroundings, self._models.settings)
+
+    def _takes_rich_items(self) -> bool:
+        experimental = self._server.client_capabilities.experimental
+        return isinstance(experimental, dict) and experimental.get(RICH_ITEMS) is True
 
     def _settle(self, raw_params: Any) -> None:
         self._models.code().start()
@@ -58,18 +70,52 @@ class InlineMethods:
             added = item[len(typed) :]
         invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
 
-        def convert(text: str, replaces: int) -> types.InlineCompletionItem:
-            span = range_of(document, start, cursor.moved(replaces))
-            return types.InlineCompletionItem(item + text.replace("\n", document.line_ending(cursor.line)), range=span)
+        found = await self._run(self._latest, self._suggester.suggest(document, cursor, invoked, added))
+        if selected:  # an editor shows only an item that begins as the selected one does
+            found = tuple(each for each in found if each.indent is None)
+        return types.InlineCompletionList([self._item(each, document, start, cursor, item) for each in found])
 
-        found = await self.suggest(self._latest, document, cursor, invoked, added)
-        return types.InlineCompletionList([convert(*each) for each in found])
+    async def _finish(self, params: AtUnfinished) -> types.InlineCompletionList:
+        if not (document := self._documents.get(params.text_document.uri)):
+            return self._refuse(self._documents.why_missing(params.text_document.uri))
+        cursor = params.position.point(document)
+        found = await self._run(self._latest, self._suggester.finish(document, cursor, params.unfinished))
+        return types.InlineCompletionList([self._item(each, document, cursor, cursor, "") for each in found])
 
-    async def suggest(
-        self, latest: Latest, document: Document, cursor: Point, invoked: bool, added: str = ""
-    ) -> tuple[Fitted, ...]:
+    def _item(
+        self, suggestion: Suggestion, document: Document, start: Point, cursor: Point, lead: str
+    ) -> types.InlineCompletionItem:
+        """`lead` takes the place of the text from `start` to the cursor."""
+        if suggestion.indent is not None:
+            start, lead = suggestion.start(cursor, document.before(cursor, cursor.column) if cursor.column else "")
+        span, ending = range_of(document, start, cursor.moved(suggestion.replaces)), document.line_ending(cursor.line)
+        item = types.InlineCompletionItem(lead + suggestion.text.replace("\n", ending), range=span)
+        if self._takes_rich_items():
+
+            def offset(size: int | None) -> int:
+                return document.units(lead + suggestion.text[:size].replace("\n", ending))
+
+            closers = [
+                {
+                    "opens": -1 if opens < 0 else offset(opens),
+                    "closes": offset(closes),
+                    "text": text.replace("\n", ending),
+                }
+                for opens, closes, text in suggestion.closers
+            ]
+            details = {"cursor": offset(suggestion.cursor), "closers": closers, "unfinished": suggestion.unfinished}
+            # Editors' own LSP clients drop an item's unknown fields, but keep its command.
+            item.command = types.Command("Accepted", ACCEPTED, arguments=[details])
+        return item
+
+    async def suggest_for_menu(self, latest: Latest, document: Document, cursor: Point) -> list[Suggestion]:
+        # Editors call a menu that typing opened "invoked" too, so every request counts as automatic.
+        found = await self._run(latest, self._suggester.suggest(document, cursor, invoked=False))
+        return [plain for each in found if (plain := each.plain(document.after(cursor, each.replaces + 1))).text]
+
+    async def _run(self, latest: Latest, work: Coroutine[Any, Any, Suggestions]) -> tuple[Suggestion, ...]:
         began = time.perf_counter()
-        if not (suggestions := await latest.run(self._suggester.suggest(document, cursor, invoked, added))):
+        if not (suggestions := await latest.run(work)):
             return ()
         self._reporter.suggested(suggestions, time.perf_counter() - began)
         return suggestions.items

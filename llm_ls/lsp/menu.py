@@ -7,13 +7,13 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.document import Document, Point
-from llm_ls.assist.fitting import Fitted
+from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.latest import Latest
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import add_standard
 from llm_ls.lsp.places import range_of
 
-Suggest = Callable[[Latest, Document, Point, bool], Awaitable[tuple[Fitted, ...]]]
+Suggest = Callable[[Latest, Document, Point], Awaitable[list[Suggestion]]]
 TRIGGERS = (".", "(", "[", " ")
 LONGEST_WORD = 200
 NEEDS_RESTART = "Restart llm-ls for completionMenu to take effect."
@@ -47,14 +47,11 @@ class Menu:
         items = []
         if self._is_on and (document := self._documents.get(params.text_document.uri)):
             cursor = document.point(params.position.line, params.position.character)
-            # Editors call a menu that typing opened "invoked" too, so every request counts as automatic.
-            items = [
-                item_of(each, document, cursor) for each in await self._suggest(self._latest, document, cursor, False)
-            ]
+            items = [item_of(each, document, cursor) for each in await self._suggest(self._latest, document, cursor)]
         return types.CompletionList(items=items, is_incomplete=self._is_on)
 
 
-def item_of(suggestion: Fitted, document: Document, cursor: Point) -> types.CompletionItem:
+def item_of(suggestion: Suggestion, document: Document, cursor: Point) -> types.CompletionItem:
     """It begins with the word begun, since editors filter items by that word."""
     word = re.split(r"\W", document.before(cursor, LONGEST_WORD))[-1]
     text = word + suggestion.text

@@ -43,7 +43,7 @@ class Server(LanguageServer):
         self._reporter = Reporter(self)
         self.models = Models(self._reporter.code_model_changed, self._reporter.notebook_model_changed)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
-        self._menu = Menu(self, self.documents, self._inline.suggest)
+        self._menu = Menu(self, self.documents, self._inline.suggest_for_menu)
         ChoosingMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)
         NotebookMethods(self, self.documents, self.models)

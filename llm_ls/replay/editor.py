@@ -41,6 +41,14 @@ def offset_of(text: str, at: dict[str, int]) -> int:
     return sum(len(line) + 1 for line in lines[: at["line"]]) + len(head)
 
 
+def added_by(items: list[Any], text: str, cursor: int) -> str:
+    """What accepting the first item adds at the cursor. Empty if it also changes the text after that."""
+    for item in items[:1]:
+        result = item["insertText"] + text[offset_of(text, item["range"]["end"]) :]
+        return str(result.removesuffix(text[cursor:])) if result.endswith(text[cursor:]) else ""
+    return ""
+
+
 class Editor:
     """Speaks to a language server as an editor would: UTF-16 positions, incremental edits."""
 

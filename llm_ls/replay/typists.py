@@ -9,12 +9,14 @@ import re
 import time
 from collections import Counter, defaultdict
 
-from llm_ls.core.syntax import CLOSERS, OPENERS, SYNTAX
 from llm_ls.replay.editor import Completer
 from llm_ls.replay.holes import Hole, Shape, bracketed_block, first_argument, plain_lines
 
 KEY_GAP, LINE_GAP, JUMP_GAP = 0.1, 0.3, 0.5
 WORD = re.compile(r"\s*(?:\w+|[^\w\s]+)")
+PAIRS = {"(": ")", "[": "]", "{": "}"}
+# An escaped character, a bracket, or a quote. An apostrophe in a word or a Rust lifetime opens no string.
+MARK = re.compile(r"""\\.|"{3}|[()\[\]{}"`]|(?<![\w&<])'|(?<=[^\w][rbf])'|(?P<only_closes>')""")
 
 
 class Typist:
@@ -99,18 +101,20 @@ class Typist:
 
 
 def closers_for(text: str) -> list[tuple[int, str]]:
-    """For each bracket that is still open, its place and its closer, the innermost first."""
+    """For each bracket or quote that an editor's auto-pairs would hold open, its place and closer, innermost first."""
     stack: list[tuple[int, str]] = []
-    for match in SYNTAX.finditer(text):
-        if match[0] in OPENERS:
-            stack.append((match.start(), CLOSERS[OPENERS.index(match[0])]))
-        elif match[0] in CLOSERS:
-            del stack[-1:]
+    for mark in MARK.finditer(text):
+        closers = [closer for _, closer in stack]
+        quotes = [closer for closer in closers if closer not in PAIRS.values()]
+        if mark[0] in quotes or closers[-1:] == [mark[0]]:
+            del stack[len(closers) - 1 - closers[::-1].index(mark[0]) :]
+        elif mark[0] in PAIRS or (mark[0][0] in "\"'`" and not quotes and not mark["only_closes"]):
+            stack.append((mark.start(), PAIRS.get(mark[0], mark[0])))
     return stack[::-1]
 
 
 class AutoPairing(Typist):
-    """The editor closes each bracket that is opened."""
+    """The editor closes each bracket or quote that is opened."""
 
     def pending(self, typed: str) -> str:
         return "".join(closer for _, closer in closers_for(typed.rpartition("\n")[2]))

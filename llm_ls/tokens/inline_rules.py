@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from llm_ls.core.requests import InlineRules
 from llm_ls.core.results import FinishReason
-from llm_ls.core.syntax import indent_of, unclosed
+from llm_ls.core.syntax import BRANCH_WORDS, CLOSING_WORDS, OPENS_BLOCK, first_word, indent_of
 
-CLOSING_LINE = re.compile(r"\s*(?:[)\]}]|(?:end|fi|done|esac)\b|</)")
 CLAUSE_END = re.compile(r"""\w.*?(?:[,;:.!?…]["'”’)]*(?=\s)|[，、；：。！？])""")
 # Rows of zeros and rulers repeat too, but not for this long.
-LOOP_CHARACTERS = 100
+LOOP_CHARACTERS, LOOP_ROWS = 100, 12
 LOOP = re.compile(r"(.{1,40}?)\1{3,}")
+# An instruct model closes its answer's code block with this, and then chats.
+FENCE = "```"
 
 
 class End(NamedTuple):
@@ -21,39 +22,57 @@ class End(NamedTuple):
 
 def inline_end(text: str, rules: InlineRules, finished: bool) -> End | None:
     """Ends the text before the first line that is one too many, leaves the scope, loops, or retypes the line below."""
-    lines = text.split("\n")
-    if rules.extent == "clause" and (clause := CLAUSE_END.search(lines[0])):
+    lines = (rules.line_start + text).split("\n")
+    if rules.extent == "clause" and (clause := CLAUSE_END.search(text.partition("\n")[0])):
         return End(clause.end(), "clause")
-    first_indent = indent_of(rules.line_start + lines[0])
-    before = 0  # where the text ends if this line is left out
+    if rules.dedent_from and not may_be_dedented(lines[0], rules.dedent_from, finished or len(lines) > 1):
+        return End(0, "line")
+
+    def size_of(count: int) -> int:
+        return max(0, len("\n".join(lines[:count])) - len(rules.line_start))
+
     for number, line in enumerate(lines):
-        is_complete = finished or number < len(lines) - 1
-        if number and is_outside(lines[: number + 1], first_indent, rules, is_complete):
-            return End(before, "line")
-        whole = line if number else rules.line_start + line
-        if is_complete and line.strip() and whole.rstrip() == rules.next_line:
-            return End(before, "suffix")
-        if (size := looped_characters(line)) is not None:
-            return End(before + bool(number) + size, "loop")
-        if is_complete and (count := looped_lines([rules.line_start + lines[0], *lines[1 : number + 1]])):
-            return End(len("\n".join(lines[: number + 1 - count])), "loop")
-        before += len(line) + bool(number)
+        is_complete, new = finished or number < len(lines) - 1, line if number else line[len(rules.line_start) :]
+        if (number and is_outside(lines[: number + 1], rules, is_complete)) or (
+            rules.is_code and line.startswith(FENCE)
+        ):
+            return End(size_of(number), "line")
+        if is_complete and new.strip() and line.rstrip() == rules.next_line:
+            return End(size_of(number), "suffix")
+        if (size := looped_characters(new)) is not None:
+            return End(size_of(number), "line") if number else End(size, "loop")
+        if is_complete and (count := looped_lines(lines[: number + 1])):
+            return End(size_of(number + 1 - count), "line")
     return None
 
 
-def is_outside(lines: list[str], first_indent: int, rules: InlineRules, is_complete: bool) -> bool:
-    """Of the last line. A body is what is deeper than the first line, and the line that closes it."""
+def may_start_with(line: str, words: tuple[str, ...], is_complete: bool) -> bool:
+    """Whether the line starts with one of the words, or still could."""
+    is_growing = not is_complete and any(word.startswith(line.lstrip()) for word in words)
+    return is_growing or first_word(line) in words
+
+
+def may_be_dedented(line: str, indent: int, is_complete: bool) -> bool:
+    return indent_of(line) < indent and may_start_with(line, CLOSING_WORDS + BRANCH_WORDS, is_complete)
+
+
+def is_outside(lines: list[str], rules: InlineRules, is_complete: bool) -> bool:
+    """Whether the last line has left the block that the first line opened, or the scope that it stands in."""
     *above, line = lines
+    first_indent, previous, has_body = indent_of(above[0]), above[-1], len(above) > 1
     if rules.extent in ("line", "clause"):
         return True
+    if rules.extent == "scope" and line.strip() and not indent_of(line) and not first_indent and rules.is_code:
+        # The top level has no end of its own, so it ends with the first definition or group of lines.
+        has_ended = has_body and (not previous.strip() or any(indent_of(each) for each in above if each.strip()))
+        return has_ended and not may_start_with(line, CLOSING_WORDS + BRANCH_WORDS, is_complete)
     if rules.extent == "scope":
         return bool(line.strip()) and indent_of(line) < first_indent
-    has_body, previous = len(above) > 1, above[-1]
-    if has_body and previous.strip() and indent_of(previous) <= first_indent:
-        return True
+    if has_body and previous.strip() and indent_of(previous) <= first_indent and not OPENS_BLOCK.search(previous):
+        return True  # the line above closed the block, and opened no other as "} else {" does
     if not line.strip():
         return is_complete and not has_body
-    may_close = has_body and (CLOSING_LINE.match(line) or (not is_complete and len(line.strip()) < len("done")))
+    may_close = has_body and may_start_with(line, CLOSING_WORDS, is_complete)
     return indent_of(line) < first_indent + (not may_close)
 
 
@@ -66,20 +85,11 @@ def looped_characters(line: str) -> int | None:
 
 
 def looped_lines(lines: list[str]) -> int:
-    """How many of the last lines are repeats. One or two lines may well come twice."""
+    """How many of the last lines are repeats. One or two lines may well come twice, and a table's rows more often."""
     for period in range(1, len(lines) // 2 + 1):
-        group, times = lines[-period:], 3 if period < 3 else 2
-        if lines[-period * times :] == group * times and any(map(str.strip, group)):
+        group = lines[-period:]
+        times = LOOP_ROWS if period == 1 and group[0].endswith(",") else 3 if period < 3 else 2
+        is_one_row = period > 1 and len(set(group)) == 1
+        if lines[-period * times :] == group * times and any(map(str.strip, group)) and not is_one_row:
             return period * (times - 1)
     return 0
-
-
-def unsure_end(text: str, guess_start: int) -> End:
-    """Ends the text before a guess: at a whole word of the first line, and else at a whole line."""
-    if (line_end := text.rfind("\n", 0, guess_start)) >= 0:
-        return End(line_end, "line")
-    while guess_start and re.fullmatch(r"\w\w", text[guess_start - 1 : guess_start + 1]):
-        guess_start -= 1
-    # Half of a call's arguments is no place to leave the user.
-    opener = unclosed(text[:guess_start])
-    return End(len(text[: guess_start if opener is None else opener + 1].rstrip()), "unsure")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from llm_ls.core.requests import InlineRules
 from llm_ls.core.results import FinishReason, Piece, Span, Token
-from llm_ls.tokens.inline_rules import End, inline_end, unsure_end
+from llm_ls.tokens.confidence import Candidate, Confidence
+from llm_ls.tokens.inline_rules import End, inline_end
 
 
 class Output:
@@ -21,7 +22,7 @@ class Output:
         self._reverse_prompts = set(reverse_prompts)
         self._stops = set(stops) - self._reverse_prompts
         self._rules = rules
-        self._confidence = 1.0
+        self._confidence = Confidence(rules.min_confidence) if rules else None
         self._streamed = self._streamed_spans = 0
         # Never flushed, so an unfinished character is dropped.
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
@@ -38,38 +39,35 @@ class Output:
     def is_inside_character(self) -> bool:
         return bool(self._decoder.getstate()[0])
 
-    def add(self, piece: bytes, probability: float = 1.0, token: Token | None = None) -> None:
-        old_size = len(self.text)
+    def add(self, piece: bytes, candidates: Sequence[Candidate] = (), token: Token | None = None) -> None:
+        """`candidates` are the likeliest tokens here, the chosen one first. With none, the piece counts as sure."""
+        before, old_size = self.text, len(self.text)
         self.text += self._decoder.decode(piece)
         self._open_tokens += filter(None, [token])
         if not self.is_inside_character:
             self._close_span()
         ends = [self._matched_end(old_size)]
-        if self._rules:
-            ends += [inline_end(self.text, self._rules, finished=False), self._weigh(old_size, probability)]
+        if self._rules and self._confidence:
+            doubt = self._confidence.weigh(before, candidates or [Candidate(self.text[old_size:], 1)])
+            ends += [doubt, inline_end(self.text, self._rules, finished=False)]
         if end := min(filter(None, ends), key=lambda end: end.size, default=None):
             self._cut(end.size)
             self.finish(end.reason)
 
-    def _weigh(self, old_size: int, probability: float) -> End | None:
-        """Each line is weighed on its own. Doubt about where a line ends takes nothing from it."""
-        assert self._rules
-        line_end, breaks, _ = self.text[old_size:].partition("\n")
-        self._confidence *= probability
-        if self._confidence < self._rules.min_confidence and (line_end.strip() or not breaks):
-            return unsure_end(self.text, old_size)
-        if breaks:
-            self._confidence = probability
-            if probability < self._rules.min_confidence:
-                return End(old_size + len(line_end), "line")
-        return None
+    def add_end(self, candidates: Sequence[Candidate], inserted: Sequence[Span] = ()) -> None:
+        """The model chose an end token, which is weighed like any other."""
+        if self._confidence and candidates and (doubt := self._confidence.weigh(self.text, candidates)):
+            self._cut(doubt.size)
+            self.finish(doubt.reason)
+        else:
+            self.finish("eos", inserted)
 
     def finish_at_line(self) -> None:
         self._cut(self.text.rindex("\n"))
         self.finish("line")
 
     def finish(self, reason: FinishReason, inserted: Sequence[Span] = ()) -> None:
-        if self._rules and (end := inline_end(self.text, self._rules, finished=True)):
+        if self._rules and reason != "unsure" and (end := inline_end(self.text, self._rules, finished=True)):
             self._cut(end.size)
             reason = end.reason
         self._close_span()

@@ -81,6 +81,12 @@ class Server:
             ["\t", "+other"],
             ["&", "-", "+", "-"],
             ["Q", "uiet"],
+            ["?", " != nil {"],
+            ["W", "idth(rows)) + g(2)"],
+            ["V", 'alid", () => {\n  run([1]);\n  stop();\n});'],
+            ["l", "se:"],
+            ["Y", ("es:\n", 0.5), "    one()"],
+            ["Y", ("ou:\n", 0.4), "    two()"],
             ["!", "<Esc>|\\ 'q' \"é\"\t<CR>"],
         )
         self._record.touch()

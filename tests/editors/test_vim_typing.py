@@ -1,6 +1,7 @@
 """Typing with the plugin, in Vim and Neovim in a terminal."""
 
 import random
+import re
 from contextlib import closing
 
 import pytest
@@ -30,6 +31,7 @@ def vim(running):
     running.run(
         "let v:errmsg = ''",
         "bwipeout!",
+        "set nopaste",
         "inoremap <Tab> x",
         "iunmap <Tab>",
         "unlet! g:llm_ls_enabled g:llm_ls_filetypes",
@@ -121,7 +123,7 @@ def test_a_word_ends_at_a_line_break(vim):
 def test_a_block_between_braces(vim):
     vim.run("call setline(1, '{}')")
     vim.type("a\x07\x07")
-    vim.shows("{}", "  go();")
+    vim.shows("{" if vim.is_neovim else "{}", "  go();", "}")
     vim.press("Tab")
     vim.holds("{", "  go();", "}")
 
@@ -160,6 +162,71 @@ def test_a_closer_stays_single_word_by_word(vim):
         vim.shows("猫 f(a, b):")
         vim.press("C-Right")
         vim.holds(line)
+
+
+def test_every_word_leaves_the_line_balanced(vim):
+    vim.type("in = abs(W)")
+    vim.press("Left")
+    vim.ask()
+    for line in ("Width)", "Width())", "Width(rows))", "Width(rows))", "Width(rows)) +", "Width(rows)) + g"):
+        vim.shows("n = abs(Width(rows)) + g(2)")
+        vim.press("C-Right")
+        vim.holds(f"n = abs({line}")
+    vim.press("C-Right")
+    vim.type("3")
+    vim.holds("n = abs(Width(rows)) + g(3)")
+
+
+def test_an_opened_block_gets_its_closer_and_typing_goes_on_inside(vim):
+    vim.type("i  if ?")
+    vim.shows("  if ? != nil {", "", "  }")
+    vim.press("Tab")
+    vim.type("0")
+    vim.holds("  if ? != nil {", "    0", "  }")
+
+
+@pytest.mark.parametrize("key", ["Tab", "C-Down"])
+def test_a_block_inside_auto_pairs(vim, key):
+    block = ['it("Valid", () => {', "  run([1]);", "  stop();", "});"]
+    vim.type('iit("V")')
+    vim.press("Left", "Left")
+    vim.ask()
+    vim.shows(*block)
+    for lines in [block] if key == "Tab" else ([block[0], "})"], [*block[:2], "})"], [*block[:3], "})"]):
+        vim.press(key)
+        vim.holds(*lines)
+
+
+def test_a_branch_lands_at_its_own_indent(vim):
+    vim.run("setlocal autoindent", "call setline(1, ['  if a:', '    b'])")
+    vim.type("Goel")
+    vim.shows("  if a:", "    b", "    else:")
+    vim.press("Tab")
+    vim.type("0")
+    vim.holds("  if a:", "    b", "  else:0")
+
+
+def test_the_alternative_that_is_cycled_to_is_finished_and_counted(vim):
+    vim.type("iY")
+    vim.ask()
+    vim.shows("Yes:", "    one()")
+    vim.press("C-g", "C-n")
+    vim.shows("You:", "    two()")
+    eventually(lambda: "2 of 2" in vim.screen()[-1], True)
+    vim.press("Tab")
+    vim.holds("You:", "    two()")
+    eventually(lambda: "INSERT" in vim.screen()[-1], True)
+
+
+def test_ghost_text_beside_a_matched_bracket_stays_grey(vim):
+    vim.run("let w:mine = matchadd('MatchParen', '[()]')", "highlight MatchParen ctermbg=9 guibg=#ff0000")
+    vim.type("i()")
+    vim.press("Left")
+    vim.ask()
+    vim.shows("(a, b):")
+    before_ghost = vim.screen(colours=True)[0].partition("a, b")[0].rpartition("(")[2]
+    vim.run("call matchdelete(w:mine)")
+    assert re.search(r"\x1b\[(?:0|49)m", before_ghost)  # the bracket's background has ended
 
 
 def test_typing_along_through_an_auto_pair(vim, server):
@@ -299,6 +366,7 @@ def test_nothing_is_requested_or_inserted_during_a_macro(vim, server):
     ("commands", "keys", "reason"),
     [
         ([], "R", "Replace mode"),
+        (["set paste"], "i", "Paste mode"),
         (["call setline(1, ['', ''])", "setlocal virtualedit=block"], "\x16jI", "several cursors"),
         (["setlocal buftype=nofile"], "i", "special buffer"),
         (["setlocal binary"], "i", "special buffer"),

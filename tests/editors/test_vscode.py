@@ -62,7 +62,7 @@ def running(server, tmp_path_factory):
     (project := folder / "project/.vscode").mkdir(parents=True)
     # The workspace stays untrusted, so every test also shows that these are ignored.
     (project / "settings.json").write_text(json.dumps({"llm-ls.command": "not-this", "llm-ls.model": "not-this"}))
-    for name in [*(f"file{number:02}.py" for number in range(20)), "notes.md", "words.txt", "switched.txt"]:
+    for name in [*(f"file{number:02}.py" for number in range(30)), "notes.md", "words.txt", "switched.txt"]:
         (project.parent / name).touch()
     cell = {"cell_type": "code", "source": [], "metadata": {}, "outputs": [], "execution_count": None}
     (project.parent / "book.ipynb").write_text(
@@ -72,7 +72,7 @@ def running(server, tmp_path_factory):
         flags = [f"--disable-{feature}" for feature in OFFLINE.split()]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         code = Code(browser.new_page(viewport={"width": 1100, "height": 600}), folder, server)
-        code.process, code.names = psutil.Process(process.pid), (f"file{number:02}.py" for number in range(20))
+        code.process, code.names = psutil.Process(process.pid), (f"file{number:02}.py" for number in range(30))
         code.configure()
         code.page.set_default_timeout(1000 * PATIENCE_SECONDS)
         code.page.goto(f"{url}/?{urlencode({'folder': project.parent})}")
@@ -226,6 +226,59 @@ def test_a_block_by_hand_line_by_line_then_dismissed(code):
     code.holds("    $a()\n")
     code.press("Escape")
     code.shows("    $a()", "")
+
+
+def test_every_word_leaves_the_line_balanced(code):
+    code.type("abs(W")
+    for line in ("Width)", "Width())", "Width(rows))", "Width(rows))", "Width(rows)) +"):
+        code.shows("abs(Width(rows)) + g(2)")
+        code.press("Control+ArrowRight")
+        code.holds(f"abs({line}")
+    code.shows("abs(Width(rows)) + g(2)")
+    code.press("Control+ArrowDown")
+    code.holds("abs(Width(rows)) + g(2)")
+
+
+def test_a_line_that_replaces_a_closer_is_accepted_whole(code):
+    code.type("def f(")
+    code.shows("def f(a, b):")
+    code.press("Control+ArrowDown")
+    code.holds("def f(a, b):")
+
+
+def test_an_opened_block_gets_its_closer_and_typing_goes_on_inside(code):
+    code.type("if ?")
+    code.shows("if ? != nil {", "", "}")
+    code.press("Tab")
+    code.holds("if ? != nil {\n    \n}")
+    expect(code.page.locator('[id="status.editor.selection"]')).to_contain_text("Ln 2, Col 5")
+
+
+def test_a_block_inside_auto_pairs_line_by_line(code):
+    block = ['it("Valid", () => {', "  run([1]);", "  stop();", "});"]
+    code.type('it("V')
+    for lines in ([block[0], "", "})"], [*block[:2], "", "})"], [*block[:3], "})"]):
+        eventually(lambda: block[2] in code.rows(), True)
+        code.press("Control+ArrowDown")
+        code.holds("\n".join(lines))
+
+
+def test_a_branch_lands_at_its_own_indent(code):
+    code.type("if a:\n0\nel")
+    eventually(lambda: code.rows()[-1].strip(), "else:")
+    code.press("Tab")
+    code.holds("if a:\n    0\nelse:")
+
+
+def test_the_alternative_that_is_cycled_to_is_finished_and_counted(code):
+    code.type("Y")
+    code.press("Alt+\\")
+    code.shows("Yes:", "    one()")
+    code.press("Alt+]")
+    expect(code.page.locator(".statusbar-item", has_text="2 of 2")).to_be_visible()
+    code.shows("You:", "    two()")
+    code.press("Tab")
+    code.holds("You:\n    two()")
 
 
 def test_a_word_of_japanese(code):

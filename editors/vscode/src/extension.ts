@@ -5,6 +5,7 @@ import { Server } from "./server";
 import { SECTION, Switches } from "./settings";
 import { showStatus, summarise } from "./statusItem";
 import { Suggestions } from "./suggestions";
+import { ACCEPTED } from "./target";
 import { registerNextWords } from "./words";
 
 const SETTLE_MS = 400;
@@ -14,8 +15,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const item = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Right);
   item.command = "llm-ls.why";
   const switches = new Switches();
-  const suggestions = new Suggestions(switches);
-  const server = new Server(context.extension, log, suggestions.middleware, refresh);
+  const suggestions = new Suggestions(switches, (editor, unfinished) => server.finishItem(editor, unfinished));
+  const server: Server = new Server(context.extension, log, suggestions.middleware, refresh);
 
   function whyOff(): string | undefined {
     const document = vscode.window.activeTextEditor?.document;
@@ -74,18 +75,20 @@ export function activate(context: vscode.ExtensionContext): void {
       log.show();
     }),
     command("why", async () => void vscode.window.showInformationMessage(`llm-ls: ${await why()}`)),
-    command("suggest", async () => {
-      // VS Code would keep the line that shows, and list the block behind it.
-      await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
-      await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
-    }),
+    command("suggest", () => suggestions.ask()),
     command("toggle", () => switches.toggle()),
     editorCommand("toggleLanguage", ({ document }) => switches.toggleLanguage(document)),
     editorCommand("toggleFile", ({ document }) => {
       switches.toggleFile(document);
       refresh();
     }),
-    editorCommand("acceptWord", (editor) => suggestions.acceptWord(editor)),
+    editorCommand("acceptWord", (editor) => suggestions.accept(editor, "word")),
+    editorCommand("acceptLine", (editor) => suggestions.accept(editor, "line")),
+    editorCommand("next", (editor) => suggestions.cycle(editor, 1)),
+    editorCommand("previous", (editor) => suggestions.cycle(editor, -1)),
+    vscode.commands.registerCommand(ACCEPTED, (back: number) => {
+      return vscode.window.activeTextEditor && suggestions.onAccepted(vscode.window.activeTextEditor, back);
+    }),
     editorCommand("dismiss", (editor) => {
       suggestions.forget();
       server.tell("llm/dismissed", editor);

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { CloseAction, ErrorAction, LanguageClient, type Middleware } from "vscode-languageclient/node";
+import { CloseAction, ErrorAction, type InitializeParams, type InlineCompletionList, LanguageClient, type Middleware } from "vscode-languageclient/node";
 import { install, installedProgram } from "./installer";
 import { hasDefaultCommand, SECTION, serverCommand, serverSettings } from "./settings";
 
@@ -29,10 +29,19 @@ function offer(show: typeof vscode.window.showErrorMessage, message: string, act
   });
 }
 
+function placeOf({ document, selection: { active } }: vscode.TextEditor): object {
+  return { textDocument: { uri: document.uri.toString() }, position: { line: active.line, character: active.character } };
+}
+
 /** The library shows up to three messages for one failure. We show one, which says what to do. */
 class QuietClient extends LanguageClient {
   override error(message: string, data?: unknown): void {
     super.error(message, data instanceof Error ? data.message : data, false);
+  }
+
+  protected override fillInitializeParams(params: InitializeParams): void {
+    super.fillInitializeParams(params);
+    params.capabilities.experimental = { llmLsRichItems: true };
   }
 }
 
@@ -94,11 +103,16 @@ export class Server {
     return token ? client.sendRequest<Result>(method, params, token) : client.sendRequest<Result>(method, params);
   }
 
+  async finishItem(editor: vscode.TextEditor, unfinished: string): Promise<vscode.InlineCompletionItem[]> {
+    const list = await this.request<InlineCompletionList>("llm/finishItem", { ...placeOf(editor), unfinished });
+    const result = await this.running?.client.protocol2CodeConverter.asInlineCompletionResult(list);
+    return result?.items ?? [];
+  }
+
   /** A hint about the place of the cursor. */
-  tell(method: string, { document, selection }: vscode.TextEditor): void {
-    const position = { line: selection.active.line, character: selection.active.character };
+  tell(method: string, editor: vscode.TextEditor): void {
     if (this.running?.client.isRunning()) {
-      void this.running.client.sendNotification(method, { textDocument: { uri: document.uri.toString() }, position });
+      void this.running.client.sendNotification(method, placeOf(editor));
     }
   }
 

@@ -1,54 +1,76 @@
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
 import type { Switches } from "./settings";
+import { acceptPart, itemOf, leadsTo, type Target, targetOf, type Unit } from "./target";
 
 /** The latest reply, and the line that it was made for. */
 interface Offer {
   document: vscode.TextDocument;
   lineCount: number;
   cursor: vscode.Position;
-  before: string;
   after: string;
-  items: vscode.InlineCompletionItem[];
+  targets: Target[];
+  /** VS Code is given only this one, since it would not tell us which of several it shows. */
+  shown: Target;
+  isInvoked: boolean;
 }
 
-const UNSPACED_SCRIPT = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
+export type Finish = (editor: vscode.TextEditor, unfinished: string) => Promise<vscode.InlineCompletionItem[]>;
 
-/** Decides which of VS Code's requests reach the server. */
+const COUNT_MS = 4000;
+
+function run(command: string, ...parameters: unknown[]): Thenable<unknown> {
+  return vscode.commands.executeCommand(`editor.action.inlineSuggest.${command}`, ...parameters);
+}
+
+/** Decides which of VS Code's requests reach the server, and holds the suggestions on offer. */
 export class Suggestions {
   /** Why the last request was not sent. */
   skipped?: string;
   hasSeenEdit = false;
   private offer?: Offer;
   private wasDeleting = false;
+  private isAccepting = false;
+  private accepting = Promise.resolve();
+  /** The way to turn once a request by hand has brought the alternatives. */
+  private step = 0;
 
-  constructor(private readonly switches: Switches) {}
+  constructor(
+    private readonly switches: Switches,
+    private readonly finish: Finish,
+  ) {}
 
   readonly middleware: Middleware = {
     provideCompletionItem: (document, cursor, context, token, next) => {
       return this.switches.whyOff(document) ? [] : next(document, cursor, context, token);
     },
     provideInlineCompletionItems: async (document, cursor, context, token, next) => {
-      if (context.triggerKind === vscode.InlineCompletionTriggerKind.Automatic) {
-        const left = context.selectedCompletionInfo ? [] : this.typedAlong(document, cursor);
-        if (left.length) {
-          return left;
-        }
-        if ((this.skipped = this.switches.whyOff(document) ?? this.whyNotNow())) {
-          return [];
-        }
-      }
-      this.skipped = this.offer = undefined;
-      const { version, lineCount } = document;
+      const isInvoked = context.triggerKind === vscode.InlineCompletionTriggerKind.Invoke;
+      const selected = context.selectedCompletionInfo;
+      const held = selected ? undefined : this.typedAlong(document, cursor);
       const line = document.lineAt(cursor).text;
+      if (!isInvoked && held) {
+        return [itemOf(held.shown, line, cursor)];
+      }
+      if (!isInvoked && (this.skipped = this.switches.whyOff(document) ?? this.whyNotNow())) {
+        return [];
+      }
+      const { version, lineCount } = document;
+      const step = held ? this.step : 0;
+      this.skipped = this.offer = undefined;
+      this.step = 0;
       const result = await next(document, cursor, context, token);
       if (!result || document.version !== version) {
         return [];
       }
-      const items = Array.isArray(result) ? result : result.items;
-      const [before, after] = [line.slice(0, cursor.character), line.slice(cursor.character)];
-      this.offer = { document, lineCount, cursor, before, after, items };
-      return items;
+      const found = (Array.isArray(result) ? result : result.items).map((item) => targetOf(item, line, cursor.character));
+      const targets = held && step ? [held.shown, ...found.filter(({ text }) => text !== held.shown.text)] : found;
+      if (!targets[0]) {
+        return [];
+      }
+      this.offer = { document, lineCount, cursor, after: line.slice(cursor.character), targets, shown: targets[0], isInvoked };
+      this.turn(this.offer, step);
+      return [itemOf(this.offer.shown, line, cursor, selected?.range.start.character)];
     },
   };
 
@@ -56,7 +78,8 @@ export class Suggestions {
     if (contentChanges.length && document === vscode.window.activeTextEditor?.document) {
       this.hasSeenEdit = true;
       this.wasDeleting = contentChanges.every((change) => change.text === "");
-      if (this.wasDeleting || contentChanges.some((change) => change.range.start.line !== this.offer?.cursor.line)) {
+      const isElsewhere = contentChanges.some((change) => change.range.start.line !== this.offer?.cursor.line);
+      if (!this.isAccepting && (this.wasDeleting || isElsewhere)) {
         this.offer = undefined;
       }
     }
@@ -66,21 +89,97 @@ export class Suggestions {
     this.offer = undefined;
   }
 
-  /** VS Code's own command takes a whole Japanese sentence for one word. */
-  async acceptWord(editor: vscode.TextEditor): Promise<void> {
-    const cursor = editor.selection.active;
-    const [item, ...others] = this.typedAlong(editor.document, cursor);
-    const typed = item?.range ? cursor.character - item.range.start.character : 0;
-    const ghost = typeof item?.insertText === "string" && !others.length ? item.insertText.slice(typed) : "";
-    const [word] = new Intl.Segmenter(undefined, { granularity: "word" }).segment(ghost);
-    if (word && UNSPACED_SCRIPT.test(word.segment)) {
-      await editor.edit((edit) => {
-        edit.insert(cursor, word.segment);
-      });
-      await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger", { explicit: false });
+  async ask(step = 0): Promise<void> {
+    this.step = step;
+    await run("hide"); // or VS Code would keep the line that shows, and list the block behind it
+    await run("trigger");
+  }
+
+  async cycle({ document, selection }: vscode.TextEditor, step: number): Promise<void> {
+    const offer = this.typedAlong(document, selection.active);
+    if (!offer) {
+      await run(step > 0 ? "showNext" : "showPrevious"); // another extension's suggestion
+    } else if (offer.isInvoked) {
+      this.turn(offer, step);
+      await this.redraw();
     } else {
-      await vscode.commands.executeCommand("editor.action.inlineSuggest.acceptNextWord");
+      await this.ask(step);
     }
+  }
+
+  /** Keys may come faster than edits are made, so each waits for the one before. */
+  accept(editor: vscode.TextEditor, unit: Unit): Promise<void> {
+    return (this.accepting = this.accepting.catch(() => undefined).then(() => this.acceptNow(editor, unit)));
+  }
+
+  /** After Tab, the cursor goes back into a block whose closer came with the suggestion. */
+  async onAccepted(editor: vscode.TextEditor, back: number): Promise<void> {
+    if (back) {
+      const cursor = editor.document.positionAt(editor.document.offsetAt(editor.selection.active) - back);
+      editor.selection = new vscode.Selection(cursor, cursor);
+      await this.redraw();
+    }
+  }
+
+  private async acceptNow(editor: vscode.TextEditor, unit: Unit): Promise<void> {
+    const { document } = editor;
+    const cursor = editor.selection.active;
+    const offer = this.typedAlong(document, cursor);
+    if (!offer) {
+      await run(unit === "word" ? "acceptNextWord" : "acceptNextLine");
+      return;
+    }
+    const line = document.lineAt(cursor).text;
+    const { range, text, behind, left } = acceptPart(offer.shown, line, cursor, unit);
+    const lines = text.split("\n");
+    const column = (lines.length > 1 ? 0 : range.start.character) + (lines.at(-1)?.length ?? 0);
+    this.offer = {
+      ...offer,
+      lineCount: document.lineCount + (text + behind).split("\n").length - 1,
+      cursor: new vscode.Position(cursor.line + lines.length - 1, column),
+      after: (behind + line.slice(range.end.character)).replace(/\r?\n.*/s, ""),
+      targets: [left],
+      shown: left,
+    };
+    this.isAccepting = true;
+    try {
+      // A snippet is the one edit that also places the cursor.
+      const snippet = new vscode.SnippetString().appendText(text).appendTabstop(0).appendText(behind);
+      await editor.insertSnippet(snippet, range, { undoStopBefore: true, undoStopAfter: true, keepWhitespace: true });
+    } finally {
+      this.isAccepting = false;
+    }
+    await run("trigger", { explicit: false });
+  }
+
+  private turn(offer: Offer, step: number): void {
+    const { targets } = offer;
+    const index = (targets.indexOf(offer.shown) + step + targets.length) % targets.length;
+    offer.shown = targets[index] ?? offer.shown;
+    if (step || targets.length > 1) {
+      vscode.window.setStatusBarMessage(`Suggestion ${String(index + 1)} of ${String(targets.length)}`, COUNT_MS);
+    }
+    void this.finishShown(offer);
+  }
+
+  /** An alternative comes as its first line, and gets its later lines once the user looks at it. */
+  private async finishShown(offer: Offer): Promise<void> {
+    const [editor, { shown, document }] = [vscode.window.activeTextEditor, offer];
+    if (!editor || !shown.unfinished) {
+      return;
+    }
+    const [{ version }, cursor] = [document, editor.selection.active];
+    const [item] = await this.finish(editor, shown.unfinished);
+    if (item && this.offer === offer && offer.shown === shown && document.version === version) {
+      offer.shown = targetOf(item, document.lineAt(cursor).text, cursor.character);
+      offer.targets = offer.targets.map((each) => (each === shown ? offer.shown : each));
+      await this.redraw();
+    }
+  }
+
+  private async redraw(): Promise<void> {
+    await run("hide");
+    await run("trigger", { explicit: false });
   }
 
   private whyNotNow(): string | undefined {
@@ -90,22 +189,18 @@ export class Suggestions {
     return this.wasDeleting ? "The last key deleted text." : undefined;
   }
 
-  /** The items of the offer whose beginning has been typed, with their ranges stretched over that. */
-  private typedAlong(document: vscode.TextDocument, cursor: vscode.Position): vscode.InlineCompletionItem[] {
+  /** The offer, if the user has only typed along one of its targets. It keeps those that still fit. */
+  private typedAlong(document: vscode.TextDocument, cursor: vscode.Position): Offer | undefined {
     const offer = this.offer;
     if (offer?.document !== document || offer.lineCount !== document.lineCount || offer.cursor.line !== cursor.line) {
-      return [];
+      return undefined;
     }
     const line = document.lineAt(cursor).text;
-    const grown = cursor.character - offer.cursor.character;
-    if (grown < 0 || !line.startsWith(offer.before) || line.slice(cursor.character) !== offer.after) {
-      return [];
+    if (cursor.isBefore(offer.cursor) || line.slice(cursor.character) !== offer.after) {
+      return undefined;
     }
-    return offer.items.flatMap(({ insertText, range }) => {
-      const typed = line.slice(range?.start.character, cursor.character);
-      return range && typeof insertText === "string" && insertText.startsWith(typed) && insertText !== typed
-        ? [new vscode.InlineCompletionItem(insertText, range.with({ end: range.end.translate(0, grown) }))]
-        : [];
-    });
+    offer.targets = offer.targets.filter((target) => leadsTo(target, line, cursor.character));
+    offer.shown = offer.targets.includes(offer.shown) ? offer.shown : (offer.targets[0] ?? offer.shown);
+    return offer.targets.length ? offer : undefined;
   }
 }

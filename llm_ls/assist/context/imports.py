@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from llm_ls.assist.document import Document, Point
+from llm_ls.assist.document import START, Document, Point
 
 HEAD_LINES, HEAD_CHARACTERS = 300, 20_000
 STATEMENT = re.compile(
@@ -23,7 +23,10 @@ SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/i
 
 
 def imports_above(document: Document, point: Point) -> tuple[str, ...]:
-    return tuple(STATEMENT.findall(document.before(min(point, Point(HEAD_LINES, 0)), HEAD_CHARACTERS)))
+    lines = document.after(START, HEAD_CHARACTERS).split("\n")
+    head = lines[: min(point.line, HEAD_LINES, len(lines) - 1)]  # the last line may have been cut short
+    head += [line[: point.column] for line in lines[point.line : point.line + 1] if point.line < HEAD_LINES]
+    return tuple(STATEMENT.findall("\n".join(head)))
 
 
 def named_paths(statement: str, file: Path) -> Iterator[list[str]]:

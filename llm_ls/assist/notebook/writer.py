@@ -6,8 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from llm_ls.assist.document import BOM
-from llm_ls.assist.fitting import CONTROL_CHARACTER
+from llm_ls.assist.document import BOM, CONTROL_CHARACTER
 from llm_ls.assist.latest import Latest
 from llm_ls.assist.notebook.marks import Mark
 from llm_ls.assist.notebook.page import Page, Stretch

@@ -58,6 +58,9 @@ function! llm_ls#ghost#draw(text, over) abort
     call s:add_inline(column, s:expand_tabs(strpart(first, start, end - start), virtcol('.') - 1 + start))
     let [start, column] = [end + len(character), column + len(character)]
   endfor
+  if !empty(later) && !empty(rows)
+    call s:hide_rest(column)
+  endif
   call s:add_below(map(copy(rows), 's:expand_tabs(v:val.text, 0)'))
   call s:lay_out_again()
   return empty(rows) ? size : rows[-1].end
@@ -107,11 +110,19 @@ function! s:add_inline(column, text) abort
   if empty(a:text)
     return
   elseif has('nvim')
-    let options = {'virt_text': [[a:text, 'LlmLsGhost']], 'virt_text_pos': 'inline', 'hl_mode': 'combine'}
+    let options = {'virt_text': [[a:text, 'LlmLsGhost']], 'virt_text_pos': 'inline', 'hl_mode': 'replace'}
     call nvim_buf_set_extmark(0, s:namespace, s:line - 1, a:column - 1, options)
   else
     call prop_add(s:line, a:column, {'type': 'llm_ls', 'text': a:text})
     let s:properties += 1
+  endif
+endfunction
+
+" The rest of the line shows on the suggestion's last row, where it will go. Only Neovim can cover it here.
+function! s:hide_rest(column) abort
+  let cover = repeat(' ', strdisplaywidth(strpart(getline('.'), a:column - 1)))
+  if has('nvim') && !empty(cover)
+    call nvim_buf_set_extmark(0, s:namespace, s:line - 1, a:column - 1, {'virt_text': [[cover]], 'virt_text_pos': 'overlay'})
   endif
 endfunction
 

@@ -72,15 +72,38 @@ function! s:can_jump_in_snippet() abort
         \ || (has('nvim') && luaeval('require("llm_ls.neighbours").can_jump_in_snippet()'))
 endfunction
 
-" Types the text in place of so many characters after the cursor, as an undo step of its own.
+" Makes an edit as an undo step of its own. It types `text`, and `behind` after the cursor, in place of `replaced`
+" characters. If it `reindents`, the text before the cursor becomes `line_start`.
 "
 " Typed keys reach the . command and need no register. 'paste' keeps them literal now. It will be off when they are
 " repeated, so each line break also removes whatever comment leader and indent the editor adds.
-function! llm_ls#keys#type(text, replaced) abort
-  let keys = substitute(a:text, '[\x01-\x09\x0b-\x1f\x7f]', {match -> "\<C-V>" . printf('%03d', char2nr(match[0]))}, 'g')
-  let keys = join(split(keys, "\n", 1), "\<CR>x\<C-U>0\<C-D>")
+function! llm_ls#keys#type(edit) abort
+  let keys = repeat("\<Del>", a:edit.replaced)
+  if a:edit.reindents
+    let indent = matchstr(a:edit.line_start, '^\s*')
+    let word = strpart(a:edit.line_start, len(indent))
+    let keys .= "0\<C-D>" . s:moves("\<Left>", word) . s:literal(indent) . s:moves("\<Right>", word)
+  endif
+  let keys .= s:literal(a:edit.text . a:edit.behind)
+  if a:edit.behind =~# "\n"
+    " An arrow key tells the editor that typing goes on elsewhere.
+    let column = 1 + len(matchstr(a:edit.line_start . a:edit.text, "[^\n]*$"))
+    let keys .= printf("\<Left>\<Cmd>call cursor(line('.') - %d, %d)\<CR>", count(a:edit.behind, "\n"), column)
+  else
+    let keys .= s:moves("\<Left>", a:edit.behind)
+  endif
   let [begin, end] = map([1, 0], {_, on -> "\<Cmd>call llm_ls#keys#set_literal(" . on . ")\<CR>"})
-  call feedkeys("\<C-G>u" . begin . repeat("\<Del>", a:replaced) . keys . end, 'in')
+  call feedkeys("\<C-G>u" . begin . keys . end, 'in')
+endfunction
+
+function! s:literal(text) abort
+  let keys = substitute(a:text, '[\x01-\x09\x0b-\x1f\x7f]', {match -> "\<C-V>" . printf('%03d', char2nr(match[0]))}, 'g')
+  return join(split(keys, "\n", 1), "\<CR>x\<C-U>0\<C-D>")
+endfunction
+
+" Moves over the text within the same undo step.
+function! s:moves(key, text) abort
+  return repeat("\<C-G>U" . a:key, strchars(a:text, 1))
 endfunction
 
 function! llm_ls#keys#set_literal(on) abort

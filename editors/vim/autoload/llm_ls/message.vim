@@ -37,9 +37,28 @@ function! llm_ls#message#say(text) abort
     call llm_ls#message#log(a:text)
   endif
   if mode() !~# '^[cr]'
+    call s:hide_mode()
     redraw
     echo llm_ls#message#shorten(a:text, v:echospace, '... (:LlmLs log)')
   endif
+endfunction
+
+" The mode's name would cover a message at once, so it stays away until the next edit.
+function! s:hide_mode() abort
+  if mode(1) !~# '^\%([iR]\|ni\)' || !&showmode
+    return
+  endif
+  set noshowmode
+  augroup llm_ls_mode
+    autocmd!
+    autocmd TextChangedI,TextChangedP,CmdlineEnter * call s:show_mode()
+    autocmd ModeChanged *:n call s:show_mode()
+  augroup END
+endfunction
+
+function! s:show_mode() abort
+  autocmd! llm_ls_mode
+  set showmode
 endfunction
 
 function! llm_ls#message#reply(reply) abort

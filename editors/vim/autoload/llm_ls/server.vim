@@ -74,7 +74,11 @@ function! s:start() abort
   call llm_ls#server#request('initialize', {
         \ 'processId': v:null,
         \ 'rootUri': llm_ls#sync#uri(getcwd()),
-        \ 'capabilities': {'general': {'positionEncodings': ['utf-32']}, 'textDocument': {'inlineCompletion': {}}},
+        \ 'capabilities': {
+        \   'general': {'positionEncodings': ['utf-32']},
+        \   'textDocument': {'inlineCompletion': {}},
+        \   'experimental': {'llmLsRichItems': v:true},
+        \ },
         \ 'initializationOptions': get(g:, 'llm_ls_settings', {}),
         \ }, function('s:on_initialized'))
 endfunction

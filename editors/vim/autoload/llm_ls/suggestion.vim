@@ -1,13 +1,9 @@
 " The suggestion on offer, and the request for the next.
 "
-" An offer holds `targets`: what the cursor's line would become with each alternative. The ghost text is always
-" worked out from a target and the line as it is now, so it cannot be stale.
+" An offer holds `targets`, one for each alternative, and the `index` of the one that shows. See target.vim.
 
 let s:offer = {}
 let s:pending = {}
-
-let s:WORD = '^\_s*\%(\k.\{-}\>\|\%(\k\@![^[:space:]]\)\+\)'
-let s:UNITS = {'all': '^.*', 'line': "^\\_s*[^\n]*", 'word': s:WORD}
 
 function! s:here() abort
   let line = getline('.')
@@ -53,22 +49,25 @@ function! s:cancel() abort
   let s:pending = {}
 endfunction
 
-function! s:on_reply(reply) abort
+" The targets in a reply, if the line is still as it was asked for.
+function! s:targets_in(reply) abort
   let [request, s:pending] = [s:pending, {}]
   if has_key(a:reply, 'error')
-    return llm_ls#message#log(a:reply.error.message)
-  elseif request.here !=# s:here()
-    return
+    call llm_ls#message#log(a:reply.error.message)
+    return []
   endif
+  return request.here ==# s:here() ? mapnew(a:reply.result.items, 'llm_ls#target#from_item(v:val, request.here)') : []
+endfunction
+
+function! s:on_reply(reply) abort
+  let request = s:pending
   let targets = request.step && !empty(s:offer) ? [s:offer.targets[s:offer.index]] : []
-  for item in a:reply.result.items
-    let replaced = item.range.end.character - item.range.start.character
-    let target = request.here.before . item.insertText . strcharpart(request.here.after, replaced)
-    if index(targets, target) < 0
+  for target in s:targets_in(a:reply)
+    if index(mapnew(targets, 'v:val.text'), target.text) < 0
       call add(targets, target)
     endif
   endfor
-  if !empty(targets)
+  if !empty(targets) && request.here ==# s:here()
     let s:offer = extend(request.here, {'targets': targets, 'index': 0, 'invoked': request.invoked})
     call s:turn(request.step)
   endif
@@ -83,8 +82,34 @@ function! llm_ls#suggestion#cycle(step) abort
 endfunction
 
 function! s:turn(step) abort
-  if llm_ls#suggestion#refresh() && a:step
-    let s:offer.index = (s:offer.index + a:step + len(s:offer.targets)) % len(s:offer.targets)
+  if !llm_ls#suggestion#refresh()
+    return
+  endif
+  let total = len(s:offer.targets)
+  if a:step
+    let s:offer.index = (s:offer.index + a:step + total) % total
+    call llm_ls#suggestion#refresh()
+    call s:ask_to_finish(s:offer.targets[s:offer.index])
+  endif
+  if a:step || total > 1
+    call llm_ls#message#say(printf('Suggestion %d of %d', s:offer.index + 1, total))
+  endif
+endfunction
+
+" An alternative comes as its first line, and gets its later lines once the user looks at it.
+function! s:ask_to_finish(target) abort
+  call s:cancel()
+  if !empty(a:target.unfinished)
+    let s:pending = {'here': s:here(), 'invoked': 1, 'step': 0}
+    let params = extend(s:place(s:pending.here), {'unfinished': a:target.unfinished})
+    let s:pending.id = llm_ls#server#request('llm/finishItem', params, function('s:on_finished'))
+  endif
+endfunction
+
+function! s:on_finished(reply) abort
+  let targets = s:targets_in(a:reply)
+  if !empty(targets) && !empty(s:offer)
+    let s:offer.targets[s:offer.index] = targets[0]
     call llm_ls#suggestion#refresh()
   endif
 endfunction
@@ -122,9 +147,9 @@ function! llm_ls#suggestion#refresh() abort
     return 0
   endif
   let shown = s:offer.targets[s:offer.index]
-  call filter(s:offer.targets, {_, target -> !empty(s:remainder(target, here))})
-  let drawn = len(here.before) + llm_ls#ghost#draw(ghost.text, ghost.over)
-  call extend(extend(s:offer, here), {'index': index(s:offer.targets, shown), 'drawn': drawn})
+  call filter(s:offer.targets, {_, target -> !empty(llm_ls#target#remainder(target, here))})
+  let shown.drawn = len(llm_ls#target#typed(shown, here.before)) + llm_ls#ghost#draw(ghost.text, ghost.over)
+  call extend(extend(s:offer, here), {'index': index(s:offer.targets, shown)})
   call llm_ls#keys#borrow()
   return 1
 endfunction
@@ -134,67 +159,41 @@ function! s:current(here) abort
   if empty(s:offer) || mode() !=# 'i' || s:offer.place != a:here.place || !empty(reg_recording() . reg_executing())
     return {}
   endif
-  if getcurpos()[3]  " 'virtualedit' has put the cursor where there is no text
+  " 'virtualedit' may put the cursor where there is no text. With 'paste', no key could accept.
+  if getcurpos()[3] || &paste
     return {}
   endif
   let has_typed = len(a:here.before) > len(s:offer.before)
   if !has_typed && [a:here.before, a:here.after] !=# [s:offer.before, s:offer.after]
     return {}
   endif
-  return s:remainder(s:offer.targets[s:offer.index], a:here)
-endfunction
-
-" The `text` that leads from the cursor to the target. `over` lists, as [offset, character], the characters after
-" the cursor that it passes over, such as a bracket that an auto-pair plugin has closed.
-function! s:remainder(target, here) abort
-  if strpart(a:target, 0, len(a:here.before)) !=# a:here.before
-    return {}
-  endif
-  let text = strpart(a:target, len(a:here.before))
-  let after = a:here.after
-  " What ends both stays where it is.
-  let shared = after
-  while !empty(shared) && strpart(text, len(text) - len(shared)) !=# shared
-    let shared = slice(shared, 1)
-  endwhile
-  let [text, after] = map([text, after], {_, part -> strpart(part, 0, len(part) - len(shared))})
-  let [end, over] = [len(matchstr(text, "^[^\n]*")), []]
-  for character in reverse(split(after, '\zs'))
-    let end = end < len(character) ? -1 : strridx(text, character, end - len(character))
-    if end < 0
-      return {}
-    endif
-    call insert(over, [end, character])
-  endfor
-  return text =~# '\S' ? {'text': text, 'over': over} : {}
+  return llm_ls#target#remainder(s:offer.targets[s:offer.index], a:here)
 endfunction
 
 " The ghost text, as far as it is on the screen.
 function! llm_ls#suggestion#visible() abort
   let here = s:here()
   let ghost = s:current(here)
-  if !empty(ghost)
-    let ghost.text = strpart(ghost.text, 0, s:offer.drawn - len(here.before))
+  if empty(ghost)
+    return ''
   endif
-  return empty(get(ghost, 'text')) ? {} : ghost
+  let target = s:offer.targets[s:offer.index]
+  return strpart(ghost.text, 0, target.drawn - len(llm_ls#target#typed(target, here.before)))
 endfunction
 
 " Changes no text itself, so an <expr> mapping may call it.
 function! llm_ls#suggestion#accept(unit) abort
-  let ghost = llm_ls#suggestion#visible()
-  if empty(ghost)
+  let visible = llm_ls#suggestion#visible()
+  " A menu covers the lines below.
+  let visible = llm_ls#keys#is_menu_open() ? matchstr(visible, "^[^\n]*") : visible
+  if empty(visible)
     return 0
   endif
-  " A menu covers the lines below.
-  let text = matchstr(llm_ls#keys#is_menu_open() ? matchstr(ghost.text, "^[^\n]*") : ghost.text, s:UNITS[a:unit])
-  call llm_ls#keys#type(text, len(filter(ghost.over, {_, passed -> passed[0] < len(text)})))
-  let line_breaks = count(text, "\n")
-  if line_breaks
-    let passed = len(s:here().before) + strridx(text, "\n") + 1
-    let s:offer.place[1] += line_breaks
-    let s:offer.place[2] += line_breaks
-    let target = strpart(s:offer.targets[s:offer.index], passed)
-    call extend(s:offer, {'targets': [target], 'index': 0, 'before': '', 'drawn': s:offer.drawn - passed})
-  endif
+  call s:cancel()
+  let target = s:offer.targets[s:offer.index]
+  let [left, above, below] = llm_ls#target#accept(target, s:here(), visible, a:unit)
+  " A finished offer matches no place, so the next change withdraws it.
+  let place = empty(left) ? [] : [bufnr(), line('.') + above, line('$') + above + below]
+  call extend(s:offer, {'targets': [empty(left) ? target : left], 'index': 0, 'place': place, 'before': ''})
   return 1
 endfunction

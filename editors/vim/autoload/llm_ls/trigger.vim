@@ -88,6 +88,8 @@ endfunction
 function! s:why_not_now(old) abort
   if mode() ==# 'R'
     return 'There are no suggestions in Replace mode.'
+  elseif &paste
+    return 'There are no suggestions in Paste mode. Use :set nopaste.'
   elseif llm_ls#page#wrote_last()
     return 'The model has just written here.'
   elseif s:is_block_insert || get(b:, 'visual_multi')

@@ -1,0 +1,225 @@
+"""Matches the pairs around a cursor: brackets, quotes, block comments, and blocks that end with a keyword."""
+
+import math
+import re
+from collections import deque
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, NamedTuple
+
+from llm_ls.assist.lexers import PYGMENTS, Kind, Lexeme, lexer_for
+from llm_ls.core.syntax import first_word, leading_space
+
+BRACKETS = {"(": ")", "[": "]", "{": "}"}
+BRACKET = re.compile(r"[()\[\]{}]")
+MARK_IN_TEXT = re.compile(r"""[()\[\]{}"`]|(?<!\w)'|'(?!\w)""")
+# By lexer: the keywords that open a block, and those that close them.
+KEYWORDS = {
+    "lua": dict.fromkeys(("function", "then", "do"), "end"),
+    "bash": {"then": "fi", "do": "done", "case": "esac"},
+    "ruby": dict.fromkeys(("def", "class", "module", "begin", "case", "do", "if", "unless", "while"), "end"),
+}
+OPENING_QUOTE = re.compile(r"""[A-Za-z$@]{0,3}#*(\"\"\"|'''|["'`])""")
+MULTI_LINE_QUOTES = ('"""', "'''", "`", "*/")
+# Lexing starts at a definition, where no string can be open. In a short file it starts at the top.
+DEFINITION = re.compile(
+    r"\n\n([ \t]*)(?:@|(?:def|class|fn|pub|func|function|export|impl|local|public|private|static|async) )"
+)
+SHORT_FILE, LEAST_LEAD, RECENT_CHECKPOINTS = 8000, 2000, 4
+
+
+@dataclass
+class Pair:
+    """Its offsets count from the cursor, so a pair that the user opened has a negative start."""
+
+    start: int
+    closer: str
+    indent: str  # that of the statement which opens it, and so of a line that closes it
+    is_quote: bool = False
+    end: float = math.inf  # just after the closer, or after the place where the pair was given up
+    is_closed: bool = False
+
+    @property
+    def closer_start(self) -> int:
+        return int(self.end) - len(self.closer)
+
+
+@dataclass
+class Scan:
+    """What the lexer makes of a text that is put at the cursor."""
+
+    pairs: list[Pair] = field(default_factory=list)  # in the order of their starts
+    strays: list[int] = field(default_factory=list)  # the offsets of closing brackets that close nothing
+    lexemes: list[Lexeme] = field(default_factory=list)
+
+    def open_at(self, offset: int) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.start < offset < pair.end]
+
+    def closed_in(self, size: int) -> list[Pair]:
+        """The pairs from before the cursor that the text's first characters close, the innermost first."""
+        return [pair for pair in self.pairs[::-1] if pair.start < 0 and pair.is_closed and 0 < pair.end <= size]
+
+    def pairs_in_text(self, start: int, end: int) -> list[Pair]:
+        """The closed brackets and quotes within strings and comments. Auto-pairs close these like any other."""
+        own_marks = {
+            at + i for p in self.pairs for at in (p.start, p.end - len(p.closer)) for i in range(len(p.closer))
+        }
+        stack, closed = list[Pair](), []
+        for lexeme in self.lexemes:
+            for mark in MARK_IN_TEXT.finditer(lexeme.text) if lexeme.kind in ("string", "comment") else ():
+                if (offset := lexeme.start + mark.start()) in own_marks or not start <= offset < end:
+                    continue
+                if stack and stack[-1].closer == mark[0]:
+                    closed.append(replace(stack.pop(), end=offset + 1, is_closed=True))
+                elif mark[0] not in BRACKETS.values():
+                    stack.append(Pair(offset, BRACKETS.get(mark[0], mark[0]), ""))
+        return closed
+
+    def lexeme_at(self, offset: int) -> Lexeme:
+        return next((each for each in self.lexemes[::-1] if each.start <= offset), Lexeme(offset, "code", ""))
+
+    def kind_at(self, offset: int) -> Kind:
+        return self.lexeme_at(offset).kind
+
+
+class Checkpoint(NamedTuple):
+    """The start of a line that lies in no string or comment, so that lexing can resume there."""
+
+    language: str
+    above: str
+    still_open: tuple[Pair, ...]
+
+
+class Matcher:
+    """Reads lexemes in order, and keeps the stack of the pairs that are open."""
+
+    def __init__(self, text: str, origin: int, checkpoint: Checkpoint) -> None:
+        self._text, self._origin, self._name = text, origin, PYGMENTS.get(checkpoint.language, "")
+        # A pair from before the checkpoint needs only a start of its own that lies before the text.
+        older = enumerate(checkpoint.still_open, -origin - len(checkpoint.still_open))
+        self.stack = [replace(pair, start=start, end=math.inf, is_closed=False) for start, pair in older]
+        self.scan = Scan(self.stack.copy())
+        self._continued = -1, ""  # a line that closes a bracket of an earlier one, and that statement's indent
+        self._is_in_unended_string = False
+
+    def read(self, lexeme: Lexeme) -> None:
+        start, kind, text = lexeme
+        quote = self.stack[-1] if self.stack and self.stack[-1].is_quote else None
+        is_text = kind in ("string", "literal") and not self._is_in_unended_string
+        if quote and quote.closer not in MULTI_LINE_QUOTES and "\n" in text and not is_text:
+            self.stack.pop().end = start + text.index("\n") + 1 - self._origin
+            self._is_in_unended_string = False
+        elif self._is_in_unended_string:
+            kind = "literal"
+        elif kind == "string":
+            self._read_string(start, text, quote)
+        elif kind == "quote" and not quote:
+            self._open(start, text, is_quote=True)
+            self._is_in_unended_string = True
+        elif kind == "comment" and text.startswith("/*"):
+            self._open(start, "*/", is_quote=True)
+            self._close(start + len(text) - 2, "*/")
+        elif kind == "keyword" and self._name in KEYWORDS and text.strip().isalpha():
+            self._read_keyword(start, text.strip())
+        elif kind in ("code", "keyword"):
+            for mark in BRACKET.finditer(text):
+                if mark[0] in BRACKETS:
+                    self._open(start + mark.start(), BRACKETS[mark[0]])
+                else:
+                    self._close(start + mark.start(), mark[0])
+        self.scan.lexemes.append(Lexeme(start - self._origin, kind, text))
+
+    def _read_string(self, start: int, text: str, quote: Pair | None) -> None:
+        """A lexer may give a string as one lexeme or as several."""
+        if quote:
+            body = text.removesuffix(quote.closer)
+            if body != text and (len(body) - len(body.rstrip("\\"))) % 2 == 0:
+                self._close(start + len(body), quote.closer)
+        elif opening := OPENING_QUOTE.match(text):
+            self._open(start + opening.start(1), opening[1], is_quote=True)
+            if (rest := text[opening.end() :].rstrip("#")).endswith(opening[1]):
+                self._close(start + opening.end() + len(rest) - len(opening[1]), opening[1])
+
+    def _read_keyword(self, start: int, word: str) -> None:
+        closers, leader = KEYWORDS[self._name], first_word(self._text[self._line_start(start) : start])
+        is_branch = word == "then" and leader in ("elif", "elseif")
+        # In Ruby, these words open no block after a statement, and "while x do" opens only one.
+        is_modifier = self._name == "ruby" and leader and (word in ("if", "unless", "while") or leader == "while")
+        if word in closers.values():
+            self._close(start, word)
+        elif word in closers and not (is_branch or is_modifier):
+            self._open(start, closers[word])
+
+    def _line_start(self, offset: int) -> int:
+        return self._text.rfind("\n", 0, offset) + 1
+
+    def _open(self, start: int, closer: str, is_quote: bool = False) -> None:
+        line_start = self._line_start(start)
+        line, indent = self._continued
+        if line != line_start:
+            indent = leading_space(self._text[line_start:start])
+        self.stack.append(pair := Pair(start - self._origin, closer, indent, is_quote))
+        self.scan.pairs.append(pair)
+
+    def _close(self, start: int, closer: str) -> None:
+        ends_shell_pattern = (
+            self._name == "bash" and closer == ")" and not (self.stack and self.stack[-1].closer == ")")
+        )
+        if ends_shell_pattern:
+            return
+        if all(pair.closer != closer for pair in self.stack):
+            self.scan.strays += [start - self._origin] * (not closer.isalpha())
+            return
+        while (pair := self.stack.pop()).closer != closer:
+            pair.end = start + 1 - self._origin
+        pair.end, pair.is_closed = start + len(closer) - self._origin, True
+        if pair.start + self._origin < (line_start := self._line_start(start)):
+            self._continued = line_start, pair.indent
+
+
+class Scanner:
+    """Scans any text as if it stood at one cursor. Only the lines since the last checkpoint are lexed each time."""
+
+    _recent: ClassVar[deque[Checkpoint]] = deque(maxlen=RECENT_CHECKPOINTS)
+
+    def __init__(self, language: str, above: str, line_start: str, below: str) -> None:
+        """`above` ends with a line break, and `below` starts with one."""
+        # A lexer recognises some comments and strings only when it can see their ends.
+        self._lex, self._lookahead = lexer_for(language), f"{below}\n*/\n"
+        above = above[lexing_start(above) :]
+        known = (each for each in self._recent if each.language == language and above.startswith(each.above))
+        self._checkpoint = max(known, key=lambda each: len(each.above), default=Checkpoint(language, "", ()))
+        self._advance(above, line_start)
+        self._lead = above[len(self._checkpoint.above) :] + line_start
+
+    def scan(self, text: str) -> Scan:
+        """Nothing after the text is matched, but for the end of a string or comment that starts in it."""
+        source = self._lead + text
+        matcher = Matcher(source, len(self._lead), self._checkpoint)
+        for lexeme in self._lex(source + self._lookahead):
+            if lexeme.start >= len(source):
+                break
+            matcher.read(lexeme)
+        return matcher.scan
+
+    def _advance(self, above: str, line_start: str) -> None:
+        start = self._checkpoint
+        text = above[len(start.above) :]
+        matcher, last = Matcher(text, len(text), start), None
+        for lexeme in self._lex(text + line_start + self._lookahead):
+            if lexeme.start >= len(text):
+                break
+            matcher.read(lexeme)
+            is_plain_break = lexeme.kind == "code" and "\n" in lexeme.text and lexeme.text.isspace()
+            if is_plain_break and not any(pair.is_quote for pair in matcher.stack):
+                last = min(len(text), lexeme.start + lexeme.text.rindex("\n") + 1), tuple(matcher.stack)
+        if last:
+            self._checkpoint = Checkpoint(start.language, start.above + text[: last[0]], last[1])
+            self._recent.append(self._checkpoint)
+
+
+def lexing_start(above: str) -> int:
+    """The last of the outermost definitions that start well above the cursor."""
+    if len(above) <= SHORT_FILE:
+        return 0
+    definitions = [*DEFINITION.finditer(above, 0, len(above) - LEAST_LEAD)]
+    return min(definitions[::-1], key=lambda each: len(each[1])).start(1) if definitions else 0
