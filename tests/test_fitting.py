@@ -140,6 +140,8 @@ def test_in_mid_line(language, line, emitted, result):
         ("c", "int f(int a,\n      ‸", "int b) {", "int f(int a,\n      int b) {\n      ‸\n}"),
         ("typescript", "a {\n  b\n}\nif (a) ‸", "{\n  go();", "a {\n  b\n}\nif (a) {\n  go();‸\n}"),
         ("javascript", 'it("‸")', 'adds", () => {\n', 'it("adds", () => {\n    ‸\n})'),
+        ("javascript", "each((‸", "a) => {", "each((a) => {\n    ‸\n})"),
+        ("lua", "later(‸", "function()", "later(function()\n    ‸\nend)"),
         ("javascript", "f() {‸}", "\n  go();", "f() {\n  go();‸\n}"),
         ("javascript", "function f()‸\n  a();\n}", " {\n  b();\n}", "function f() {\n  b();‸\n  a();\n}"),
         ("javascript", "‸\nf() /* a */", "/**", "/**\n * ‸\n */\nf() /* a */"),

@@ -53,7 +53,10 @@ class Balance:
         return [pair for pair in self.scan(text).open_at(len(text)) if pair.start >= 0]
 
     def unclosed(self, text: str) -> list[Pair]:
-        """Those of the text's open pairs that the lines below do not close either, the innermost first."""
+        """The text's open pairs that the lines below do not close either, the innermost first.
+
+        After them come those that the user has left open on this line, as the "(" of a call that takes the block.
+        """
         opened = self.opened_by(text)
         if opened and opened[-1].is_quote:
             if self._ends_below(opened[-1].closer):
@@ -63,10 +66,10 @@ class Balance:
             return []
         # One closer below may serve either the text's opener or one that the user has typed on this line.
         missing, pairs = self._missing_below(text, len(text), opened[0].indent, -len(self.line_start)), []
-        for pair in opened[::-1]:
-            pairs += [pair] * (missing[pair.closer] > 0)
+        for pair in self.scan(text).open_at(len(text))[::-1]:
+            pairs += [pair] * (missing[pair.closer] > 0 and not pair.is_quote)
             missing[pair.closer] -= 1
-        return pairs
+        return pairs if pairs and pairs[0].start >= 0 else []
 
     def doubled_closer(self, text: str) -> int | None:
         """The offset of the first closer that closes nothing, or closes what the lines below already do."""

@@ -123,7 +123,7 @@ def closing_lines(text: str, unclosed: list[Pair], unit: str) -> tuple[str, int 
     """The lines that close these pairs, and the cursor's place. A block that has no body yet gets a blank line."""
     if not unclosed:
         return "", None
-    lines, innermost = [text.count("\n", 0, pair.start) for pair in unclosed], unclosed[0]
+    lines, innermost = [text.count("\n", 0, max(0, pair.start)) for pair in unclosed], unclosed[0]
     inner = {"*/": " * "}.get(innermost.closer, "" if innermost.is_quote else unit)
     ending = f"\n{innermost.indent}{inner}" if lines[0] == text.count("\n") else ""
     cursor = len(text + ending)

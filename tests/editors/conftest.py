@@ -85,6 +85,7 @@ class Server:
             ["W", "idth(rows)) + g(2)"],
             ["V", 'alid", () => {\n  run([1]);\n  stop();\n});'],
             ["l", "se:"],
+            ["Z", "ero]"],
             ["Y", ("es:\n", 0.5), "    one()"],
             ["Y", ("ou:\n", 0.4), "    two()"],
             ["!", "<Esc>|\\ 'q' \"é\"\t<CR>"],

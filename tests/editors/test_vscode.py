@@ -239,6 +239,14 @@ def test_every_word_leaves_the_line_balanced(code):
     code.holds("abs(Width(rows)) + g(2)")
 
 
+def test_tab_leaves_the_cursor_after_a_closer_that_the_line_brings(code):
+    code.type("[Z")
+    code.shows("[Zero]")
+    code.press("Tab")
+    code.type("0")
+    code.holds("[Zero]0")
+
+
 def test_a_line_that_replaces_a_closer_is_accepted_whole(code):
     code.type("def f(")
     code.shows("def f(a, b):")
@@ -247,11 +255,11 @@ def test_a_line_that_replaces_a_closer_is_accepted_whole(code):
 
 
 def test_an_opened_block_gets_its_closer_and_typing_goes_on_inside(code):
-    code.type("if ?")
-    code.shows("if ? != nil {", "", "}")
+    code.type("  if ?")
+    code.shows("  if ? != nil {", "", "  }")
     code.press("Tab")
-    code.holds("if ? != nil {\n    \n}")
-    expect(code.page.locator('[id="status.editor.selection"]')).to_contain_text("Ln 2, Col 5")
+    code.type("0")
+    code.holds("  if ? != nil {\n    0\n  }")
 
 
 def test_a_block_inside_auto_pairs_line_by_line(code):
@@ -272,6 +280,7 @@ def test_a_branch_lands_at_its_own_indent(code):
 
 def test_the_alternative_that_is_cycled_to_is_finished_and_counted(code):
     code.type("Y")
+    code.shows("Yes:")
     code.press("Alt+\\")
     code.shows("Yes:", "    one()")
     code.press("Alt+]")

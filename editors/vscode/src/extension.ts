@@ -5,7 +5,6 @@ import { Server } from "./server";
 import { SECTION, Switches } from "./settings";
 import { showStatus, summarise } from "./statusItem";
 import { Suggestions } from "./suggestions";
-import { ACCEPTED } from "./target";
 import { registerNextWords } from "./words";
 
 const SETTLE_MS = 400;
@@ -86,9 +85,6 @@ export function activate(context: vscode.ExtensionContext): void {
     editorCommand("acceptLine", (editor) => suggestions.accept(editor, "line")),
     editorCommand("next", (editor) => suggestions.cycle(editor, 1)),
     editorCommand("previous", (editor) => suggestions.cycle(editor, -1)),
-    vscode.commands.registerCommand(ACCEPTED, (back: number) => {
-      return vscode.window.activeTextEditor && suggestions.onAccepted(vscode.window.activeTextEditor, back);
-    }),
     editorCommand("dismiss", (editor) => {
       suggestions.forget();
       server.tell("llm/dismissed", editor);

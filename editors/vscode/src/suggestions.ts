@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
 import type { Switches } from "./settings";
-import { acceptPart, itemOf, leadsTo, type Target, targetOf, type Unit } from "./target";
+import { acceptPart, itemOf, leadsTo, snippetOf, type Target, targetOf, type Unit } from "./target";
 
 /** The latest reply, and the line that it was made for. */
 interface Offer {
@@ -112,15 +112,6 @@ export class Suggestions {
     return (this.accepting = this.accepting.catch(() => undefined).then(() => this.acceptNow(editor, unit)));
   }
 
-  /** After Tab, the cursor goes back into a block whose closer came with the suggestion. */
-  async onAccepted(editor: vscode.TextEditor, back: number): Promise<void> {
-    if (back) {
-      const cursor = editor.document.positionAt(editor.document.offsetAt(editor.selection.active) - back);
-      editor.selection = new vscode.Selection(cursor, cursor);
-      await this.redraw();
-    }
-  }
-
   private async acceptNow(editor: vscode.TextEditor, unit: Unit): Promise<void> {
     const { document } = editor;
     const cursor = editor.selection.active;
@@ -130,22 +121,19 @@ export class Suggestions {
       return;
     }
     const line = document.lineAt(cursor).text;
-    const { range, text, behind, left } = acceptPart(offer.shown, line, cursor, unit);
-    const lines = text.split("\n");
-    const column = (lines.length > 1 ? 0 : range.start.character) + (lines.at(-1)?.length ?? 0);
+    const { range, text, behind, left, cursor: next } = acceptPart(offer.shown, line, cursor, unit);
     this.offer = {
       ...offer,
       lineCount: document.lineCount + (text + behind).split("\n").length - 1,
-      cursor: new vscode.Position(cursor.line + lines.length - 1, column),
+      cursor: next,
       after: (behind + line.slice(range.end.character)).replace(/\r?\n.*/s, ""),
       targets: [left],
       shown: left,
     };
     this.isAccepting = true;
     try {
-      // A snippet is the one edit that also places the cursor.
-      const snippet = new vscode.SnippetString().appendText(text).appendTabstop(0).appendText(behind);
-      await editor.insertSnippet(snippet, range, { undoStopBefore: true, undoStopAfter: true, keepWhitespace: true });
+      const options = { undoStopBefore: true, undoStopAfter: true, keepWhitespace: true };
+      await editor.insertSnippet(snippetOf(text, behind), range, options);
     } finally {
       this.isAccepting = false;
     }

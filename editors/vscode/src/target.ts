@@ -25,7 +25,6 @@ export interface Target extends Details {
 
 export type Unit = "word" | "line";
 
-export const ACCEPTED = "llm-ls.accepted";
 const UNSPACED_SCRIPT = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const UNITS = { word: /^\s*(?:[\p{L}\p{M}\p{N}_]+|[^\p{L}\p{N}_\s]+)/u, line: /^.*(?:\r?\n)?/ };
 
@@ -78,8 +77,26 @@ function editOf(target: Target, line: string, cursor: vscode.Position, from = cu
 /** `from` is where the item is to start, if not at the cursor. */
 export function itemOf(target: Target, line: string, cursor: vscode.Position, from?: number): vscode.InlineCompletionItem {
   const [range, start] = editOf(target, line, cursor, from);
-  const command = { title: "Accepted", command: ACCEPTED, arguments: [target.text.length - target.cursor] };
-  return new vscode.InlineCompletionItem(target.text.slice(start), range, command);
+  const { text } = target;
+  if (target.cursor === text.length && range.end.isEqual(cursor)) {
+    return new vscode.InlineCompletionItem(text.slice(start), range);
+  }
+  // VS Code would leave the cursor after a new closer, and before one that it finds already there. It adds to a
+  // snippet's later lines whatever indent lies before its range.
+  const first = text.includes("\n") ? 0 : start;
+  const snippet = snippetOf(text.slice(first, target.cursor), text.slice(target.cursor));
+  const askAgain = { title: "Suggest", command: "editor.action.inlineSuggest.trigger", arguments: [{ explicit: false }] };
+  return new vscode.InlineCompletionItem(snippet, range.with({ start: cursor.with({ character: first }) }), askAgain);
+}
+
+/** A snippet is the one edit that also places the cursor. */
+export function snippetOf(before: string, behind: string): vscode.SnippetString {
+  return new vscode.SnippetString().appendText(before).appendTabstop(0).appendText(behind);
+}
+
+/** Where a text ends that starts at the beginning of this line. */
+function endOf(line: number, text: string): vscode.Position {
+  return new vscode.Position(line + text.split("\n").length - 1, text.length - text.lastIndexOf("\n") - 1);
 }
 
 /** VS Code's own commands for a part can leave a bracket open, or close it twice. */
@@ -100,7 +117,7 @@ export function acceptPart(target: Target, line: string, cursor: vscode.Position
   const lineStart = text.lastIndexOf("\n", stop - 1) + 1;
   const details = { cursor: Math.min(target.cursor, end), closers: target.closers.filter((each) => each.closes < end), unfinished: "" };
   const left = { ...shifted(details, -lineStart), text: text.slice(lineStart, Math.max(stop, end)), tail: block ? 0 : target.tail };
-  return { range, text: text.slice(start, stop), behind, left };
+  return { range, text: text.slice(start, stop), behind, cursor: endOf(cursor.line, text.slice(0, stop)), left };
 }
 
 export interface Part {
@@ -108,6 +125,7 @@ export interface Part {
   text: string;
   /** What goes after the cursor. */
   behind: string;
+  cursor: vscode.Position;
   left: Target;
 }
 
