@@ -44,10 +44,10 @@ class Suggestion(NamedTuple):
         return Suggestion(text[: len(text) - shared], self.replaces - shared)
 
 
-def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str) -> Suggestion:
+def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str, goes_on: bool = False) -> Suggestion:
     """For a cursor with at most closers after it. The model wrote its line without them, and that replaces them.
 
-    `unit` is one level of the file's indent.
+    `unit` is one level of the file's indent. The text `goes_on` if the model wrote a line break after it.
     """
     text = without_doubled_closer(text.rstrip(), balance)
     if not is_whole or leaves_string_open(text, balance):
@@ -55,14 +55,19 @@ def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str) -> Sugg
     text, replaced = over_closers(text, balance)
     replaces = sum(len(closer.text) for closer in replaced)
     left = balance.rest[replaces:].strip()
+    is_in_long_string = any(
+        pair.is_quote and pair.closer in MULTI_LINE_QUOTES and left.startswith(pair.closer)
+        for pair in balance.scan(text).open_at(len(text))[-1:]
+    )
     is_in_bracket = bool(left.rstrip(";,:"))
     unclosed = balance.opened_by(text)[::-1] if left else balance.unclosed(text)
     unclosed = [pair for pair in unclosed if not pair.is_quote or pair.closer in MULTI_LINE_QUOTES]
     if not text.strip():
         return Suggestion()
     ending, cursor = closing_lines(text, unclosed, unit)
-    if is_in_bracket and text.startswith("\n") and not replaced:
-        ending += "\n" + leading_space(balance.line_start)  # the user's closer ends the block, on a line of its own
+    # The user's closer ends a block, or a string of several lines, on a line of its own.
+    if (is_in_bracket and text.startswith("\n") and not replaced) or (goes_on and is_in_long_string):
+        ending += "\n" + leading_space(balance.line_start) * (not left.startswith("`"))
         cursor = cursor or len(text)
     elif left and not unclosed and (shorter := before_loose_end(text, balance)) != text:
         return fit_line_end(shorter, True, balance, unit)

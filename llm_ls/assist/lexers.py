@@ -25,8 +25,8 @@ PYGMENTS = {name: name for name in SAME_NAME.split()} | {
     **dict.fromkeys(("sh", "zsh", "shellscript"), "bash"),
     **{"typescriptreact": "tsx", "cs": "csharp", "cuda": "cpp", "cuda-cpp": "cpp"},
 }
-# An apostrophe in the text of a JSX element would start a string.
-APOSTROPHE = re.compile(r"(?<=[A-Za-z])'(?=[a-z])")
+# An apostrophe in the text of a JSX element would start a string, and the "<" of a list of types would start a tag.
+MISREAD_IN_JSX = re.compile(r"(?<=[A-Za-z])'(?=[a-z])|(?<=\w)<(?!/)")
 SIMPLE = re.compile(
     r"""
     (?P<string> "{3}.*?"{3} | "(?!"{2})(?:\\.|[^"\\\n])*" | `[^`\n]*` | (?<![\w&<])'(?:\\.|[^'\\\n])*'(?!\w) )
@@ -66,7 +66,7 @@ def lexer_for(language: str) -> Lexer:
         return next((kind for parent, kind in kinds.items() if type_[: len(parent)] == parent), "code")
 
     def lex(text: str) -> Iterator[Lexeme]:
-        for start, type_, part in lexer.get_tokens_unprocessed(APOSTROPHE.sub("_", text) if "sx" in name else text):
+        for start, type_, part in lexer.get_tokens_unprocessed(MISREAD_IN_JSX.sub("+", text) if "sx" in name else text):
             yield Lexeme(start, "quote" if type_ is token.Error and part in "\"'`" else kind_of(type_), part)
 
     return lex

@@ -68,8 +68,10 @@ class Scan:
             for mark in MARK_IN_TEXT.finditer(lexeme.text) if lexeme.kind in ("string", "comment") else ():
                 if (offset := lexeme.start + mark.start()) in own_marks or not start <= offset < end:
                     continue
-                if stack and stack[-1].closer == mark[0]:
-                    closed.append(replace(stack.pop(), end=offset + 1, is_closed=True))
+                if any(pair.closer == mark[0] for pair in stack):
+                    while (pair := stack.pop()).closer != mark[0]:
+                        pass  # in text, a quote may well stand alone
+                    closed.append(replace(pair, end=offset + 1, is_closed=True))
                 elif mark[0] not in BRACKETS.values():
                     stack.append(Pair(offset, BRACKETS.get(mark[0], mark[0]), ""))
         return closed

@@ -89,7 +89,7 @@ class Place:
         if indent is None and (indent := self._own_indent(text)) is not None:
             text = text.partition("\n")[0]  # the later lines were written for the wrong indent
         if indent is None or indent == leading_space(self.line_start):
-            return fit_line_end(self._reindented(text), is_whole, self.balance, self._unit or "    ")
+            return fit_line_end(self._reindented(text), is_whole, self.balance, self._unit or "    ", reason == "line")
         moved = Balance(self.language, self._above, indent + self.line_start.lstrip(), self.rest, self._below)
         suggestion = fit_line_end(text, is_whole, moved, self._unit or "    ")
         return suggestion._replace(indent=indent) if suggestion.text else suggestion
