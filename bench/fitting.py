@@ -59,6 +59,11 @@ class StandIn:
     def start(self) -> None:
         pass
 
+    resume = start
+
+    async def last_prompt(self) -> None:
+        pass
+
     async def close(self) -> None:
         pass
 

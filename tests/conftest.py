@@ -19,6 +19,7 @@ from llm_ls.models.obtain import obtain
 from tests.editor import Session
 from tests.ggufs import write_scripted
 from tests.hub import Hub
+from tests.remote import Mock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
@@ -77,6 +78,12 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
         monkeypatch.delenv("HF_TOKEN", raising=False)
+        yield server
+
+
+@pytest.fixture
+def mock():
+    with closing(Mock()) as server:
         yield server
 
 

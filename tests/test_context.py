@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from llm_ls.assist.context.cells import among_cells
+from llm_ls.assist.context.gate import Gate, Workspace
 from llm_ls.assist.context.imports import imports_above
 from llm_ls.assist.context.project import Selection, select
 from llm_ls.assist.context.secrets import is_secret
@@ -13,6 +14,7 @@ from llm_ls.core.languages import language_of
 from llm_ls.core.requests import AnchoredGap, File
 from llm_ls.tokens.window import Window
 from tests.ggufs import EOS, write_scripted
+from tests.test_gate import git
 from tests.test_prompts import FAMILIES, PIPED_PROMPT, UNPIPED_PROMPT
 from tests.test_tokenizer import load
 
@@ -21,7 +23,7 @@ SHAPES = 'def area(width, height):\n    """Long words."""\n    return width * he
 
 @pytest.fixture
 def project(tmp_path):
-    (tmp_path / ".git").mkdir()
+    git(tmp_path, "init")
 
     class Project:
         root = tmp_path
@@ -38,7 +40,8 @@ def project(tmp_path):
         def select(self, path, text, *others, exclude=(), old=None):
             document = self.document(path, text)
             opened = [document, *(self.document(*other) for other in others)]
-            return asyncio.run(select(document, document.point(999, 0), opened, exclude, 500, old or Selection()))
+            gate = Gate(exclude, Workspace([tmp_path]))
+            return asyncio.run(select(document, document.point(999, 0), opened, gate, 500, old or Selection()))
 
         def paths(self, *arguments, **options):
             return [file.path for file in self.select(*arguments, **options).files]
@@ -99,6 +102,10 @@ def test_open_files_count_if_they_are_relevant_and_the_file_itself_never(project
         ".env_prod",
         "secrets/db.yaml",
         "a.tfstate.backup",
+        ".env copy",
+        "id_rsa (1)",
+        "server copy 2.pem.bak",
+        "secrets - Copy.yaml",
     ],
 )
 def test_secrets_are_known_by_name(project, path):
@@ -119,7 +126,7 @@ def test_ignored_and_excluded_files_and_keys_are_no_context(project):
     project.write(".git/info/exclude", "mine.py\n")
     project.write(".git/config", "[core]\n\texcludesFile = global\n")
     project.write("global", "local.py\n")
-    project.write("build/clone/.git/HEAD", "")
+    git(project.root, "init", "build/clone")
     paths = ["local.py", "build/clone/a.py", "build/a.py", "a.gen.py", "keep.gen.py", "mine.py", "private/a.py"]
     others = [*((path, SHAPES) for path in paths), ("k.py", SHAPES + "-----BEGIN RSA PRIVATE KEY-----")]
     assert project.paths("m.py", "x = area(", *others, exclude=["private/"]) == ["keep.gen.py"]

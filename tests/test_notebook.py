@@ -113,6 +113,11 @@ def test_scoring_colours_any_text_and_choosing_there_replaces_one_token(notebook
     assert book.text == "abx!"
 
 
+def test_too_much_to_score_is_refused_with_the_limit(notebook):
+    with pytest.raises(LspError, match="100,000 characters"):
+        notebook("‸" + "a line\n" * 20_000).ask("score")
+
+
 def test_a_rewritten_selection_that_is_back_is_the_users_text_again(notebook):
     book = notebook("‸abc mine", ["a", ("X", 0.9), "Y"])
     book.ask("run", 1, 8)

@@ -2,14 +2,11 @@
 
 import asyncio
 import json
-import math
 import re
 import socket
 import subprocess
-import threading
 import urllib.request
-from contextlib import closing, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import suppress
 
 import pytest
 
@@ -23,7 +20,6 @@ from llm_ls.core.requests import Gap, Priority, Request
 from llm_ls.core.settings import Settings
 from llm_ls.replay.lsp_client import LspError
 from tests.editors.conftest import require
-from tests.ggufs import QWEN
 
 KEY = "fake-key-123"
 CODE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    "
@@ -106,53 +102,6 @@ def test_a_wrong_key_or_family_is_named(llama_server, real, connect, monkeypatch
     monkeypatch.setenv(endpoint.KEY_VARIABLE, "wrong")
     with pytest.raises(LspError, match=r"401.*API key"):
         connect({"remote.url": llama_server}).infill()
-
-
-class Mock(ThreadingHTTPServer):
-    """Tokens are code points. It answers " ok", unless `fault` is a status or "silence"."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url, self.fault, self.requests = f"http://127.0.0.1:{self.server_port}", None, []
-        self.released = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def close(self):
-        self.released.set()
-        self.shutdown()
-        self.server_close()
-
-
-class Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
-        self.server.requests.append((self.path, body))
-        if self.server.fault == "silence":
-            self.server.released.wait()
-            return
-        self.send_response(self.server.fault or (400 if (body.get("logprobs") or 0) > 20 else 200))
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-        if self.path == "/v1/completions":
-            logprobs = {"tokens": [" ok"], "token_logprobs": [math.log(0.5)], "top_logprobs": [{" ok": math.log(0.5)}]}
-            for choice in ({"text": " ok", "logprobs": logprobs}, {"text": "", "finish_reason": "stop"}):
-                self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\n".encode())
-            return
-        text = body.get("prompt", "")
-        tokens = [QWEN.index(text)] if text in QWEN else [*map(ord, text)]
-        reply = {"data": [{"id": "served"}], "tokens": tokens, "prompt": "".join(map(chr, body.get("tokens", ())))}
-        self.wfile.write(json.dumps(reply).encode())
-
-    do_GET = do_POST
-
-
-@pytest.fixture
-def mock():
-    with closing(Mock()) as server:
-        yield server
 
 
 def test_vllms_shapes_and_nothing_is_sent_unasked(mock, connect):

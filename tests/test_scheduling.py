@@ -1,11 +1,15 @@
 """Jobs that share one model, on real engines."""
 
+import pytest
+
 from llm_ls.core.options import Options
-from llm_ls.core.requests import Gap, Priority, Request
+from llm_ls.core.requests import Gap, Message, Priority, Request, Text
 from llm_ls.core.wire import Done, Load
+from llm_ls.engine import job
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.loading import CPU_BATCH
 from llm_ls.host.scheduler import TOKENS_A_TURN, Scheduler
+from llm_ls.tokens.tokenizer import Tokenizer
 from tests.ggufs import write_random
 
 
@@ -39,6 +43,38 @@ def test_a_keystroke_goes_first_and_leaves_the_others_unharmed(tmp_path):
     done = run(scheduler, client)
     assert list(done) == [0, 3, 2, 1]
     assert done[2].text == alone
+
+
+def test_a_key_goes_between_the_refusals_of_banned_words(tmp_path, monkeypatch):
+    scheduler, client = random_scheduler(tmp_path)
+    banned = (*"abcdefghijklmnopqrstuvwxy", *(f"word{number}" for number in range(999)))
+    scheduler.submit(client, 0, Request(Gap("a ", ""), Options(max_tokens=1, banned_words=banned), Priority.GENERATION))
+    alone = run(scheduler, client)[0].text
+    scheduler.submit(client, 1, Request(Gap("a ", ""), Options(max_tokens=1, banned_words=banned), Priority.GENERATION))
+    monkeypatch.setattr(job, "REFUSALS_A_STEP", 1)
+    scheduler.step()
+    scheduler.submit(client, 2, Request(Gap("a key", ""), Options(max_tokens=3), Priority.KEYSTROKE))
+    done = run(scheduler, client)
+    assert list(done) == [0, 2, 1]
+    assert done[1].text == alone and alone not in banned
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        Text(("first", *["some text "] * 200_000, "last")),
+        Text(messages=(*[Message("user", "first"), Message("assistant", "x" * 50)] * 100_000,), template="chatml"),
+    ],
+    ids=["parts", "messages"],
+)
+def test_only_what_can_fit_is_tokenized(tmp_path, monkeypatch, text):
+    sizes, encode = [], Tokenizer.encode
+    monkeypatch.setattr(Tokenizer, "encode", lambda self, text: sizes.append(len(text)) or encode(self, text))
+    scheduler, client = random_scheduler(tmp_path)
+    scheduler.submit(client, 0, Request(text, Options(), Priority.KEYSTROKE, wants="ids"))
+    listing = run(scheduler, client)[0]
+    assert listing.truncated and b"first" in bytes(id for id in listing.ids[:30] if id < 256)
+    assert sum(sizes) < 200_000
 
 
 def test_a_step_is_one_batch_and_dropping_keeps_it(tmp_path):

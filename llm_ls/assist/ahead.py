@@ -30,6 +30,7 @@ class Ahead:
     def __init__(self, asking: Asking) -> None:
         self._asking = asking
         self.task: asyncio.Task[None] | None = None
+        self.document: Document | None = None  # the one that the task works on
 
     def stop(self) -> None:
         if self.task:
@@ -38,6 +39,7 @@ class Ahead:
     def start(self, document: Document, place: Place, gap: AnchoredGap, answer: Answer | None) -> None:
         """With no answer, the cursor has only settled there."""
         self.stop()
+        self.document = document
         if self._asking.settings.work_ahead:
             self.task = asyncio.create_task(self._work(document, document.revision, place, gap, answer))
 
@@ -78,16 +80,18 @@ class Ahead:
         """Keys go on with the old prompt until the model has read all of the new one."""
         asking, settings, revision = self._asking, self._asking.settings, document.revision
         anchor = new_anchor(document, place) if settings.anchor == "line" and len(gap.typed) > FOLD_AT else None
-        selection = asking.selections.get(place.path, Selection())
+        selection = old = asking.selections.get(place.path, Selection())
         if not is_prose(place.language):
             tokens, others = asking.backend(place.language).status.file_tokens, asking.surroundings.documents()
-            selection = await select(document, place.cursor, others, settings.exclude, tokens, selection)
-        if not (anchor or selection.files or gap.files):
-            return
-        gap = replace(anchor.gap if anchor else gap, files=selection.files)
-        answer = await self._ask(place, gap, Priority.PAUSE)
+            selection = await select(document, place.cursor, others, asking.gate, tokens, old)
+            asking.surroundings.report(asking.gate.problem)
+        answer, gap, asking.offered = None, anchor.gap if anchor else gap, selection
+        if anchor or selection.files or old.files:
+            answer = await self._ask(place, gap, Priority.PAUSE)
         asking.selections.pop(place.path, None)
         asking.selections = dict([*asking.selections.items(), (place.path, selection)][-MOST_SELECTIONS:])
+        if not answer:
+            return
         if anchor:
             asking.anchors.keep(anchor)
         await self._follow(document, revision, answer)

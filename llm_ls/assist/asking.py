@@ -1,11 +1,12 @@
 """Makes the model's requests for a place, and holds what keeps their prompts still."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from llm_ls.assist.anchor import Anchors, cursor_gap
+from llm_ls.assist.context.gate import Gate, Workspace
 from llm_ls.assist.context.project import Selection
 from llm_ls.assist.document import Document, with_lf
 from llm_ls.assist.memory import Answer
@@ -38,13 +39,17 @@ class Surroundings:
     prose_model: Callable[[], Backend]
     documents: Callable[[], Iterable[Document]] = tuple  # the last edited first
     takes_rich_items: Callable[[], bool] = lambda: False  # whether the editor can change the indent and move the cursor
+    workspace: Workspace = field(default_factory=Workspace)
+    report: Callable[[str | None], None] = lambda _: None  # what keeps other files out, for the status
 
 
 class Asking:
     def __init__(self, surroundings: Surroundings, settings: Settings) -> None:
         self.surroundings, self.settings = surroundings, settings
-        self.anchors = Anchors()
+        self.anchors, self.gate = Anchors(), Gate(settings.exclude, surroundings.workspace)
+        self.last_backend: Backend | None = None
         self.selections: dict[str | None, Selection] = {}  # by the path that they are context for
+        self.offered = Selection()  # what the model reads in a pause, before keys use it
 
     def backend(self, language: str) -> Backend:
         return self.surroundings.prose_model() if is_prose(language) else self.surroundings.code_model()
@@ -55,8 +60,7 @@ class Asking:
         return tokens * MOST_CHARACTERS_PER_TOKEN
 
     def gap(self, document: Document, place: Place) -> AnchoredGap:
-        gap = cursor_gap(document, place) if self.settings.anchor == "cursor" else self.anchors.gap(document, place)
-        return replace(gap, files=self.selections.get(place.path, Selection()).files)
+        return cursor_gap(document, place) if self.settings.anchor == "cursor" else self.anchors.gap(document, place)
 
     async def ask(
         self,
@@ -67,10 +71,13 @@ class Asking:
         alternatives: int = 0,
         most_tokens: int = MOST_INLINE_TOKENS,
     ) -> Generation:
+        """Every request for a suggestion is made here, so this is where other files join it."""
+        chosen = self.offered if priority == Priority.PAUSE else self.selections.get(place.path, Selection())
+        gap, self.last_backend = replace(gap, files=chosen.admitted(self.gate)), self.backend(place.language)
         if priority > Priority.KEYSTROKE:
             most_tokens = min(most_tokens, AHEAD_TOKENS)
         options = Options(max_tokens=most_tokens, stop=self.settings.stop_for(place.language))
-        return await self.backend(place.language).generate(Request(gap, options, priority, rules, alternatives))
+        return await self.last_backend.generate(Request(gap, options, priority, rules, alternatives))
 
     async def ask_for_dedent(
         self, gap: AnchoredGap, place: Place, priority: Priority, rules: InlineRules

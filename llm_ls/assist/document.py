@@ -54,8 +54,10 @@ class Document:
         self.revision = 0
         self.version = 0  # the client's own number
         self.edited_line = -1
+        self.is_switched_off = False  # by the user, in the editor
         self.location: str | None = None  # the whole path of its URI
         self.file: Path | None = None  # where it would be on this machine
+        self.is_on_disk = True  # false where `file` is only the path of a URI with another scheme
         self.cells: list[Document] = []  # those of its notebook, itself among them
         self._codec = CODECS.get(encoding)
         self._lines, self.size = split_lines(text), len(text)
@@ -63,7 +65,7 @@ class Document:
     @property
     def root(self) -> Path | None:
         """The folder that `path` starts from."""
-        return self.file.parents[self.path.count("/")] if self.file and self.path else None
+        return self.file.parents[self.path.count("/")] if self.file and self.path and self.is_on_disk else None
 
     def point(self, line: int, character: int) -> Point:
         """The place that a client's position means. One past an end means that end."""

@@ -8,12 +8,14 @@ from msgspec.structs import replace
 from llm_ls.assist.ahead import Ahead
 from llm_ls.assist.asking import Asking, Surroundings
 from llm_ls.assist.context.cells import among_cells
-from llm_ls.assist.context.secrets import is_secret
+from llm_ls.assist.context.project import Selection
 from llm_ls.assist.document import Document, Point, with_lf
 from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.known_words import known_ending
+from llm_ls.assist.last_prompt import NO_PROMPT, describe_prompt
 from llm_ls.assist.memory import Answer, Memory
 from llm_ls.assist.place import Place
+from llm_ls.assist.switch import why_not_unasked, why_off
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import AnchoredGap, Priority
@@ -67,7 +69,7 @@ class Suggester:
         self._memory.keep(answer)
         if is_stale:
             return with_costs(Suggestions(reason=TEXT_CHANGED), generations)
-        if not is_secret(document):
+        if not why_off(document):
             self.ahead.start(seen, place, gap, answer)
         return with_costs(self._show(answers, invoked), generations)
 
@@ -117,13 +119,25 @@ class Suggester:
         return Suggestions(plain, None if plain else NEEDS_DEDENT)
 
     def settle(self, document: Document, cursor: Point) -> None:
-        if self._asking.settings.work_ahead and not self._why_not_automatic(document, cursor):
+        if self._asking.settings.work_ahead and not (why_off(document) or self._why_not_automatic(document, cursor)):
             seen, place = self._look(document, cursor)
             self.ahead.start(seen, place, self._asking.gap(seen, place), None)
 
     def dismiss(self, document: Document, cursor: Point) -> None:
         if recalled := self._memory.recall(*self._look(document, cursor)):
             self._memory.dismiss(recalled.place, recalled.fit())
+
+    async def last_prompt(self) -> str:
+        asking = self._asking
+        if not (asking.last_backend and (last := await asking.last_backend.last_prompt())):
+            return NO_PROMPT
+        (gap, prompt), status = last, asking.last_backend.status
+        selection = asking.selections.get(gap.path, Selection())
+        since = [(each.path, reason) for each in selection.sources if (reason := asking.gate.why_kept_out(each))]
+        kept_out = [*selection.kept_out, *(each for each in since if all(each[0] != file.path for file in gap.files))]
+        return describe_prompt(
+            gap, prompt, kept_out, f"{status.model} on {status.device}" if status.device else "the model"
+        )
 
     def _look(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, Place]:
         document, cursor = among_cells(document, cursor)
@@ -132,13 +146,8 @@ class Suggester:
         return document, Place(document, cursor, self._asking.limit(document.language))
 
     def _why_not_automatic(self, document: Document, cursor: Point) -> str | None:
-        if is_secret(document):
-            return "This kind of file holds secrets. Ask by hand."
-        backend = self._asking.backend(document.language)
-        if backend.cannot_load:
-            return backend.status.error
-        if backend.status.state == "downloading":
-            return f"The model is still downloading ({backend.status.progress or 0:.0%})."
+        if reason := why_not_unasked(document, self._asking.backend(document.language)):
+            return reason
         if re.fullmatch(r"\w\w", document.before(cursor, 1) + document.after(cursor, 1)):
             return "The cursor is inside a word. Ask by hand."
         return None

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from llm_ls.core.requests import Request
+from llm_ls.core.requests import AnchoredGap, Request
 from llm_ls.core.results import Generation, ModelStatus, Piece
 
 OnPiece = Callable[[Piece], None]
@@ -20,5 +20,11 @@ class Backend(Protocol):
 
     async def generate(self, request: Request, on_piece: OnPiece | None = None) -> Generation:
         """Waits for the model. Cancelling the task cancels the work. Raises LlmLsError."""
+
+    def resume(self) -> None:
+        """The user has typed, so a model that `llm-ls stop` unloaded may load again."""
+
+    async def last_prompt(self) -> tuple[AnchoredGap, str] | None:
+        """What was last asked for a suggestion, and its prompt as the model got it."""
 
     async def close(self) -> None: ...

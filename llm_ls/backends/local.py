@@ -9,7 +9,7 @@ from llm_ls.backends.backend import OnPiece
 from llm_ls.backends.backoff import Backoff
 from llm_ls.backends.session import Session
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import Priority, Request
+from llm_ls.core.requests import AnchoredGap, Priority, Request
 from llm_ls.core.results import Generation, ModelStatus
 from llm_ls.core.wire import Hello, Load
 
@@ -18,7 +18,12 @@ LOAD_RETRY_SECONDS = 30
 
 
 class LocalBackend:
-    def __init__(self, on_status: Callable[[ModelStatus], None], stamp_of: Callable[[Load], object]) -> None:
+    def __init__(
+        self, on_status: Callable[[ModelStatus], None], stamp_of: Callable[[Load], object], blame: Callable[[str], str]
+    ) -> None:
+        """`blame` makes a failure's message name the settings that this model comes from."""
+        self._blame = blame
+        self._last_prompt: tuple[AnchoredGap, str] | None = None
         self.status, self._stamp_of = ModelStatus(), stamp_of
         self._on_status = on_status
         self._hello = Hello(Load(None), 0, 1)
@@ -58,9 +63,22 @@ class LocalBackend:
             if self._keeps_crashing or request.priority >= Priority.AHEAD:
                 raise LlmLsError(self.status.error or "The model is not loaded.")
             session = self._start()
-        generation = await session.generate(request, on_piece)
+        try:
+            generation = await session.generate(request, on_piece)
+        except LlmLsError as error:
+            raise type(error)(self._blame(str(error)) if session.has_ended else str(error)) from None
+        # What is asked ahead holds text that the user has not typed, and would only confuse.
+        if isinstance(request.source, AnchoredGap) and request.priority != Priority.AHEAD:
+            self._last_prompt = request.source, generation.prompt
         self._crashes.reset()
         return generation
+
+    def resume(self) -> None:
+        if self.status.was_stopped:
+            self._set_status(ModelStatus())
+
+    async def last_prompt(self) -> tuple[AnchoredGap, str] | None:
+        return self._last_prompt
 
     async def close(self) -> None:
         if self._session:
@@ -88,6 +106,7 @@ class LocalBackend:
         self._set_status(ModelStatus("failed", self._hello.load.model, error=reason))
 
     def _set_status(self, status: ModelStatus) -> None:
+        status = replace(status, error=status.error and self._blame(status.error))
         if status != self.status:
             self.status = status
             self._on_status(status)

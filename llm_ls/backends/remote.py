@@ -13,7 +13,7 @@ from llm_ls.backends.endpoint import Endpoint, RemoteError
 from llm_ls.backends.remote_prompts import RemotePrompts
 from llm_ls.backends.remote_writing import write
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS, Priority, Request
+from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS, AnchoredGap, Priority, Request
 from llm_ls.core.results import Generation, ModelStatus, Usage
 from llm_ls.core.settings import Settings
 
@@ -28,6 +28,7 @@ class RemoteBackend:
         self._is_free = asyncio.Semaphore()  # the tokenizer blocks, and has one caller at a time
         self._opened: tuple[Endpoint, RemotePrompts] | None = None
         self._starting: asyncio.Task[None] | None = None
+        self._last_prompt: tuple[AnchoredGap, list[int]] | None = None
 
     @property
     def cannot_load(self) -> bool:
@@ -44,6 +45,14 @@ class RemoteBackend:
             self._set_status(ModelStatus("loading", self._settings.remote_model))
             self._starting = asyncio.create_task(open_quietly())
 
+    def resume(self) -> None:
+        """`llm-ls stop` does not reach a remote model."""
+
+    async def last_prompt(self) -> tuple[AnchoredGap, str] | None:
+        if not (last := self._last_prompt):
+            return None
+        return last[0], (await self._in_thread(lambda: self._open()[1].tokenizer.decode(last[1]))).decode()
+
     async def close(self) -> None:
         if self._opened:
             await self._opened[0].close()
@@ -56,6 +65,8 @@ class RemoteBackend:
         endpoint, prompts, prompt = await self._in_thread(lambda: (*(both := self._open()), both[1].prompt(request)))
         if request.wants == "ids":
             return Generation("", "length", Usage(len(prompt.tokens)), prompt.truncated, ids=tuple(prompt.tokens))
+        if isinstance(request.source, AnchoredGap):
+            self._last_prompt = request.source, prompt.tokens
         try:
             generation = await write(endpoint, request, prompt, prompts.tokenizer.markers, on_piece)
         except RemoteError as error:

@@ -12,6 +12,7 @@ from llm_ls.backends.backend import OnPiece
 from llm_ls.backends.link import Link, open_link
 from llm_ls.core import wire
 from llm_ls.core.errors import BadRequestError, LlmLsError
+from llm_ls.core.limits import MOST_WAITING_REQUESTS
 from llm_ls.core.requests import Request
 from llm_ls.core.results import Generation, ModelStatus
 
@@ -52,6 +53,8 @@ class Session:
         self.task = asyncio.create_task(self._run())
 
     async def generate(self, request: Request, on_piece: OnPiece | None) -> Generation:
+        if len(self._pending) >= MOST_WAITING_REQUESTS:
+            raise LlmLsError(f"Too many requests are waiting for the model: the limit is {MOST_WAITING_REQUESTS:,}.")
         request_id = next(self._ids)
         pending = Pending(
             wire.frame(wire.Submit(request_id, request)), asyncio.get_running_loop().create_future(), on_piece

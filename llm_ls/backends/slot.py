@@ -10,9 +10,14 @@ from llm_ls.core.wire import Hello, Load
 
 
 class Slot:
-    def __init__(self, on_status: Callable[[ModelStatus], None], stamp_of: Callable[[Load], object]) -> None:
+    def __init__(
+        self,
+        on_status: Callable[[ModelStatus], None],
+        stamp_of: Callable[[Load], object],
+        blame: Callable[[str], str] = str,
+    ) -> None:
         self._on_status = on_status
-        self._local = LocalBackend(on_status, stamp_of)
+        self._local = LocalBackend(on_status, stamp_of, blame)
         self.backend: Backend = self._local
         self._remote: object = None
 
@@ -29,6 +34,11 @@ class Slot:
             self._on_status(self.backend.status)
         if load:
             self._local.configure(Hello(load, settings.keep_alive, settings.idle_unload))
+
+    def abandon_load(self) -> None:
+        """Ends a download or a load, unless another editor waits for it too."""
+        if self._local.status.state in ("downloading", "loading"):
+            self._local.release()
 
     def _open_remote(self, settings: Settings) -> Backend:
         from llm_ls.backends.remote import RemoteBackend  # slow to import

@@ -67,6 +67,7 @@ class Generation(Struct, frozen=True, rename="camel", omit_defaults=True):
     spans: tuple[Span, ...] | None = None
     others: tuple["Generation", ...] = ()  # alternatives to a suggestion
     model_seconds: float = 0
+    prompt: str = ""  # a suggestion's, as the model got it
     # For requests that want these instead of text.
     ids: tuple[int, ...] = ()
     words: tuple[Word, ...] = ()
@@ -86,6 +87,7 @@ class ModelStatus(Struct, frozen=True, rename="camel"):
     unused_gpu: str | None = None  # advice
     family: str = ""
     error: str | None = None
+    was_stopped: bool = False  # by `llm-ls stop`, and the user has not typed since
 
     @property
     def code_warnings(self) -> tuple[str, ...]:

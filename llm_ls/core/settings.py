@@ -1,6 +1,7 @@
 """The settings, and how the config file, the editor and the flags combine."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, get_args
 
@@ -163,6 +164,8 @@ ABOUT: dict[str, Any] = {each.encode_name: get_args(each.type)[-1] for each in m
 ACCEPTED: dict[str, str] = {name: meta.extra["accepts"] for name, meta in ABOUT.items()}
 OPTION_NAMES = [each.encode_name for each in msgspec.structs.fields(WritingOptions)]
 SECTIONS = {name.partition(".")[0] for name in ACCEPTED if "." in name}
+# These keep text private, or keep the machine from working or downloading. One that cannot be read must not lapse.
+GUARDS = frozenset(("exclude", "remote.url", "model", "notebook.model", "workAhead"))
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -170,6 +173,8 @@ class Layer(msgspec.Struct, frozen=True):
 
     values: dict[str, Any] = {}
     problems: list[str] = []
+    unread: set[str] = set()  # those of the guards that the user meant to set, or may have
+    lines: dict[str, int] = {}  # by problem, where a file has it
 
 
 def flatten(values: Mapping[str, object]) -> Iterator[tuple[str, object]]:
@@ -192,17 +197,44 @@ def nearest(name: str, names: Collection[str]) -> str:
     return f"Did you mean {by_lower[match[0]]}?" if match else f"The names are {', '.join(names)}."
 
 
-def check_layer(values: object, source: str) -> Layer:
+def guards_like(name: str) -> set[str]:
+    """Those that an unknown name may be a misspelling of, or that it may be with its table wrong."""
+    words = {
+        word.lower(): each for each in ACCEPTED for word in (each.partition(".")[0], each.rpartition(".")[2], each)
+    }
+    words |= {"model": "model", "remote": "remote.url", "notebook": "notebook.model"}
+    guesses = (name.lower(), name.lower().rpartition(".")[2])
+    matches = (match for guess in guesses for match in difflib.get_close_matches(guess, words, n=1))
+    return set(GUARDS.intersection(map(words.__getitem__, matches)))
+
+
+def line_of(name: str, text: str) -> int | None:
+    """The number of the line where a config file sets the name, or else a name that ends as it does."""
+    patterns = (rf"^[ \t\[]*{re.escape(name)}", rf"^[^#\n]*?\b{re.escape(name.rpartition('.')[2])}")
+    found = (re.search(rf"""(?m){pattern}["']? *[=.\]]""", text) for pattern in patterns)
+    return next((text.count("\n", 0, each.start()) + 1 for each in found if each), None)
+
+
+def check_layer(values: object, source: str, text: str = "") -> Layer:
+    """`text` is that of the file which the values come from."""
     if not values:  # Lua sends an empty table as a list
         return Layer()
     if not isinstance(values, Mapping):
-        return Layer(problems=[f'Bad settings in {source}: give names with values, such as {{"threads": 4}}.'])
+        problem = f'Bad settings in {source}: give names with values, such as {{"threads": 4}}.'
+        return Layer({}, [problem], set(GUARDS))
     layer = Layer()
     for name, value in flatten(values):
+        count, culprit = len(layer.problems), name
+        value = [value] if name == "exclude" and isinstance(value, str) else value
         if name not in ACCEPTED:
             layer.problems.append(f"Unknown setting {name} in {source}. {nearest(name, ACCEPTED)}")
+            layer.unread.update(guards_like(name))
         elif name == "notebook.options" and isinstance(value, Mapping) and (unknown := value.keys() - OPTION_NAMES):
             layer.problems.append(f"Unknown option {min(unknown)} in {source}. {nearest(min(unknown), OPTION_NAMES)}")
+        elif name == "stop" and isinstance(value, Mapping) and (lost := GUARDS.intersection(value)):
+            # In TOML, a line that is added at the end of the file lands in its last table.
+            layer.problems.append(f"{(culprit := min(lost))} is inside stop in {source}. Move it above.")
+            layer.unread.update(lost)
         elif value is None:
             layer.values[name] = None
         else:
@@ -212,6 +244,9 @@ def check_layer(values: object, source: str) -> Layer:
             except msgspec.ValidationError:
                 shown = "..." if name == "remote.url" else repr(value)[:200]  # a URL may hold a password
                 layer.problems.append(f"Bad setting {name} = {shown} in {source}. Set it to {ACCEPTED[name]}.")
+                layer.unread.update(GUARDS & {name})
+        if len(layer.problems) > count and (line := line_of(culprit, text)):
+            layer.lines[layer.problems[-1]] = line
     return layer
 
 

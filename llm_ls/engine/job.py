@@ -18,6 +18,8 @@ from llm_ls.tokens.words import BannedWords
 
 # In a prompt with no anchor, an edit near the end goes back to a multiple of this.
 RETURN_STEP = 64
+# After so many banned tokens in a row, other jobs get their turn.
+REFUSALS_A_STEP = 16
 
 
 class Job(Protocol):
@@ -68,6 +70,9 @@ class Writing:
         self._evaluated = self._generated = 0
         options = request.options
         self._banned = BannedWords(options.banned_words) if options.banned_words else None
+        self._excluded = set(tokenizer.markers if options.on_eos == "ignore" else ())
+        self._refused: set[int] = set()  # the banned tokens at the present position
+        self._undecided: Logits | None = None
         self._output = Output(options.stop or (), options.reverse_prompts, request.rules, options.top_probs > 0)
 
     def take(self) -> Piece | None:
@@ -75,9 +80,14 @@ class Writing:
 
     def step(self) -> Generation | None:
         output = self._output
-        if (logits := self._next_logits()) is not None:
+        if (logits := self._next_logits() if self._undecided is None else self._undecided) is not None:
             if self._generated < self._options.max_tokens:
-                self._take_token(Distribution(logits, self._tokenizer, self._owed))
+                token = self._choose(distribution := Distribution(logits, self._tokenizer, self._owed))
+                if token is None:
+                    self._undecided = logits.copy()  # the next job overwrites the model's own
+                    return None
+                self._undecided, self._refused = None, set()
+                self._take_token(distribution, token)
             is_spent = self._generated >= self._options.max_tokens or len(self._tokens) >= self._cache.size
             if is_spent and not output.finish_reason:
                 output.finish("length")
@@ -91,8 +101,7 @@ class Writing:
         self._evaluated += len(range(positions.start, min(positions.stop, len(self._prompt.tokens))))
         return None if rows is None else rows[-1]
 
-    def _take_token(self, distribution: Distribution) -> None:
-        token = self._choose(distribution)
+    def _take_token(self, distribution: Distribution, token: int) -> None:
         candidates = self._candidates(distribution, token)
         if token in self._tokenizer.markers:
             wants_turn = self._options.on_eos == "newline"
@@ -117,13 +126,16 @@ class Writing:
         texts = (piece.decode(errors="backslashreplace") for piece in pieces)
         return list(map(Candidate, texts, distribution.probabilities(tokens)))
 
-    def _choose(self, distribution: Distribution) -> int:
+    def _choose(self, distribution: Distribution) -> int | None:
+        """None if it has only found banned tokens so far."""
         if (count := len(self._tokens) - len(self._prompt.tokens)) < len(self._begin):
             return self._begin[count]
-        excluded = set(self._tokenizer.markers if self._options.on_eos == "ignore" else ())
-        while self._is_banned(token := self._sampler.choose(distribution, excluded)) and token not in excluded:
-            excluded.add(token)
-        return token
+        for _ in range(REFUSALS_A_STEP):
+            token = self._sampler.choose(distribution, self._excluded | self._refused)
+            if token in self._refused or not self._is_banned(token):
+                return token
+            self._refused.add(token)
+        return None
 
     def _is_banned(self, token: int) -> bool:
         if not self._banned or token in self._tokenizer.markers:

@@ -44,6 +44,12 @@ class Suggesting(Writing):
         self._probability = 1.0
         self.forks: list[Fork] = []
 
+    def step(self) -> Generation | None:
+        if not (generation := super().step()):
+            return None
+        prompt = self._tokenizer.decode(self._prompt.tokens) + self._prompt.owed
+        return replace(generation, prompt=prompt.decode(errors="replace"))
+
     def _next_logits(self) -> Logits | None:
         self._key.extend(self._tokens[len(self._key) :])
         if self._options.max_tokens and (row := self._cache.logits.get(self._key)) is not None:
@@ -55,9 +61,9 @@ class Suggesting(Writing):
             self._cache.logits.keep(self._key, row)
         return row
 
-    def _choose(self, distribution: Distribution) -> int:
+    def _choose(self, distribution: Distribution) -> int | None:
         token = super()._choose(distribution)
-        if self._request.alternatives and "\n" not in self._output.text:
+        if token is not None and self._request.alternatives and "\n" not in self._output.text:
             so_far = tuple(self._tokens[len(self._prompt.tokens) :])
             others = distribution.likeliest(BRANCHES)
             for other, probability in zip(others, distribution.probabilities(others), strict=True):
@@ -93,7 +99,7 @@ class Alternatives:
                 MOST_FORKS, (each for each in self._job.forks if each.probability > LEAST_FORK)
             )
         elif all(differ(generation.text, each.text) for each in (self._first, *self._others)):
-            self._others.append(generation)
+            self._others.append(replace(generation, prompt=""))
         if self._forks and len(self._others) < self._wanted:
             self._job = self._start(self._forks.pop(0).tokens)
             return None

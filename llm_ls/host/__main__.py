@@ -60,7 +60,7 @@ def main() -> None:
     os.environ.setdefault("GGML_NO_BACKTRACE", "1")  # or an abort starts a debugger
     life = Life(Path(sys.argv[1]) if sys.argv[1:] else None)
     # In a thread, since the signal may come while this one holds the lock.
-    signal.signal(signal.SIGTERM, lambda *_: start(life.end, ModelStatus()))
+    signal.signal(signal.SIGTERM, lambda *_: start(life.end, ModelStatus(was_stopped=True)))
     if sys.argv[1:]:
         start(accept, life, socket.socket(fileno=int(sys.argv[2])))
     else:

@@ -94,7 +94,7 @@ class Scheduler:
         task.job = task.job or self._engine.start(task.request, seat.windows)
         generation = task.job.step()
         task.model_seconds += cache.sequence.seconds - before
-        seat.tokens += cache.sequence.evaluated - evaluated
+        seat.tokens += max(1, cache.sequence.evaluated - evaluated)  # a step that only tokenizes takes time too
         if seat.tokens >= TOKENS_A_TURN:
             self._turns += 1
             seat.tokens, seat.last_turn = 0, self._turns

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.wire import Cancel, Load, Submit
 from llm_ls.engine.engine import Engine
@@ -13,7 +14,7 @@ from llm_ls.engine.native import find_gpus
 from llm_ls.host.life import Life
 from llm_ls.host.scheduler import Scheduler
 from llm_ls.machine.advice import unused_gpu
-from llm_ls.models.obtain import obtain
+from llm_ls.models.obtain import obtain, on_disk
 
 
 def load_engine(load: Load, announce: Callable[[ModelStatus], None]) -> Engine:
@@ -27,6 +28,8 @@ def load_engine(load: Load, announce: Callable[[ModelStatus], None]) -> Engine:
     has_gpu = bool(find_gpus(load.gpu_layers))
     if not has_gpu and load.gpu_layers != 0:
         status = replace(status, unused_gpu=unused_gpu())
+    if load.no_downloads and not on_disk(load.model, has_gpu):
+        raise LlmLsError(load.no_downloads)
     model = obtain(load.model, has_gpu, report_download)
     announce(status := replace(status, model=model.name, warnings=model.warnings))
     engine = Engine(model.path, load)

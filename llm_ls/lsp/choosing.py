@@ -2,24 +2,26 @@
 
 import asyncio
 
+from lsprotocol import types
 from msgspec import Struct
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.core.config import config_path
+from llm_ls.core.config import config_path, read_config, write_config
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.files import check_gguf
-from llm_ls.core.settings import ModelName
+from llm_ls.core.settings import Layer, ModelName
 from llm_ls.lsp.configuration import Configuration
 from llm_ls.lsp.methods import add_own
-from llm_ls.lsp.models import Models
+from llm_ls.lsp.models import Models, until_loaded
 from llm_ls.models.catalogue import entries
 from llm_ls.models.loads import is_path, notebook_load
-from llm_ls.models.obtain import default_model
-from llm_ls.models.sources import PROSE_DEFAULT, SIZES, locate
+from llm_ls.models.obtain import default_model, on_disk
+from llm_ls.models.sources import PROSE_DEFAULT, SIZES, TINY, locate
 
 
 class UseParams(Struct, frozen=True):
     name: ModelName
+    save: bool = True  # false for a client that keeps the choice itself, and is answered once the model has loaded
 
 
 def fit_to_save(name: str) -> str:
@@ -34,7 +36,8 @@ def fit_to_save(name: str) -> str:
 
 class ChoosingMethods:
     def __init__(self, server: LanguageServer, models: Models, configuration: Configuration) -> None:
-        self._models, self._configuration = models, configuration
+        self._server, self._models, self._configuration = server, models, configuration
+        self._trying: asyncio.Task[None] | None = None
         add_own(server, "llm/models", dict, self._list)
         add_own(server, "llm/useModel", UseParams, self._use)
 
@@ -49,12 +52,12 @@ class ChoosingMethods:
         settings = self._models.settings
         gpu_bytes = await asyncio.to_thread(gpu_room, settings.gpu_layers)
         current = self._models.code().status.model or settings.model or default_model(bool(gpu_bytes))
+        offered = (entry for entry in entries() if entry.is_for_code and (entry.name != TINY or current == TINY))
+        details = {entry.name: entry.detail(gpu_bytes) for entry in offered}
+        # A file that the user has named is listed too, so that they can see what a choice would replace.
+        details |= {name: "your setting" for name in (settings.model, current) if name and name not in details}
         return {
-            "models": [
-                {"name": entry.name, "detail": entry.detail(gpu_bytes), "current": entry.name == current}
-                for entry in entries()
-                if entry.is_for_code
-            ]
+            "models": [{"name": name, "detail": each, "current": name == current} for name, each in details.items()]
         }
 
     async def _use(self, params: UseParams) -> object:
@@ -63,8 +66,40 @@ class ChoosingMethods:
         # Or naming a model would take the prose model away from the notebook.
         if (notebook := notebook_load(self._models.settings)) and notebook.model == PROSE_DEFAULT:
             values["notebook.model"] = PROSE_DEFAULT
-        is_overridden = self._configuration.choose(values)
-        self._models.code().start()
-        if is_overridden:
+        if not params.save:
+            await self._try(values)
+            return {"message": f"Using {params.name}."}
+        if is_at_once := not self._has_model_to_lose():
+            write_config(values)
+            self._configuration.choose(Layer(dict(values)))
+            self._models.code().start()
+        else:
+            self._trying = asyncio.create_task(self._save_once_loaded(values))
+        if self._configuration.would_override(values):
             return {"message": f"Using {params.name} for now. To keep it, remove model from the editor's settings."}
-        return {"message": f"Using {params.name}. Saved in {config_path()}"}
+        return {
+            "message": f"Using {params.name}. Saved{'' if is_at_once else ', once it has loaded,'} in {config_path()}"
+        }
+
+    def _has_model_to_lose(self) -> bool:
+        """Whether a choice that then failed to load would leave the user's other editors worse off."""
+        return "model" in read_config().values or any(on_disk(None, has_gpu) for has_gpu in (False, True))
+
+    async def _try(self, values: dict[str, str]) -> None:
+        """Goes back to the model from before if this one does not load."""
+        before, chosen = self._configuration.chosen, Layer(dict(values))
+        self._configuration.choose(chosen)
+        try:
+            await until_loaded(self._models.code())
+        except LlmLsError as error:
+            if self._configuration.chosen is chosen:
+                self._configuration.choose(before)
+            raise LlmLsError(f"{values['model']} did not load, so your choice of model is as it was. {error}") from None
+
+    async def _save_once_loaded(self, values: dict[str, str]) -> None:
+        try:
+            await self._try(values)
+            write_config(values)
+        except LlmLsError as error:
+            if self._trying is asyncio.current_task():  # or a newer choice has ended this one
+                self._server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, str(error)))

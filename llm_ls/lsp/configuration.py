@@ -1,40 +1,100 @@
-"""The settings in force, from the config file, the editor and the flags."""
+"""The settings in force, from the config file, the editor and the flags. A mistake in them never lifts a guard."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
-from llm_ls.core.config import read_config, write_config
-from llm_ls.core.settings import Layer, Settings, check_layer, combine
+from msgspec.structs import replace
+
+from llm_ls.core.config import read_config
+from llm_ls.core.settings import GUARDS, Layer, Settings, check_layer, combine
 
 SECTION = "llm-ls"
+DOWNLOAD_GUARDS = {"model", "notebook.model", "remote.url"}
+
+
+class InForce(NamedTuple):
+    settings: Settings
+    problems: list[str]
+    no_downloads: str | None  # the reason, if there are to be none
+
+
+class LastGood:
+    """One source of settings. Where it cannot be read, what it last said holds."""
+
+    def __init__(self) -> None:
+        self._good: Layer | None = None
+
+    def mend(self, layer: Layer) -> Layer:
+        if not (good := self._good) or not layer.unread:
+            self._good = None if layer.unread else layer
+            return layer
+        if layer.unread == GUARDS:
+            return Layer(good.values, [f"{layer.problems[0]} Until then, the last good settings hold."])
+        # A bad exclude was an attempt to keep more out than before, so the old one is not enough.
+        kept = {name: good.values[name] for name in layer.unread - {"exclude"} if good.values.get(name) is not None}
+        return Layer(layer.values | kept, layer.problems, layer.unread - kept.keys())
 
 
 class Configuration:
-    def __init__(self, flags: Layer, on_change: Callable[[Settings, list[str]], None]) -> None:
+    def __init__(self, flags: Layer, on_change: Callable[[InForce], None]) -> None:
         self._flags, self._on_change = flags, on_change
-        self.initial = self._changed = self._chosen = Layer()
+        self.initial = self._changed = self.chosen = Layer()
+        self._file, self._editor = LastGood(), LastGood()
+        self._broken_file: Layer | None = None
 
-    def _above_the_file(self) -> tuple[Layer, Layer]:
-        # One layer, so that a null in a change clears what the editor set at the start.
-        editor = Layer(self.initial.values | self._changed.values, self.initial.problems + self._changed.problems)
-        return editor, self._flags
+    def _editor_layer(self) -> Layer:
+        """One layer, so that a null in a change clears what the editor set at the start."""
+        initial, changed = self.initial, self._changed
+        if changed.values:  # editors send all their settings again, so the first ones' mistakes may be gone
+            initial = replace(initial, unread=initial.unread - changed.values.keys())
+        problems = initial.problems * bool(initial.unread or not changed.values) + changed.problems
+        return Layer(initial.values | changed.values, [*dict.fromkeys(problems)], initial.unread | changed.unread)
 
-    def read(self) -> tuple[Settings, list[str]]:
-        layers = (read_config(), *self._above_the_file(), self._chosen)
-        return combine(*layers), [problem for layer in layers for problem in layer.problems]
+    def read(self) -> InForce:
+        file = read_config()
+        self._broken_file = file if file.problems else None
+        located = [f"{each} See line {file.lines[each]}." if each in file.lines else each for each in file.problems]
+        layers = (
+            self._file.mend(replace(file, problems=located)),
+            self._editor.mend(self._editor_layer()),
+            self._flags,
+            self.chosen,
+        )
+        settings, problems = combine(*layers), [problem for layer in layers for problem in layer.problems]
+        unread = set[str]().union(*(layer.unread for layer in layers))
+        limits = []
+        if "exclude" in unread:
+            settings, limits = replace(settings, exclude=("*",)), ["no other file is read"]
+        if "workAhead" in unread and all(layer.values.get("workAhead") is None for layer in layers):
+            settings = replace(settings, work_ahead=False)
+        if unread & DOWNLOAD_GUARDS:
+            limits.append("nothing is downloaded")
+        if limits:
+            culprit = next(layer for layer in layers if layer.unread).problems[0]
+            problems[problems.index(culprit)] = culprit = f"{culprit} Until then, {' and '.join(limits)}."
+            return InForce(settings, problems, culprit if unread & DOWNLOAD_GUARDS else None)
+        return InForce(settings, problems, None)
 
     def apply(self) -> None:
-        self._on_change(*self.read())
+        self._on_change(self.read())
+
+    def notice_correction(self) -> None:
+        """While the config file has a mistake, it is read again at each edit, so that mending it needs no restart."""
+        if self._broken_file and read_config() != self._broken_file:
+            self.apply()
 
     def change(self, settings: object) -> None:
-        self._changed, self._chosen = editor_layer(settings), Layer()
+        self._changed, self.chosen = editor_layer(settings), Layer()
         self.apply()
 
-    def choose(self, values: Mapping[str, str]) -> bool:
-        """Saves and applies them. Returns whether the editor's settings or the flags will win again later."""
-        write_config(values)
-        self._chosen = Layer(dict(values))
+    def choose(self, chosen: Layer) -> None:
+        """They outrank all the others, until the editor's settings change."""
+        self.chosen = chosen
         self.apply()
-        stronger = self._above_the_file()
+
+    def would_override(self, values: Mapping[str, str]) -> bool:
+        """Whether the editor's settings or the flags would win over these in the config file."""
+        stronger = (self._editor_layer(), self._flags)
         return any(layer.values.get(name) not in (None, value) for layer in stronger for name, value in values.items())
 
 

@@ -1,13 +1,14 @@
 """The client's open documents."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
+from llm_ls.assist.context.gate import Workspace, names_of
 from llm_ls.assist.document import Document
 from llm_ls.core.errors import BadRequestError
 from llm_ls.core.limits import MOST_DOCUMENT_CHARACTERS
@@ -21,7 +22,10 @@ class Documents:
 
     def __init__(self) -> None:
         self.encoding = "utf-16"
-        self.root_uris: list[str] = []
+        self.workspace = Workspace()
+        self._root_uris: list[str] = []
+        self._off_uris: set[str] = set()
+        self._file_uris: dict[str, str] = {}  # by the URI of an open document. A cell has its notebook's.
         self._open: dict[str, Document] = {}  # the last edited last
         self._closed: deque[Document] = deque(maxlen=RECENTLY_CLOSED)
         self._too_large: set[str] = set()
@@ -56,8 +60,8 @@ class Documents:
             return
         document = self._open[item.uri] = Document(item.text, None, item.language_id, self.encoding)
         document.version = item.version
-        if not (uri := file_uri or item.uri).startswith("untitled:"):
-            self._locate(document, uri)
+        document.is_switched_off, self._file_uris[item.uri] = item.uri in self._off_uris, file_uri or item.uri
+        self._locate(document, self._file_uris[item.uri])
         self._tell(item.uri)
 
     def change(
@@ -78,9 +82,24 @@ class Documents:
 
     def close(self, uri: str) -> None:
         self._too_large.discard(uri)
-        if (document := self._open.pop(uri, None)) and document.revision:
+        self._file_uris.pop(uri, None)
+        if (document := self._open.pop(uri, None)) and document.revision and not document.is_switched_off:
             self._closed.appendleft(document)
         self._tell(uri)
+
+    def change_roots(self, added: Iterable[str], removed: Sequence[str] = ()) -> None:
+        self.workspace.former_roots.update(self.workspace.roots)
+        self._root_uris = [uri for uri in dict.fromkeys(self._root_uris) if uri not in removed] + [*added]
+        self.workspace.roots = [*map(file_of, self._root_uris)]
+        for uri, document in self._open.items():
+            self._locate(document, self._file_uris[uri])
+
+    def switch_off(self, uris: Iterable[str]) -> None:
+        """All other documents are on."""
+        self._off_uris = set(uris)
+        for uri, document in self._open.items():
+            document.is_switched_off = uri in self._off_uris
+        self.workspace.switched_off = {name for uri in self._off_uris for name in names_of(file_of(uri))}
 
     def _tell(self, uri: str) -> None:
         for watcher in self.watchers:
@@ -88,8 +107,14 @@ class Documents:
 
     def _locate(self, document: Document, uri: str) -> None:
         """The path that the model sees is the one within the workspace, or else the file's name."""
-        path, *roots = (PurePosixPath(unquote(urlsplit(each).path)) for each in (uri, *self.root_uris))
+        if uri.startswith("untitled:"):
+            return
+        path, *roots = (PurePosixPath(unquote(urlsplit(each).path)) for each in (uri, *self._root_uris))
         shown = next((path.relative_to(root) for root in roots if root in path.parents), PurePosixPath(path.name))
         document.path, document.location = str(shown) if path.name else None, str(path)
-        if path.name and (file := to_fs_path(uri)):
-            document.file = Path(file)
+        document.file, document.is_on_disk = file_of(uri) if path.name else None, bool(to_fs_path(uri))
+
+
+def file_of(uri: str) -> Path:
+    """Where it would be on this machine. A file of another scheme gets its path too, for the rules to match."""
+    return Path(to_fs_path(uri) or unquote(urlsplit(uri).path))

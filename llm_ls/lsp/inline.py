@@ -14,8 +14,9 @@ from llm_ls.assist.document import Document, Point
 from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.inline import Suggester, Suggestions
 from llm_ls.assist.latest import Latest
+from llm_ls.assist.switch import why_off
 from llm_ls.lsp.documents import Documents
-from llm_ls.lsp.methods import add_own, add_standard
+from llm_ls.lsp.methods import add_own, add_standard, has_opted_in
 from llm_ls.lsp.models import Models
 from llm_ls.lsp.places import AtPosition, range_of
 from llm_ls.lsp.reporter import Reporter
@@ -31,25 +32,46 @@ class InlineMethods:
     def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: Reporter) -> None:
         self._documents, self._models, self._reporter = documents, models, reporter
         self._server = server
-        self._surroundings = Surroundings(models.code, models.notebook, documents.by_last_edit, self._takes_rich_items)
+        self._surroundings = Surroundings(
+            models.code,
+            models.notebook,
+            documents.by_last_edit,
+            self._takes_rich_items,
+            documents.workspace,
+            reporter.context_checked,
+        )
         self._suggester = Suggester(self._surroundings, models.settings)
         self._latest = Latest()
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
         add_own(server, "llm/finishItem", AtUnfinished, self._finish)
+        add_own(server, "llm/lastPrompt", dict, self._last_prompt)
         add_standard(server, "llm/cursor", self._settle)
         add_standard(server, "llm/dismissed", lambda params: self._tell(self._suggester.dismiss, params))
 
     def settings_changed(self) -> None:
         self._suggester.ahead.stop()
+        self._reporter.context_checked(None)
         self._suggester = Suggester(self._surroundings, self._models.settings)
 
     def _takes_rich_items(self) -> bool:
-        experimental = self._server.client_capabilities.experimental
-        return isinstance(experimental, dict) and experimental.get(RICH_ITEMS) is True
+        return has_opted_in(self._server, RICH_ITEMS)
+
+    def stop_work_where_off(self) -> None:
+        if (document := self._suggester.ahead.document) and why_off(document):
+            self._suggester.ahead.stop()
+
+    async def _last_prompt(self, _params: object) -> object:
+        return {"text": await self._suggester.last_prompt()}
 
     def _settle(self, raw_params: Any) -> None:
-        self._models.code().start()
-        self._tell(self._suggester.settle, raw_params)
+        def settle(document: Document, cursor: Point) -> None:
+            if not (why_off(document) or self._models.code().status.was_stopped):
+                self._models.code().start()
+            self._suggester.settle(document, cursor)
+
+        if not raw_params:  # with no place, it only asks for the model
+            self._models.code().start()
+        self._tell(settle, raw_params)
 
     def _tell(self, hear: Callable[[Document, Point], None], raw_params: object) -> None:
         with contextlib.suppress(msgspec.ValidationError):  # these are only hints

@@ -14,6 +14,11 @@ from llm_ls.core.errors import BadRequestError, LlmLsError
 Params = TypeVar("Params")
 
 
+def has_opted_in(server: LanguageServer, capability: str) -> bool:
+    experimental = server.client_capabilities.experimental
+    return isinstance(experimental, dict) and experimental.get(capability) is True
+
+
 def add_standard(server: LanguageServer, method: str, handler: Callable[[Any], object], options: object = None) -> None:
     server.feature(method, options)(functools.partial(handler))  # pygls sets attributes, which methods refuse
 

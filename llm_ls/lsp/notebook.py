@@ -7,10 +7,10 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.document import Document
 from llm_ls.assist.notebook.view import label, offset_of, point_of, tints
 from llm_ls.assist.notebook.writer import Writer, alternatives_of
+from llm_ls.assist.switch import why_not_unasked
 from llm_ls.assist.words import next_words
 from llm_ls.core.errors import BadRequestError
 from llm_ls.core.languages import PROSE
@@ -99,7 +99,7 @@ class NotebookMethods:
     async def _next_words(self, params: AtPosition) -> object:
         document = self._documents.require(params.text_document.uri)
         cursor, revision = params.position.point(document), document.revision
-        is_wanted = document.language in PROSE and not is_secret(document)
+        is_wanted = document.language in PROSE and not why_not_unasked(document, self._models.notebook())
         words = await next_words(self._models.notebook(), document, cursor) if is_wanted else []
         return {
             "words": [

@@ -2,7 +2,7 @@
 
 import contextlib
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -19,7 +19,7 @@ STATUS = "llm/status"
 
 def describe(model: ModelStatus, problems: Iterable[str] = ()) -> dict[str, Any]:
     messages = filter(None, (model.error, *model.warnings, model.unused_gpu, *problems))
-    optional = {"progress": model.progress, "message": "\n".join(messages) or None}
+    optional = {"progress": model.progress, "message": "\n".join(dict.fromkeys(messages)) or None}
     return {
         "state": model.state,
         "model": model.model,
@@ -43,8 +43,9 @@ def is_news(message: str) -> bool:
 
 
 class Reporter:
-    def __init__(self, server: LanguageServer) -> None:
-        self._server = server
+    def __init__(self, server: LanguageServer, has_one_model: Callable[[], bool]) -> None:
+        self._server, self._has_one_model = server, has_one_model
+        self._context_problem: str | None = None
         self._code = self._notebook = ModelStatus()
         self._code_progress, self._notebook_progress = Progress(server), Progress(server)
         self._setting_problems: list[str] = []
@@ -53,7 +54,37 @@ class Reporter:
 
     def status(self) -> dict[str, Any]:
         optional = {"last": self._last, "notebook": self._notebook.state != "idle" and describe(self._notebook)}
-        return describe(self._code, self._setting_problems) | {name: value for name, value in optional.items() if value}
+        problems = filter(None, (self._notebook.error, *self._setting_problems, self._context_problem))
+        status = describe(self._code, problems)
+        status.update((name, value) for name, value in optional.items() if value)
+        prose = self._code if self._has_one_model() else self._notebook
+        return status | {"prose": describe(prose), "why": self._why(status.get("message"))}
+
+    def _why(self, message: str | None) -> str:
+        """Why the last key brought no suggestion. The plugins show it as it is."""
+        model, last = self._code, self._last or {}
+        if model.state == "failed":
+            return message or "The model failed."
+        if model.state == "downloading":
+            return f"The model is still downloading ({model.progress or 0:.0%})."
+        if model.state == "loading":
+            return "The model is still loading."
+        if "reason" in last:
+            return str(last["reason"])
+        if model.state == "idle":
+            return "The model is not loaded. It loads when you type."
+        return (
+            f"The last request gave a suggestion, in {last['waitMs']:.0f} ms."
+            if last
+            else "No request has finished yet."
+        )
+
+    def context_checked(self, problem: str | None) -> None:
+        if problem != self._context_problem:
+            self._context_problem = problem
+            if problem:
+                self._say_once(types.MessageType.Warning, problem)
+            self._server.protocol.notify(STATUS, self.status())
 
     def suggested(self, suggestion: Suggestions, seconds: float) -> None:
         self._last = {"usage": msgspec.to_builtins(suggestion.usage), "waitMs": round(1000 * seconds, 1)}
@@ -62,7 +93,9 @@ class Reporter:
             self._last["reason"] = suggestion.reason
 
     def settings_checked(self, problems: list[str]) -> None:
-        self._setting_problems = problems
+        has_changed, self._setting_problems = problems != self._setting_problems, problems.copy()
+        if has_changed:
+            self._server.protocol.notify(STATUS, self.status())
         for problem in problems:
             self._say_once(types.MessageType.Warning, problem)
 

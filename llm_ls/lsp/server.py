@@ -1,6 +1,7 @@
 """The language server: its start, and the parts that answer its methods."""
 
 import asyncio
+import contextlib
 import sys
 import traceback
 from typing import Any
@@ -12,16 +13,17 @@ from pygls.lsp.server import LanguageServer
 
 from llm_ls import __version__
 from llm_ls.assist.document import Document
+from llm_ls.assist.switch import why_off
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import Layer, Settings
+from llm_ls.core.settings import Layer
 from llm_ls.lsp.cells import SYNC, Cells
 from llm_ls.lsp.choosing import ChoosingMethods
-from llm_ls.lsp.configuration import Configuration, editor_layer
+from llm_ls.lsp.configuration import Configuration, InForce, editor_layer
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.generation import GenerationMethods
 from llm_ls.lsp.inline import InlineMethods
 from llm_ls.lsp.menu import Menu
-from llm_ls.lsp.methods import add_standard
+from llm_ls.lsp.methods import add_standard, has_opted_in
 from llm_ls.lsp.models import Models
 from llm_ls.lsp.notebook import NotebookMethods
 from llm_ls.lsp.protocol import Protocol
@@ -29,6 +31,11 @@ from llm_ls.lsp.reporter import STATUS, Reporter
 
 NAME = "llm-ls"
 POLLS_TO_LOAD = 3
+
+
+class SwitchParams(msgspec.Struct, frozen=True):
+    off: tuple[str, ...]
+    is_all_off: bool = msgspec.field(default=False, name="allOff")
 
 
 class Server(LanguageServer):
@@ -40,7 +47,7 @@ class Server(LanguageServer):
         self.was_initialized = asyncio.Event()
         self._configuration = Configuration(flags, self._apply)
         self.documents = Documents()
-        self._reporter = Reporter(self)
+        self._reporter = Reporter(self, lambda: self.models.has_one_for_both)
         self.models = Models(self._reporter.code_model_changed, self._reporter.notebook_model_changed)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
         self._menu = Menu(self, self.documents, self._inline.suggest_for_menu)
@@ -64,9 +71,12 @@ class Server(LanguageServer):
         add_standard(self, types.NOTEBOOK_DOCUMENT_DID_OPEN, cells.did_open)
         add_standard(self, types.NOTEBOOK_DOCUMENT_DID_CHANGE, cells.did_change)
         add_standard(self, types.NOTEBOOK_DOCUMENT_DID_CLOSE, cells.did_close)
+        add_standard(self, types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, self._change_folders)
+        add_standard(self, "llm/switches", self._switch)
         add_standard(self, STATUS, self._status)
-        documents.watchers.append(self._load_on_edit)
-        self._idle_polls = 0
+        documents.watchers.append(self._on_edit)
+        self._idle_polls, self._is_all_off = 0, False
+        self._has_switches = False  # such a client asks when it wants the model, so nothing else loads it
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """Logs where a fault happened, but not its message, which could quote the user's text."""
@@ -74,14 +84,31 @@ class Server(LanguageServer):
         if not isinstance(fault, LlmLsError | msgspec.ValidationError | JsonRpcException):
             print(*traceback.format_tb(fault.__traceback__), type(fault).__name__, sep="", file=sys.stderr)
 
-    def _load_on_edit(self, _uri: str, document: Document | None) -> None:
+    def _on_edit(self, _uri: str, document: Document | None) -> None:
         if document and document.revision:
-            self.models.code().start()
+            self._configuration.notice_correction()
+            self.models.resume()
+            if not (self._has_switches or why_off(document)):
+                self.models.code().start()
+
+    def _switch(self, raw_params: Any) -> None:
+        with contextlib.suppress(msgspec.ValidationError):
+            params = msgspec.convert(raw_params, SwitchParams)
+            self.documents.switch_off(params.off)
+            self._inline.stop_work_where_off()
+            if params.is_all_off and not self._is_all_off:
+                self.models.abandon_loads()
+            self._is_all_off = params.is_all_off
+
+    def _change_folders(self, params: types.DidChangeWorkspaceFoldersParams) -> None:
+        added, removed = ([folder.uri for folder in each] for each in (params.event.added, params.event.removed))
+        self.documents.change_roots(added, removed)
 
     def _status(self, _params: Any) -> dict[str, Any]:
         """A client that keeps asking, with no file to view, is waiting for the model."""
+        self._configuration.notice_correction()
         self._idle_polls += not self.documents.has_had_any
-        if self._idle_polls == POLLS_TO_LOAD and not self.documents.has_had_any:
+        if self._idle_polls == POLLS_TO_LOAD and not (self.documents.has_had_any or self._has_switches):
             self.models.code().start()
         return self._reporter.status()
 
@@ -89,16 +116,19 @@ class Server(LanguageServer):
         encoding = self.workspace.position_encoding
         self.documents.encoding = types.PositionEncodingKind(encoding).value
         folders = [folder.uri for folder in params.workspace_folders or ()]
-        self.documents.root_uris = [uri for uri in (*folders, params.root_uri) if uri]
+        self.documents.change_roots(uri for uri in (*folders, params.root_uri) if uri)
+        self._has_switches = has_opted_in(self, "llmLsSwitches")
         self._configuration.initial = editor_layer(params.initialization_options)
-        if self._configuration.read()[0].completion_menu:
+        if self._configuration.read().settings.completion_menu:
             self._menu.offer()
         self.was_initialized.set()
         asyncio.get_running_loop().call_soon(self._configuration.apply)  # nothing may be sent before the reply
 
-    def _apply(self, settings: Settings, problems: list[str]) -> None:
-        self._reporter.settings_checked([*problems, *self._menu.switch(settings.completion_menu)])
-        old = self.models.settings
-        self.models.configure(settings)
+    def _apply(self, in_force: InForce) -> None:
+        old, settings = self.models.settings, in_force.settings
+        problems = [*in_force.problems, *self._menu.switch(settings.completion_menu)]
+        self._reporter.settings_checked(problems)  # before any status that the new settings cause
+        problems += self.models.configure(settings, in_force.no_downloads, may_load=not self._is_all_off)
+        self._reporter.settings_checked(problems)
         if settings != old:
             self._inline.settings_changed()

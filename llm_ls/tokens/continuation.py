@@ -1,14 +1,21 @@
 """A text to a prompt that fits the budget, keeping its beginning and its most recent part."""
 
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.requests import MOST_CHARACTERS_PER_TOKEN, Choice, Part, Special, Text
+from llm_ls.core.requests import MOST_CHARACTERS_PER_TOKEN, Choice, Message, Part, Special, Text
 from llm_ls.tokens.chat import chat_parts
 from llm_ls.tokens.families import NO_FIM
 from llm_ls.tokens.healing import heal
 from llm_ls.tokens.prompts import SUFFIX_SHARE, Frame, Prompt, keep_head
 from llm_ls.tokens.tokenizer import Tokenizer
+
+Item = TypeVar("Item", bound=Part | Message)
 
 BEGINNING_SHARE = 1 / 8
 # The recent part's start moves by this share of its room at once. Each move evaluates all of it again.
@@ -59,7 +66,9 @@ def start_of_text(tokenizer: Tokenizer) -> list[int]:
 
 def fit_text(tokenizer: Tokenizer, text: Text, budget: int) -> Body:
     vocabulary = tokenizer.vocabulary
-    parts: list[Part] = [*chat_parts(tokenizer, text.messages, text.template)] if text.messages else [*text.parts]
+    size = budget * MOST_CHARACTERS_PER_TOKEN
+    messages = [replace(each, content=without_middle(each.content, size)) for each in ends_of(text.messages, size)]
+    parts: list[Part] = [*chat_parts(tokenizer, messages, text.template)] if messages else ends_of(text.parts, size)
     if template_has_bos := bool(text.messages) and parts[:1] == [vocabulary.bos]:
         del parts[0]
     adds_bos = (template_has_bos or vocabulary.adds_bos) if text.add_bos is None else text.add_bos
@@ -69,10 +78,10 @@ def fit_text(tokenizer: Tokenizer, text: Text, budget: int) -> Body:
         parts[0] = f" {parts[0]}"
 
     tokens: list[int] = []
-    healable, was_cut = 0, False
+    healable, was_cut = 0, messages != list(text.messages)
     for part in parts:
         if isinstance(part, str):
-            short = without_middle(part, budget * MOST_CHARACTERS_PER_TOKEN)
+            short = without_middle(part, size)
             tokens += (encoded := tokenizer.encode(short))
             healable, was_cut = healable + len(encoded), was_cut or len(short) < len(part)
         else:
@@ -97,6 +106,21 @@ def token_of(tokenizer: Tokenizer, part: int | Special) -> int:
     if (token := tokenizer.vocabulary.named.get(part.special, next(by_piece, None))) is None:
         raise BadRequestError(f"prompt holds the special token {part.special!r}, which this model lacks.")
     return token
+
+
+def ends_of(items: Sequence[Item], size: int) -> list[Item]:
+    """Leaves out the parts or messages in the middle that cannot fit, which could take minutes to tokenize."""
+
+    def count(some: Iterable[Item]) -> int:
+        """How many it takes to fill the size. An id or a message takes at least a token."""
+        least = MOST_CHARACTERS_PER_TOKEN
+        sizes = (len(each) if isinstance(each, str) else len(getattr(each, "content", "")) + least for each in some)
+        return 1 + sum(1 for _ in itertools.takewhile(lambda total: total < size, itertools.accumulate(sizes)))
+
+    items = [each for each in items if each != ""]
+    first = count(items)
+    left_out = max(0, len(items) - first - count(reversed(items))) // 2 * 2  # so that roles still alternate
+    return items[:first] + items[first + left_out :]
 
 
 def without_middle(text: str, size: int) -> str:

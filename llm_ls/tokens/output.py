@@ -1,5 +1,6 @@
 """Tokens' bytes to text and spans: where they end, and how much of them is safe to stream."""
 
+import bisect
 import codecs
 from collections.abc import Sequence
 
@@ -21,6 +22,7 @@ class Output:
         self.finish_reason: FinishReason | None = None
         self._reverse_prompts = set(reverse_prompts)
         self._stops = set(stops) - self._reverse_prompts
+        self._sorted_stops = sorted(self._stops)
         self._rules = rules
         self._confidence = Confidence(rules.min_confidence) if rules else None
         self._streamed = self._streamed_spans = 0
@@ -103,7 +105,8 @@ class Output:
 
     def _safe_size(self) -> int:
         for start in range(self._streamed, len(self.text)):
-            if any(stop.startswith(self.text[start:]) for stop in self._stops):
+            at = bisect.bisect_left(self._sorted_stops, ending := self.text[start:])
+            if any(stop.startswith(ending) for stop in self._sorted_stops[at : at + 1]):
                 return start
         return len(self.text)
 

@@ -20,6 +20,10 @@ from tests.wheels import write_index
 EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
 # A click would leave the editor, which cancels the request that a test asks about.
 KEYBINDINGS = [{"key": "f7", "command": "llm-ls.why"}, {"key": "f8", "command": "notifications.clearAll"}]
+KEYBINDINGS += [
+    {"key": f"ctrl+f{number}", "command": f"llm-ls.toggle{scope}"}
+    for number, scope in enumerate(("File", "Language", ""), 1)
+]
 
 
 class Code:

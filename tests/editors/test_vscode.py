@@ -62,7 +62,7 @@ def running(server, tmp_path_factory):
     (project := folder / "project/.vscode").mkdir(parents=True)
     # The workspace stays untrusted, so every test also shows that these are ignored.
     (project / "settings.json").write_text(json.dumps({"llm-ls.command": "not-this", "llm-ls.model": "not-this"}))
-    for name in [*(f"file{number:02}.py" for number in range(30)), "notes.md", "words.txt", "switched.txt"]:
+    for name in [*(f"file{number:02}.py" for number in range(40)), "notes.md", "words.txt", "switched.txt"]:
         (project.parent / name).touch()
     cell = {"cell_type": "code", "source": [], "metadata": {}, "outputs": [], "execution_count": None}
     (project.parent / "book.ipynb").write_text(
@@ -72,7 +72,7 @@ def running(server, tmp_path_factory):
         flags = [f"--disable-{feature}" for feature in OFFLINE.split()]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         code = Code(browser.new_page(viewport={"width": 1100, "height": 600}), folder, server)
-        code.process, code.names = psutil.Process(process.pid), (f"file{number:02}.py" for number in range(30))
+        code.process, code.names = psutil.Process(process.pid), (f"file{number:02}.py" for number in range(40))
         code.configure()
         code.page.set_default_timeout(1000 * PATIENCE_SECONDS)
         code.page.goto(f"{url}/?{urlencode({'folder': project.parent})}")
@@ -132,10 +132,17 @@ def test_a_run_is_coloured_hovered_chosen_from_and_undone(code):
     code.pick(">Show or Focus Hover")
     expect(hover.locator("th").last).to_have_text("[x](command:y)")
     assert all("llm-ls.notebook.choose" in link.get_attribute("data-href") for link in hover.locator("a").all())
+    box, last = hover.bounding_box(), hover.locator("tr").last.bounding_box()
+    assert last["y"] + last["height"] <= box["y"] + box["height"]
     hover.get_by_text("⇥").click()
     code.holds("~ once upon\né\t+other")
     code.pick(">llm-ls: Previous Take")
     code.holds(RUN)
+    code.pick(">llm-ls: Restart the Server")
+    eventually(lambda: tinted(code), 0)
+    expect(code.status).to_contain_text("idle")
+    code.type("1")
+    expect(code.status).to_contain_text("on CPU")
 
 
 def test_editing_during_a_run_and_stopping_it(code):
@@ -165,7 +172,7 @@ def test_a_file_switched_on_or_off_gets_no_next_words(running):
     code = running
     code.open("switched.txt")
     asked = len(code.server.sent("llm/nextWords"))
-    for status, row in [("on CPU", "Quiet"), ("llm-ls off", "Q")]:
+    for status, row in [("llm-ls m.gguf on CPU", "Quiet"), ("llm-ls off", "Q")]:
         code.pick(">llm-ls: Turn Suggestions On or Off for This File")
         expect(code.status).to_contain_text(status)
         code.type("Q")
@@ -327,9 +334,9 @@ def test_several_cursors_get_nothing(code):
 def test_an_untitled_buffer_switched_on(running):
     code = running
     code.pick(">File: New Untitled Text File")
-    expect(code.status).to_contain_text("llm-ls off")
+    expect(code.status).to_contain_text("llm-ls next words")
     code.pick(">llm-ls: Turn Suggestions On or Off for This File")
-    expect(code.status).to_contain_text("on CPU")
+    expect(code.status).to_have_text("llm-ls m.gguf on CPU")
     code.type("x =")
     code.shows("x = sum(xs)")
 
@@ -342,11 +349,51 @@ def test_markdown_starts_off(running):
     code.says("off for markdown")
     code.clear_notifications()
     code.pick(">llm-ls: Turn Suggestions On or Off for This Language")
+    expect(code.status).to_have_text("llm-ls m.gguf on CPU")
+    for status in ("llm-ls off", "llm-ls m.gguf on CPU"):
+        code.press("Control+F3")
+        expect(code.status).to_have_text(status)
+
+
+def test_the_latest_switch_wins_in_any_order(code):
+    """Each switch follows each, both when it turns on and when it turns off."""
+    is_on = dict.fromkeys("FLE", True)
+    for scope in "LLEELLLELLFELFEFLFFEEFFLEFFFLL":
+        code.press({"F": "Control+F1", "L": "Control+F2", "E": "Control+F3"}[scope])
+        now = not is_on[scope]
+        is_on |= dict.fromkeys("FLE"[: "FLE".index(scope) + 1], now)
+        where = {"F": "for this file", "L": "for python", "E": "everywhere"}[scope]
+        expect(code.page.locator(".statusbar-item", has_text=f"are {'on' if now else 'off'} {where}.")).to_be_visible()
+        expect(code.status).to_have_text("llm-ls m.gguf on CPU" if now else "llm-ls off")
+    assert is_on["E"] and is_on["L"]  # as the later tests need them
+
+
+def test_a_toggle_that_the_workspace_overrides_says_so(code):
+    old = (settings := code.folder / "project/.vscode/settings.json").read_text()
+    settings.write_text(json.dumps({**json.loads(old), "llm-ls.enabled": False}))
+    expect(code.status).to_have_text("llm-ls off")
+    code.press("Control+F3")
+    code.says("because this workspace's settings set llm-ls.enabled")
+    code.clear_notifications()
+    settings.write_text(old)
     expect(code.status).to_contain_text("on CPU")
-    code.pick(">llm-ls: Turn Suggestions On or Off")
-    expect(code.status).to_contain_text("llm-ls off")
-    code.pick(">llm-ls: Turn Suggestions On or Off")
-    expect(code.status).to_contain_text("on CPU")
+
+
+def test_the_last_prompt_shows(code):
+    code.type("mine =")
+    code.shows("mine = sum(xs)")
+    code.pick(">llm-ls: Show the Last Prompt")
+    eventually(lambda: any("<|fim_middle|>mine =" in row for row in code.rows()), True)
+    code.close()
+
+
+def test_the_prose_model_can_be_fetched_with_no_editor_open(code):
+    code.pick(">View: New Editor Group to the Right")
+    expect(code.page.locator('[id="status.editor.selection"]')).to_be_hidden()
+    code.pick(">llm-ls: Download the Prose Model")
+    expect(code.page.locator(".statusbar-item", has_text="already has its model")).to_be_visible()
+    code.press("Control+1")
+    code.pick(">View: Join All Editor Groups")
 
 
 def test_the_server_hears_of_a_dismissal_and_of_the_cursor(code):
@@ -368,6 +415,12 @@ def test_a_notebook_cell(running):
     code.press("Tab")
     code.press("Control+s")
     eventually(lambda: "x = sum(xs)" in code.file.read_text(), True)
+    code.press("Control+F1")
+    expect(code.status).to_have_text("llm-ls off")
+    code.pick(">Notebook: Insert Code Cell Below")
+    expect(code.page.locator(".notebookOverlay .code-cell-row")).to_have_count(2)
+    wait_until(lambda: sum("book.ipynb" in uri for uri in code.server.sent("llm/switches")[-1]["params"]["off"]) > 1)
+    expect(code.status).to_have_text("llm-ls off")
 
 
 def test_a_changed_setting_reaches_the_server(code):
@@ -386,6 +439,8 @@ def test_a_missing_server_is_installed_after_a_yes_and_a_model_is_chosen(code):
     code.configure(command="llm-ls")
     code.says("Install our server into a private environment?")
     assert not (code.folder / "llm-ls/server").exists()
+    code.clear_notifications()
+    code.press("F7")  # asking why brings the question back, with its button
     code.page.get_by_role("button", name="Install", exact=True).click()
     code.says("Preparing a private environment")
     expect(code.status).to_contain_text("idle", timeout=1000 * INSTALL_SECONDS)

@@ -9,17 +9,25 @@ function! llm_ls#accept(...) abort
 endfunction
 
 function! llm_ls#status() abort
-  let status = llm_ls#server#status()
-  if status.state ==# 'failed'
-    return 'llm-ls failed: ' . llm_ls#message#shorten(status.message, 48, '...')
-  elseif get(get(status, 'notebook', {}), 'state', '') ==# 'downloading'
-    return printf('llm-ls downloading %.0f%%', floor(100.0 * status.notebook.progress))
-  elseif !empty(llm_ls#trigger#why_off())
-    return 'llm-ls off'
-  elseif status.state ==# 'downloading'
-    return printf('llm-ls downloading %.0f%%', floor(100.0 * status.progress))
-  elseif status.state ==# 'ready'
-    return printf('llm-ls %s on %s', matchstr(status.model, '[^/\\:]*$'), status.device)
+  let [status, runs] = [llm_ls#server#status(), llm_ls#switches#state().runs]
+  if runs ==# 'next words' && has_key(status, 'prose')
+    return 'llm-ls next words: ' . s:summarise(status.prose)
   endif
-  return 'llm-ls ' . status.state
+  for model in [status, get(status, 'notebook', {'state': 'idle'})]
+    if model.state =~# 'failed\|downloading'
+      return 'llm-ls ' . s:summarise(model)
+    endif
+  endfor
+  return 'llm-ls ' . (empty(runs) ? 'off' : (runs ==# 'next words' ? 'next words: ' : '') . s:summarise(status))
+endfunction
+
+function! s:summarise(model) abort
+  if a:model.state ==# 'failed'
+    return 'failed: ' . llm_ls#message#shorten(a:model.message, 48, '...')
+  elseif a:model.state ==# 'downloading'
+    return printf('downloading %.0f%%', floor(100.0 * get(a:model, 'progress')))
+  elseif a:model.state ==# 'ready'
+    return printf('%s on %s', matchstr(a:model.model, '[^/\\:]*$'), a:model.device)
+  endif
+  return a:model.state
 endfunction

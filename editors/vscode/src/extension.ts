@@ -2,12 +2,15 @@ import * as vscode from "vscode";
 import { chooseModel } from "./models";
 import { Notebook } from "./notebook";
 import { Server } from "./server";
-import { SECTION, Switches } from "./settings";
-import { showStatus, summarise } from "./statusItem";
+import { registerLastPrompt } from "./prompt";
+import { SECTION } from "./settings";
+import { showStatus } from "./statusItem";
 import { Suggestions } from "./suggestions";
+import { type Outcome, Switches } from "./switches";
 import { registerNextWords } from "./words";
 
 const SETTLE_MS = 400;
+const OUTCOME_MS = 5000;
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel(SECTION, { log: true });
@@ -23,7 +26,21 @@ export function activate(context: vscode.ExtensionContext): void {
   }
 
   function refresh(): void {
-    showStatus(item, server.status, whyOff());
+    const document = vscode.window.activeTextEditor?.document;
+    showStatus(item, server.status, document ? switches.state(document) : switches.isEnabled ? { runs: "suggestions" } : {});
+    const off = vscode.workspace.textDocuments.filter((each) => switches.whyOff(each)).map(({ uri }) => uri.toString());
+    server.sendSwitches({ off, allOff: switches.isAllOff });
+  }
+
+  async function announce({ message, isAsAsked }: Outcome): Promise<void> {
+    refresh();
+    vscode.window.setStatusBarMessage(message, OUTCOME_MS);
+    if (!isAsAsked) {
+      void vscode.window.showWarningMessage(`llm-ls: ${message}`);
+    }
+    if (whyOff()) {
+      await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
+    }
   }
 
   let settling: NodeJS.Timeout | undefined;
@@ -41,14 +58,12 @@ export function activate(context: vscode.ExtensionContext): void {
 
   async function why(): Promise<string> {
     const status = await server.freshStatus();
-    if (status.state === "idle") {
-      return whyOff() ?? "The model loads when you start typing.";
+    const document = vscode.window.activeTextEditor?.document;
+    if (document && switches.state(document).runs === "next words") {
+      return status.prose?.state === "failed" ? (status.prose.message ?? "") : `Next words run here. ${whyOff() ?? ""}`;
     }
-    if (status.state !== "ready") {
-      return status.message ?? `The model is ${summarise(status)}.`;
-    }
-    const last = status.last && `The last request gave a suggestion, in ${status.last.waitMs.toFixed()} ms.`;
-    return whyOff() ?? suggestions.skipped ?? status.last?.reason ?? last ?? "No request has finished yet.";
+    const skipped = status.state === "ready" ? suggestions.skipped : undefined;
+    return whyOff() ?? skipped ?? status.why ?? status.message ?? "The server is starting, or is out of date.";
   }
 
   function command(name: string, run: () => unknown): vscode.Disposable {
@@ -66,6 +81,7 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
     item,
     ...new Notebook(server).register(),
+    ...registerLastPrompt(server),
     registerNextWords(server, switches),
     command("restart", () => server.restart()),
     command("install", () => server.install()),
@@ -73,14 +89,11 @@ export function activate(context: vscode.ExtensionContext): void {
     command("log", () => {
       log.show();
     }),
-    command("why", async () => void vscode.window.showInformationMessage(`llm-ls: ${await why()}`)),
+    command("why", async () => server.repeatFailure() || void vscode.window.showInformationMessage(`llm-ls: ${await why()}`)),
     command("suggest", () => suggestions.ask()),
-    command("toggle", () => switches.toggle()),
-    editorCommand("toggleLanguage", ({ document }) => switches.toggleLanguage(document)),
-    editorCommand("toggleFile", ({ document }) => {
-      switches.toggleFile(document);
-      refresh();
-    }),
+    command("toggle", async () => announce(await switches.toggle(vscode.window.activeTextEditor?.document))),
+    editorCommand("toggleLanguage", async ({ document }) => announce(await switches.toggleLanguage(document))),
+    editorCommand("toggleFile", ({ document }) => announce(switches.toggleFile(document))),
     editorCommand("acceptWord", (editor) => suggestions.accept(editor, "word")),
     editorCommand("acceptLine", (editor) => suggestions.accept(editor, "line")),
     editorCommand("next", (editor) => suggestions.cycle(editor, 1)),
@@ -94,11 +107,13 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.window.onDidChangeActiveTextEditor(settleSoon),
     vscode.window.onDidChangeActiveTextEditor(refresh),
     vscode.workspace.onDidOpenTextDocument(refresh), // also when a document's language changes
+    vscode.workspace.onDidOpenNotebookDocument(refresh),
     vscode.workspace.onDidChangeTextDocument((event) => {
       suggestions.onEdit(event);
     }),
     vscode.workspace.onDidChangeConfiguration(async (event) => {
       if (event.affectsConfiguration(SECTION)) {
+        switches.onSettingsChanged();
         refresh();
         await (event.affectsConfiguration(`${SECTION}.command`) ? server.restart() : server.sendSettings());
       }

@@ -18,12 +18,12 @@ export async function chooseModel(server: Server): Promise<void> {
   if (!item) {
     return;
   }
+  // This setting is stronger than the config file, where the server would save the choice.
   const settings = vscode.workspace.getConfiguration(SECTION);
-  if (settings.get("model")) {
-    // This setting is stronger than the config file, where the server would save the choice.
+  const isInSettings = Boolean(settings.get<string | null>("model"));
+  const { message } = await server.request<{ message: string }>("llm/useModel", { name: item.label, save: !isInSettings });
+  if (isInSettings) {
     await settings.update("model", item.label, !settings.inspect("model")?.workspaceValue);
-    return;
   }
-  const { message } = await server.request<{ message: string }>("llm/useModel", { name: item.label });
   void vscode.window.showInformationMessage(`llm-ls: ${message}`);
 }

@@ -52,11 +52,6 @@ export class Notebook {
       alternatives: (editor) => this.pickAlternative(editor),
       score: (editor) => this.start("score", editor),
       pin: (editor) => this.ask("pin", this.place(editor)),
-      fetch: () => this.ask("fetch", {}),
-      colours: () => {
-        const settings = vscode.workspace.getConfiguration(SECTION);
-        return settings.update("colours", !settings.get("colours"), vscode.ConfigurationTarget.Global);
-      },
     };
     return [
       ...this.pages.register(),
@@ -65,6 +60,11 @@ export class Notebook {
           return vscode.window.activeTextEditor && run(vscode.window.activeTextEditor);
         }),
       ),
+      vscode.commands.registerCommand(`${SECTION}.notebook.fetch`, () => this.ask("fetch", {})),
+      vscode.commands.registerCommand(`${SECTION}.notebook.colours`, () => {
+        const settings = vscode.workspace.getConfiguration(SECTION);
+        return settings.update("colours", !settings.get("colours"), vscode.ConfigurationTarget.Global);
+      }),
       vscode.commands.registerCommand(CHOOSE, (params: object) => this.run("choose", params)),
       vscode.languages.registerHoverProvider("*", { provideHover: (document, at) => this.hover(document, at) }),
     ];
@@ -142,12 +142,15 @@ export class Notebook {
     if (!token) {
       return undefined;
     }
-    const rows = token.alternatives.map((each) => {
+    const cells = token.alternatives.map((each) => {
       const params = encodeURIComponent(JSON.stringify([{ ...place, id: each.id }]));
-      return `| ${percent(each)} | [${literal(each.label)}](<command:${CHOOSE}?${params}> "Choose this") |`;
+      return `${percent(each)} [${literal(each.label)}](<command:${CHOOSE}?${params}> "Choose this")`;
     });
+    // A hover is too low for ten rows, so they stand in two columns.
+    const height = Math.ceil(cells.length / 2);
+    const rows = cells.slice(0, height).map((cell, row) => `| ${cell} | ${cells[row + height] ?? ""} |`);
     const text = new vscode.MarkdownString(
-      [`| ${percent(token)} | ${literal(token.label)} |`, "|-:|:-|", ...rows].join("\n"),
+      [`| ${percent(token)} | ${literal(token.label)} |`, "|:-|:-|", ...rows].join("\n"),
     );
     text.isTrusted = { enabledCommands: [CHOOSE] };
     const { start, end } = token.range;

@@ -35,6 +35,9 @@ export class Pages {
     return [
       ...this.tints,
       this.server.onNotebookChanged((uri) => this.pull(this.pages.get(uri))),
+      this.server.onStopped(() => {
+        this.forgetAll();
+      }),
       vscode.window.onDidChangeVisibleTextEditors(pullAll),
       vscode.window.onDidChangeTextEditorVisibleRanges(pullAll),
       vscode.workspace.onDidChangeConfiguration(pullAll),
@@ -52,6 +55,16 @@ export class Pages {
 
   isShown(document: vscode.TextDocument): boolean {
     return this.pages.has(document.uri.toString()) && hasColours();
+  }
+
+  /** The marks live in the server, and end with it. */
+  private forgetAll(): void {
+    this.pages.clear();
+    for (const editor of vscode.window.visibleTextEditors) {
+      this.tints.forEach((tint) => {
+        editor.setDecorations(tint, []);
+      });
+    }
   }
 
   private async pull(page: Page | undefined): Promise<void> {

@@ -13,7 +13,8 @@ export interface Status {
   progress?: number;
   message?: string;
   notebook?: Status;
-  last?: { waitMs: number; reason?: string };
+  prose?: Status;
+  why?: string;
 }
 
 const STATUS = "llm/status";
@@ -41,7 +42,7 @@ class QuietClient extends LanguageClient {
 
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { llmLsRichItems: true };
+    params.capabilities.experimental = { llmLsRichItems: true, llmLsSwitches: true };
   }
 }
 
@@ -52,6 +53,10 @@ export class Server {
   private restarting = Promise.resolve();
   private readonly notebookChanged = new vscode.EventEmitter<string>();
   readonly onNotebookChanged = this.notebookChanged.event;
+  private readonly stopped = new vscode.EventEmitter<void>();
+  readonly onStopped = this.stopped.event;
+  private sentSwitches = "";
+  private remedies: Action[] = [];
 
   constructor(
     private readonly extension: vscode.Extension<unknown>,
@@ -85,6 +90,8 @@ export class Server {
   stop(): void {
     const running = this.running;
     this.running = undefined;
+    this.sentSwitches = "";
+    this.stopped.fire();
     // A hung server answers no shutdown request.
     running?.client.stop().catch(() => undefined).finally(() => running.child.kill());
   }
@@ -114,6 +121,22 @@ export class Server {
     if (this.running?.client.isRunning()) {
       void this.running.client.sendNotification(method, placeOf(editor));
     }
+  }
+
+  sendSwitches(params: { off: string[]; allOff: boolean }): void {
+    if (this.running?.client.isRunning() && this.sentSwitches !== JSON.stringify(params)) {
+      this.sentSwitches = JSON.stringify(params);
+      void this.running.client.sendNotification("llm/switches", params);
+    }
+  }
+
+  /** Shows again, with its buttons, why the server is not running. Says whether there was such a failure. */
+  repeatFailure(): boolean {
+    const hasFailed = !this.running && this.status.state === "failed";
+    if (hasFailed) {
+      offer(vscode.window.showErrorMessage, this.status.message ?? "", this.remedies);
+    }
+    return hasFailed;
   }
 
   async sendSettings(): Promise<void> {
@@ -168,9 +191,7 @@ export class Server {
       this.failToFind(`"${program}" is Hugging Face's llm-ls, or another program.`, "Set llm-ls.command to ours.");
       return;
     }
-    if (this.status === STARTING) {
-      this.setStatus({ state: "idle" });
-    }
+    this.setStatus(this.status === STARTING ? { state: "idle" } : this.status);
     const { version } = this.extension.packageJSON as { version: string };
     const isOlder = version.localeCompare(result.serverInfo?.version ?? "", "en", { numeric: true }) > 0;
     if (isOlder && program === installedProgram()) {
@@ -203,7 +224,8 @@ export class Server {
   private fail(message: string, actions: Action[] = ["Open Log", "Restart"]): void {
     this.stop();
     this.setStatus({ state: "failed", message });
-    offer(vscode.window.showErrorMessage, message, actions);
+    this.remedies = actions;
+    this.repeatFailure();
   }
 
   private setStatus(status: Status): void {

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
-import type { Switches } from "./settings";
+import type { Switches } from "./switches";
 import { acceptPart, itemOf, leadsTo, snippetOf, type Target, targetOf, type Unit } from "./target";
 
 /** The latest reply, and the line that it was made for. */
@@ -49,10 +49,10 @@ export class Suggestions {
       const selected = context.selectedCompletionInfo;
       const held = selected ? undefined : this.typedAlong(document, cursor);
       const line = document.lineAt(cursor).text;
-      if (!isInvoked && held) {
+      if (!isInvoked && held && (held.isInvoked || !this.switches.whyOff(document))) {
         return [itemOf(held.shown, line, cursor)];
       }
-      if (!isInvoked && (this.skipped = this.switches.whyOff(document) ?? this.whyNotNow())) {
+      if (!isInvoked && (this.switches.whyOff(document) ?? (this.skipped = this.whyNotNow()))) {
         return [];
       }
       const { version, lineCount } = document;

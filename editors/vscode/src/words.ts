@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Server } from "./server";
-import type { Switches } from "./settings";
+import type { Switches } from "./switches";
 
 interface Word {
   text: string;
@@ -13,7 +13,7 @@ export function registerNextWords(server: Server, switches: Switches): vscode.Di
   const provider: vscode.CompletionItemProvider = {
     async provideCompletionItems(document, cursor, token) {
       const isAfterText = /\S ?$/.test(document.lineAt(cursor).text.slice(0, cursor.character));
-      if (!switches.wantsNextWords(document) || !isAfterText) {
+      if (switches.state(document).runs !== "next words" || !isAfterText) {
         return undefined;
       }
       const position = { line: cursor.line, character: cursor.character };

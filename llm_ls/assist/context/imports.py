@@ -60,8 +60,8 @@ def imported_files(statements: tuple[str, ...], file: Path, root: Path) -> Itera
                 for path in paths
                 for folder in ([file.parent] if path[0] == "." else searched)
             )
-            found = next((place.resolve() for place in places if is_file(place)), None)
-            if found and found.is_relative_to(root.resolve()):
+            found = next(filter(is_file, places), None)
+            if found and found.is_relative_to(root) and found.resolve().is_relative_to(root.resolve()):
                 yield found
 
 

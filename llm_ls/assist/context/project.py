@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from llm_ls.assist.context.gate import Gate, Source, names_of
 from llm_ls.assist.context.imports import imported_files, imports_above
 from llm_ls.assist.context.pieces import Piece, as_files, best, cut_up, score
 from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret
@@ -24,52 +26,57 @@ WORTH_A_CHANGE = 1.5
 class Selection:
     pieces: tuple[Piece, ...] = ()
     files: tuple[File, ...] = ()
+    sources: tuple[Source, ...] = ()  # one for each of the files
+    kept_out: tuple[tuple[str, str], ...] = ()  # paths, with the reasons
 
-
-@dataclass(frozen=True)
-class Source:
-    path: str
-    file: Path | None
-    text: str
-    edited_line: int = -1
+    def admitted(self, gate: Gate) -> tuple[File, ...]:
+        """The rules may have changed since the files were chosen."""
+        return tuple(
+            file for file, source in zip(self.files, self.sources, strict=True) if not gate.why_kept_out(source)
+        )
 
 
 async def select(
-    document: Document, cursor: Point, others: Iterable[Document], exclude: Sequence[str], tokens: int, old: Selection
+    document: Document, cursor: Point, others: Iterable[Document], gate: Gate, tokens: int, old: Selection
 ) -> Selection:
-    """`others` come with the last edited first. Returns `old` itself unless it is outdated or clearly worse."""
-    usable = (other for other in others if other.path and not is_secret(other) and not is_prose(other.language))
-    sources = [
-        Source(other.path or "", other.file, other.after(START, MOST_CHARACTERS), other.edited_line)
-        for other, _ in zip(usable, range(MOST_DOCUMENTS), strict=False)
+    """`others` come with the last edited first. The old pieces stay unless they are outdated or clearly worse."""
+    usable = ((other, other.file) for other in others if other is not document and not is_prose(other.language))
+    opened = [
+        Source(other.path, file, other.after(START, MOST_CHARACTERS), other.edited_line, is_secret(other))
+        for other, file in itertools.islice(usable, MOST_DOCUMENTS)
+        if other.path and file
     ]
     nearby, imports = document.before(cursor, ABOVE) + document.after(cursor, BELOW), imports_above(document, cursor)
+    own_path, own_file, root = document.path, document.file, document.root
 
     def choose() -> Selection:
-        from llm_ls.assist.context.exclusions import Exclusions  # slow to import
-
-        exclusions, by_path = Exclusions(exclude, document.root), {source.path: source for source in reversed(sources)}
-        if document.file and document.root:
-            for file in list(dict.fromkeys(imported_files(imports, document.file, document.root)))[:MOST_IMPORTED]:
-                path = file.relative_to(document.root.resolve()).as_posix()
-                if path not in by_path and not exclusions.excludes(path, file):
-                    by_path[path] = Source(path, file, read(file))
-        allowed = [
-            source
-            for source in by_path.values()
-            if source.path != document.path
-            and not (source.file and document.file and source.file.resolve() == document.file.resolve())
-            and not exclusions.excludes(source.path, source.file)
-            and not PRIVATE_KEY.search(source.text)
-        ]
+        by_path, imported = {source.path: source for source in reversed(opened)}, []
+        if own_file and root:
+            files = list(dict.fromkeys(imported_files(imports, own_file, root)))[:MOST_IMPORTED]
+            imported = [Source(file.relative_to(root).as_posix(), file) for file in files]
+        gate.prepare([*opened, *imported])
+        for source in imported:
+            if source.path not in by_path:
+                by_path[source.path] = source if gate.why_kept_out(source) else replace(source, text=read(source.file))
+        sources = {
+            path: replace(source, has_secrets=source.has_secrets or bool(PRIVATE_KEY.search(source.text)))
+            for path, source in by_path.items()
+            if path != own_path and not (own_file and names_of(source.file)[-1] == names_of(own_file)[-1])
+        }
+        kept_out = {path: reason for path, source in sources.items() if (reason := gate.why_kept_out(source))}
+        allowed = [source for source in sources.values() if source.path not in kept_out]
         pieces = [piece for source in allowed for piece in cut_up(source.path, source.text)]
         scores = score(pieces, nearby, "\n".join(imports), {source.path: source.edited_line for source in allowed})
-        new = best(scores, int(tokens * CHARACTERS_PER_TOKEN))
+        chosen = tuple(best(scores, int(tokens * CHARACTERS_PER_TOKEN)))
         now = {(piece.path, piece.text): scores.get(piece, 0) for piece in pieces}
         kept = [now.get((piece.path, piece.text)) for piece in old.pieces]
-        if None not in kept and sum(map(scores.__getitem__, new)) <= WORTH_A_CHANGE * sum(filter(None, kept)):
-            return old
-        return Selection(tuple(new), as_files(new))
+        if None not in kept and sum(map(scores.__getitem__, chosen)) <= WORTH_A_CHANGE * sum(filter(None, kept)):
+            chosen = old.pieces
+        texts = as_files(chosen)
+        new = Selection(
+            chosen, texts, tuple(replace(sources[file.path], text="") for file in texts), (*kept_out.items(),)
+        )
+        return old if (new.files, new.sources, new.kept_out) == (old.files, old.sources, old.kept_out) else new
 
     return await asyncio.to_thread(choose)
 

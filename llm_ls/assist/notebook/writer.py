@@ -13,6 +13,7 @@ from llm_ls.assist.notebook.page import Page, Stretch
 from llm_ls.assist.notebook.runs import Run, Take, cut, text_of
 from llm_ls.backends.backend import Backend
 from llm_ls.core.errors import BadRequestError, LlmLsError
+from llm_ls.core.limits import MOST_SCORED_CHARACTERS
 from llm_ls.core.options import WritingOptions, with_turns
 from llm_ls.core.requests import Choice, Priority, Request, Text, ToScore
 from llm_ls.core.results import Alternative, Generation, Piece, Span
@@ -110,6 +111,10 @@ class Writer:
         if (space := max(page.text.rfind(each, max(0, start - LONGEST_WORD), start + 1) for each in " \n")) >= 0:
             start = min(start, space + (page.text[space] == "\n"))
         start += not start and page.text.startswith(BOM)
+        if end - start > (
+            most := MOST_SCORED_CHARACTERS * ALTERNATIVES // max(ALTERNATIVES, self._options().top_probs)
+        ):
+            raise LlmLsError(f"That is too much to score at once: the limit is {most:,} characters. Select a part.")
         left = page.unscored = Stretch(start, end)
 
         def mark(piece: Piece) -> None:

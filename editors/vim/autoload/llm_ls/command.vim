@@ -1,7 +1,7 @@
 " The :LlmLs command.
 
 let s:SWITCHES = ['enable', 'disable', 'toggle']
-let s:OTHERS = ['status', 'why', 'restart', 'log', 'install', 'model']
+let s:OTHERS = ['status', 'why', 'prompt', 'restart', 'log', 'install', 'model']
 
 function! llm_ls#command#complete(lead, line, position) abort
   let has_switch = a:line =~# '\<\%(' . join(s:SWITCHES, '\|') . '\)\s'
@@ -22,25 +22,18 @@ function! llm_ls#command#run(...) abort
 endfunction
 
 function! s:switch(name, scope) abort
-  let was_on = {
-        \ '': get(g:, 'llm_ls_enabled', 1),
-        \ 'buffer': empty(llm_ls#trigger#why_off()),
-        \ 'filetype': llm_ls#trigger#is_filetype_on(),
-        \ }[a:scope]
-  let on = a:name ==# 'toggle' ? !was_on : a:name ==# 'enable'
-  if a:scope ==# 'buffer'
-    let b:llm_ls_enabled = on
-  elseif a:scope ==# 'filetype'
-    let g:llm_ls_filetypes = extend(get(g:, 'llm_ls_filetypes', {}), {&filetype: on})
-  else
-    let g:llm_ls_enabled = on
-  endif
+  let outcome = llm_ls#switches#switch(a:name, a:scope)
   call llm_ls#suggestion#dismiss()
+  call llm_ls#words#cancel()
+  call llm_ls#sync#forget_switches()
+  call llm_ls#sync#send_switches()
   redrawstatus!
+  call llm_ls#message#say(outcome)
 endfunction
 
 function! s:status() abort
   let status = llm_ls#server#status()
+  call llm_ls#message#hide_mode()
   echo status.state ==# 'failed' ? 'llm-ls failed' : llm_ls#status()
   for line in split(get(status, 'message', ''), "\n")
     echo line
@@ -50,26 +43,47 @@ endfunction
 function! s:why() abort
   let status = llm_ls#server#status()
   let failure = status.state =~# 'failed\|installing' ? status.message : ''
-  let reasons = filter([llm_ls#trigger#why_never(), llm_ls#trigger#why_off(), failure, llm_ls#trigger#why_skipped()], 'len(v:val)')
+  let state = llm_ls#switches#state()
+  if state.runs ==# 'next words'
+    let prose = get(status, 'prose', {})
+    let state.why_off = get(prose, 'state', '') ==# 'failed' ? prose.message : 'Next words run here. ' . state.why_off
+  endif
+  let reasons = filter([llm_ls#trigger#why_never(), state.why_off, failure, llm_ls#trigger#why_skipped()], 'len(v:val)')
   if !empty(reasons)
-    echo reasons[0]
+    call llm_ls#message#explain(reasons[0])
   elseif !llm_ls#server#ensure()
-    echo 'The server is starting.'
+    call llm_ls#message#explain('The server is starting.')
   else
-    call llm_ls#server#request('llm/status', {}, {reply -> s:explain(reply.result)})
+    call llm_ls#server#request('llm/status', {}, function('s:explain'))
   endif
 endfunction
 
-function! s:explain(status) abort
-  let last = get(a:status, 'last', {})
+function! s:explain(reply) abort
   redraw
-  if a:status.state !=# 'ready'
-    echomsg 'The model is not ready: ' . llm_ls#status()
-  elseif empty(last)
-    echomsg 'No request has finished yet.'
+  call llm_ls#message#explain(get(a:reply.result, 'why', 'The server is out of date. Run :LlmLs install.'))
+endfunction
+
+function! s:prompt() abort
+  if llm_ls#server#wait()
+    call llm_ls#server#request('llm/lastPrompt', {}, function('s:show_prompt'))
   else
-    echomsg get(last, 'reason', printf('The last request gave a suggestion, in %.0f ms.', 1.0 * last.waitMs))
+    call llm_ls#server#say_why_not()
   endif
+endfunction
+
+function! s:show_prompt(reply) abort
+  if has_key(a:reply, 'error')
+    return llm_ls#message#reply(a:reply)
+  endif
+  stopinsert
+  call s:show_lines(split(a:reply.result.text, "\n"))
+endfunction
+
+" In a window of their own, from which they reach no file.
+function! s:show_lines(lines) abort
+  new
+  setlocal buftype=nofile bufhidden=wipe noswapfile noundofile nobuflisted nomodeline
+  call setline(1, a:lines)
 endfunction
 
 function! s:restart() abort
@@ -81,7 +95,5 @@ function! s:install() abort
 endfunction
 
 function! s:log() abort
-  new
-  setlocal buftype=nofile bufhidden=wipe noswapfile nobuflisted nomodeline
-  call setline(1, ['Command: ' . join(llm_ls#server#command())] + llm_ls#message#log_lines())
+  call s:show_lines(['Command: ' . join(llm_ls#server#command())] + llm_ls#message#log_lines())
 endfunction

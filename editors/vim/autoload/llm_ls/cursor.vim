@@ -8,13 +8,14 @@ function! llm_ls#cursor#watch() abort
     autocmd!
     autocmd CursorMoved,BufEnter * call timer_stop(s:timer) | let s:timer = timer_start(s:SETTLE_MS, function('s:settle'))
     autocmd BufLeave * call llm_ls#sync#flush_if_open()
+    autocmd DirChanged * call llm_ls#server#follow_folder()
   augroup END
   call llm_ls#sync#open_others()
 endfunction
 
 " The line's end, since that is where A and o will need it.
 function! s:settle(timer) abort
-  if mode() ==# 'n' && llm_ls#server#status().state ==# 'ready' && empty(llm_ls#trigger#why_never() . llm_ls#trigger#why_off())
+  if mode() ==# 'n' && llm_ls#server#status().state ==# 'ready' && empty(llm_ls#trigger#why_never() . llm_ls#switches#why_off())
     call llm_ls#server#notify('llm/cursor', {
           \ 'textDocument': {'uri': llm_ls#sync#flush()},
           \ 'position': {'line': line('.') - 1, 'character': strchars(getline('.'))},

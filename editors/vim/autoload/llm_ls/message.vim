@@ -37,14 +37,14 @@ function! llm_ls#message#say(text) abort
     call llm_ls#message#log(a:text)
   endif
   if mode() !~# '^[cr]'
-    call s:hide_mode()
+    call llm_ls#message#hide_mode()
     redraw
     echo llm_ls#message#shorten(a:text, v:echospace, '... (:LlmLs log)')
   endif
 endfunction
 
 " The mode's name would cover a message at once, so it stays away until the next edit.
-function! s:hide_mode() abort
+function! llm_ls#message#hide_mode() abort
   if mode(1) !~# '^\%([iR]\|ni\)' || !&showmode
     return
   endif
@@ -59,6 +59,15 @@ endfunction
 function! s:show_mode() abort
   autocmd! llm_ls_mode
   set showmode
+  echo ''
+endfunction
+
+" An answer in full, which also stays in :messages.
+function! llm_ls#message#explain(text) abort
+  call llm_ls#message#hide_mode()
+  for line in split(a:text, "\n")
+    echomsg line
+  endfor
 endfunction
 
 function! llm_ls#message#reply(reply) abort

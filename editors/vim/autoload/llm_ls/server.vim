@@ -70,14 +70,15 @@ function! s:start() abort
   call s:channel('start', command)
   let s:is_running = 1
   call s:set_status({'state': 'loading'})
+  let s:root = llm_ls#sync#uri(getcwd())
   " No process id: the server may be on another machine.
   call llm_ls#server#request('initialize', {
         \ 'processId': v:null,
-        \ 'rootUri': llm_ls#sync#uri(getcwd()),
+        \ 'rootUri': s:root,
         \ 'capabilities': {
         \   'general': {'positionEncodings': ['utf-32']},
         \   'textDocument': {'inlineCompletion': {}},
-        \   'experimental': {'llmLsRichItems': v:true},
+        \   'experimental': {'llmLsRichItems': v:true, 'llmLsSwitches': v:true},
         \ },
         \ 'initializationOptions': get(g:, 'llm_ls_settings', {}),
         \ }, function('s:on_initialized'))
@@ -95,8 +96,24 @@ function! s:on_initialized(reply) abort
   let s:is_initialized = 1
   call s:set_status({'state': 'idle'})
   call llm_ls#server#notify('initialized', {})
+  call llm_ls#server#follow_folder()
+  call llm_ls#sync#send_switches()
   call llm_ls#suggestion#on_server_ready()
   call llm_ls#cursor#watch()
+endfunction
+
+function! llm_ls#server#is_initialized() abort
+  return s:is_initialized
+endfunction
+
+" The workspace is the current directory.
+function! llm_ls#server#follow_folder() abort
+  let root = llm_ls#sync#uri(getcwd())
+  if s:is_initialized && root !=# s:root
+    let [added, removed] = map([root, s:root], {_, uri -> [{'uri': uri, 'name': uri}]})
+    call llm_ls#server#notify('workspace/didChangeWorkspaceFolders', {'event': {'added': added, 'removed': removed}})
+    let s:root = root
+  endif
 endfunction
 
 function! s:stop() abort

@@ -33,6 +33,7 @@ function! llm_ls#suggestion#is_awaited() abort
 endfunction
 
 function! llm_ls#suggestion#on_server_ready() abort
+  call llm_ls#suggestion#obey_switches()
   if !empty(s:pending)
     call llm_ls#suggestion#request(s:pending.invoked, 0)
   endif
@@ -127,6 +128,15 @@ function! llm_ls#suggestion#dismiss() abort
   call s:withdraw()
 endfunction
 
+" Only what was asked for by hand may show where suggestions are off.
+function! llm_ls#suggestion#obey_switches() abort
+  let is_automatic = !get(s:offer, 'invoked', 1) || !get(s:pending, 'invoked', 1)
+  if is_automatic && !get(s:pending, 'invoked') && !empty(llm_ls#switches#why_off())
+    call llm_ls#suggestion#dismiss()
+    redraw
+  endif
+endfunction
+
 function! s:withdraw() abort
   if !empty(s:offer)
     let s:offer = {}
@@ -157,6 +167,9 @@ endfunction
 " The offer holds while the user only types along it.
 function! s:current(here) abort
   if empty(s:offer) || mode() !=# 'i' || s:offer.place != a:here.place || !empty(reg_recording() . reg_executing())
+    return {}
+  endif
+  if !s:offer.invoked && !empty(llm_ls#switches#why_off())
     return {}
   endif
   " 'virtualedit' may put the cursor where there is no text. With 'paste', no key could accept.

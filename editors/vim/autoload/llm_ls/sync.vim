@@ -3,6 +3,7 @@
 " By buffer number. `head` and `tail` count the lines at each end that are unchanged since `sent` lines were sent.
 let s:documents = {}
 let s:MOST_OTHER_LINES = 5000
+let s:sent_switches = ''
 
 function! llm_ls#sync#uri(path) abort
   let path = substitute(tr(a:path, '\', '/'), '^/\=', '/', '')
@@ -47,7 +48,7 @@ endfunction
 " The files that were open before the server ran are context too, unless suggestions are off there.
 function! llm_ls#sync#open_others() abort
   for info in getbufinfo({'buflisted': 1, 'bufloaded': 1})
-    let is_on = get(info.variables, 'llm_ls_enabled', llm_ls#trigger#is_filetype_on(getbufvar(info.bufnr, '&filetype')))
+    let is_on = empty(llm_ls#switches#why_off(info.bufnr))
     let is_text = empty(getbufvar(info.bufnr, '&buftype')) && !getbufvar(info.bufnr, '&binary')
     if is_on && is_text && !empty(info.name) && info.linecount < s:MOST_OTHER_LINES && !has_key(s:documents, info.bufnr)
       call s:open(info.bufnr)
@@ -64,9 +65,31 @@ function! s:text(buffer, first, last) abort
   return join(map(getbufline(a:buffer, a:first, a:last), 'tr(v:val, "\r\n", "  ") . "\n"'), '')
 endfunction
 
+function! s:uri_of(info) abort
+  return empty(a:info.name) ? 'untitled:' . a:info.bufnr : llm_ls#sync#uri(a:info.name)
+endfunction
+
+" Tells the server where suggestions are off, so that it does no work there and takes no context from there.
+function! llm_ls#sync#send_switches() abort
+  let buffers = getbufinfo({'bufloaded': 1})
+  " This runs after every key, so it first looks whether anything that the switches depend on has changed.
+  let inputs = string([get(g:, 'llm_ls_enabled'), get(g:, 'llm_ls_filetypes'), exists('g:llm_ls_enabled'),
+        \ mapnew(buffers, {_, b -> [b.name, get(b.variables, 'llm_ls_enabled', ''), getbufvar(b.bufnr, '&filetype')]})])
+  if llm_ls#server#is_initialized() && inputs isnot# s:sent_switches
+    let s:sent_switches = inputs
+    call filter(buffers, '!empty(llm_ls#switches#why_off(v:val.bufnr))')
+    call llm_ls#server#notify('llm/switches', {
+          \ 'off': map(buffers, 's:uri_of(v:val)'), 'allOff': llm_ls#switches#is_all_off() ? v:true : v:false})
+  endif
+endfunction
+
+function! llm_ls#sync#forget_switches() abort
+  let s:sent_switches = ''
+endfunction
+
 function! s:open(buffer) abort
   let info = getbufinfo(a:buffer)[0]
-  let uri = empty(info.name) ? 'untitled:' . a:buffer : llm_ls#sync#uri(info.name)
+  let uri = s:uri_of(info)
   let document = extend({'uri': uri, 'version': 1}, s:unchanged(info.linecount))
   let s:documents[a:buffer] = document
   if has('nvim')
@@ -78,8 +101,9 @@ function! s:open(buffer) abort
     execute printf('autocmd! * <buffer=%d>', a:buffer)
     execute printf('autocmd BufUnload,BufReadPost,BufFilePost,FileType <buffer=%d> call s:close(%d)', a:buffer, a:buffer)
   augroup END
+  let language = matchstr(getbufvar(a:buffer, '&filetype'), '^[^.]*')  " yaml.ansible is YAML
   call llm_ls#server#notify('textDocument/didOpen', {'textDocument': {
-        \ 'uri': uri, 'languageId': getbufvar(a:buffer, '&filetype'), 'version': 1, 'text': s:text(a:buffer, 1, '$')}})
+        \ 'uri': uri, 'languageId': language, 'version': 1, 'text': s:text(a:buffer, 1, '$')}})
   return document
 endfunction
 
@@ -95,6 +119,7 @@ function! s:close(buffer) abort
 endfunction
 
 function! llm_ls#sync#forget_all() abort
+  call llm_ls#sync#forget_switches()
   for buffer in keys(s:documents)
     call s:close(buffer)
   endfor

@@ -1,12 +1,12 @@
 " When to ask for a suggestion.
 
-let s:PROSE = {'markdown': 0, 'text': 0, 'gitcommit': 0, 'hgcommit': 0, 'svn': 0, 'jjdescription': 0}
-
 augroup llm_ls_trigger
   autocmd!
   autocmd TextChangedI,TextChangedP,CursorMovedI * call s:on_change()
   " Ctrl-C skips InsertLeave, and in some Vims ModeChanged too.
   autocmd SafeState * if !empty(s:last_size) && mode() !~# '^[iR]' | call s:leave() | redraw | endif
+  " A script may change the options at any time.
+  autocmd SafeState * call llm_ls#suggestion#obey_switches() | call llm_ls#sync#send_switches()
   autocmd InsertLeave,BufLeave,WinLeave * call s:leave()
   execute "autocmd ModeChanged \<C-V>:i let s:is_block_insert = 1"
   autocmd VimResized * call llm_ls#suggestion#refresh()
@@ -22,21 +22,6 @@ function! llm_ls#trigger#why_never() abort
     return 'This is a special buffer.'
   endif
   return empty(reg_recording() . reg_executing()) ? '' : 'A macro is being recorded or run.'
-endfunction
-
-function! llm_ls#trigger#is_filetype_on(...) abort
-  let [filetypes, filetype] = [get(g:, 'llm_ls_filetypes', {}), get(a:, 1, &filetype)]
-  return get(filetypes, filetype, get(filetypes, '*', 1) && get(s:PROSE, filetype, 1))
-endfunction
-
-" Why automatic suggestions are switched off here, or ''.
-function! llm_ls#trigger#why_off() abort
-  if exists('b:llm_ls_enabled')
-    return b:llm_ls_enabled ? '' : 'Suggestions are off in this buffer. Use :LlmLs enable buffer.'
-  elseif !get(g:, 'llm_ls_enabled', 1)
-    return 'Suggestions are off. Use :LlmLs enable.'
-  endif
-  return llm_ls#trigger#is_filetype_on() ? '' : 'Suggestions are off for this file type. Use :LlmLs enable filetype.'
 endfunction
 
 " Why the last key in Insert mode sent no request, or ''.
@@ -72,17 +57,13 @@ function! s:on_change() abort
   call llm_ls#words#cancel()
   if !empty(s:skipped . llm_ls#trigger#why_never())
     return
-  elseif empty(llm_ls#trigger#why_off())
+  endif
+  let runs = llm_ls#switches#state().runs
+  if runs ==# 'suggestions'
     call llm_ls#suggestion#request(0, 0)
-  elseif !empty(old) && s:wants_next_words()
+  elseif runs ==# 'next words' && !empty(old)
     call llm_ls#words#request()
   endif
-endfunction
-
-" Not where the user has switched suggestions off.
-function! s:wants_next_words() abort
-  return has_key(s:PROSE, &filetype) && get(g:, 'llm_ls_next_words', 1) && get(g:, 'llm_ls_enabled', 1)
-        \ && !exists('b:llm_ls_enabled') && get(get(g:, 'llm_ls_filetypes', {}), &filetype, 1)
 endfunction
 
 function! s:why_not_now(old) abort

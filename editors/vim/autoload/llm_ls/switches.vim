@@ -1,0 +1,109 @@
+" What runs in a buffer as the user types, and why not. Of the switches made by command, the latest wins.
+
+let s:PROSE = ['markdown', 'text', 'gitcommit', 'hgcommit', 'svn', 'jjdescription']
+" For each file type that a command has switched: its value `before` that, what it `is` now, and whether it came
+" `while_off`, and so outranks g:llm_ls_enabled.
+let s:switched = {}
+
+function! s:is_enabled() abort
+  return !!get(g:, 'llm_ls_enabled', 1)
+endfunction
+
+" The user's 0 or 1 for a file type, or -1. Of a compound one such as yaml.ansible, any part can switch it off.
+function! s:setting_for(filetype) abort
+  let filetypes = map(copy(get(g:, 'llm_ls_filetypes', {})), '!!v:val')
+  let parts = filter(map(split(a:filetype, '\.'), 'get(filetypes, v:val, -1)'), 'v:val >= 0')
+  return get(filetypes, a:filetype, empty(parts) ? -1 : min(parts))
+endfunction
+
+" A command's record, unless the user has changed the option since.
+function! s:record_for(filetype) abort
+  let record = get(s:switched, a:filetype, {})
+  return get(record, 'is', -1) is# get(get(g:, 'llm_ls_filetypes', {}), a:filetype, -2) ? record : {}
+endfunction
+
+function! s:state(runs, why) abort
+  return {'runs': a:runs, 'why_off': a:why}
+endfunction
+
+function! s:state_of_filetype(filetype) abort
+  let setting = s:setting_for(a:filetype)
+  let is_prose = index(s:PROSE, matchstr(a:filetype, '^[^.]*')) >= 0
+  let off = 'Suggestions are off for this file type. Use :LlmLs enable filetype.'
+  if !s:is_enabled() && !get(s:record_for(a:filetype), 'while_off')
+    return s:state('', 'Suggestions are off. Use :LlmLs enable.')
+  elseif setting >= 0
+    return setting ? s:state('suggestions', '') : s:state('', off)
+  elseif !get(get(g:, 'llm_ls_filetypes', {}), '*', 1)
+    return s:state('', off)
+  endif
+  return is_prose ? s:state(get(g:, 'llm_ls_next_words', 1) ? 'next words' : '', off) : s:state('suggestions', '')
+endfunction
+
+" What `runs` in the buffer: 'suggestions', 'next words' or ''. Unless that is suggestions, `why_off` says why.
+function! llm_ls#switches#state(...) abort
+  let buffer = get(a:, 1, bufnr())
+  let own = getbufvar(buffer, 'llm_ls_enabled', v:null)
+  if own is# v:null
+    return s:state_of_filetype(getbufvar(buffer, '&filetype'))
+  endif
+  return own ? s:state('suggestions', '') : s:state('', 'Suggestions are off in this buffer. Use :LlmLs enable buffer.')
+endfunction
+
+function! llm_ls#switches#why_off(...) abort
+  return call('llm_ls#switches#state', a:000).why_off
+endfunction
+
+function! llm_ls#switches#is_all_off() abort
+  return !s:is_enabled() && empty(filter(getbufinfo({'bufloaded': 1}), '!empty(llm_ls#switches#state(v:val.bufnr).runs)'))
+endfunction
+
+" `name` is enable, disable or toggle, and `scope` is buffer, filetype or ''. Returns the outcome, in words.
+function! llm_ls#switches#switch(name, scope) abort
+  let state = a:scope ==# 'buffer' ? llm_ls#switches#state() : s:state_of_filetype(&filetype)
+  let was_on = empty(a:scope) ? s:is_enabled() : empty(state.why_off)
+  let on = a:name ==# 'toggle' ? !was_on : a:name ==# 'enable'
+  if a:scope ==# 'buffer'
+    let [b:llm_ls_enabled, b:llm_ls_switched] = [on, 1]
+  elseif a:scope ==# 'filetype'
+    let g:llm_ls_filetypes = get(g:, 'llm_ls_filetypes', {})
+    let before = get(s:record_for(&filetype), 'before', get(g:llm_ls_filetypes, &filetype, v:null))
+    let s:switched[&filetype] = {'before': before, 'is': on, 'while_off': !s:is_enabled()}
+    let g:llm_ls_filetypes[&filetype] = on
+    call s:outrank_buffers(on, {buffer -> s:is_of_type(getbufvar(buffer, '&filetype'), &filetype)})
+  else
+    let g:llm_ls_enabled = on
+    call s:outrank_filetypes(on)
+    call s:outrank_buffers(on, {_ -> 1})
+  endif
+  let where = {'': 'everywhere', 'buffer': 'in this buffer', 'filetype': 'for this file type'}[a:scope]
+  if on && !empty(llm_ls#switches#why_off())
+    return printf('On, but not here: see %s.', exists('b:llm_ls_enabled') ? 'b:llm_ls_enabled' : 'g:llm_ls_filetypes')
+  endif
+  return printf('Suggestions are %s %s.', on ? 'on' : 'off', where)
+endfunction
+
+function! s:is_of_type(compound, filetype) abort
+  return a:compound ==# a:filetype || index(split(a:compound, '\.'), a:filetype) >= 0
+endfunction
+
+" Switching on undoes only what a command has switched off, so that a vimrc can keep a private file off.
+function! s:outrank_buffers(on, is_affected) abort
+  for buffer in filter(getbufinfo(), 'a:is_affected(v:val.bufnr)')
+    let variables = getbufvar(buffer.bufnr, '')
+    if has_key(variables, 'llm_ls_enabled') && (variables.llm_ls_enabled ? !a:on : a:on && get(variables, 'llm_ls_switched'))
+      call remove(variables, 'llm_ls_enabled')
+      let variables.llm_ls_switched = 0
+    endif
+  endfor
+endfunction
+
+function! s:outrank_filetypes(on) abort
+  for filetype in keys(s:switched)
+    let record = extend(s:record_for(filetype), {'while_off': 0})
+    if a:on && !get(record, 'is', 1)
+      let g:llm_ls_filetypes[filetype] = remove(s:switched, filetype).before
+      call filter(g:llm_ls_filetypes, 'v:val isnot# v:null')
+    endif
+  endfor
+endfunction

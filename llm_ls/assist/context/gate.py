@@ -1,0 +1,96 @@
+"""Whether another file may be context. All text but the current document's passes `why_kept_out` for each prompt."""
+
+import functools
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from llm_ls.assist.context.ignored import Ignored, is_repository
+from llm_ls.assist.context.secrets import is_secret_path
+
+if TYPE_CHECKING:
+    from llm_ls.assist.context.exclude import Exclude
+
+IS_SECRET = "it holds secrets"
+
+
+@dataclass
+class Workspace:
+    """What the editor has said about its folders and its switches. It changes while the server runs."""
+
+    roots: list[Path] = field(default_factory=list)
+    former_roots: set[Path] = field(default_factory=set)  # a pattern that held before :cd still holds after it
+    switched_off: set[Path] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Another file. `path` is the name that the model sees."""
+
+    path: str
+    file: Path
+    text: str = ""
+    edited_line: int = -1
+    has_secrets: bool = False  # by its language or its text
+
+
+class Gate:
+    def __init__(self, patterns: Sequence[str], workspace: Workspace) -> None:
+        self._patterns, self._workspace, self._ignored = patterns, workspace, Ignored()
+        self._is_excluded = functools.lru_cache(1024)(self._match)
+        self._bad_pattern: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        """What the status should say."""
+        bad = f"No other file is context until you correct the pattern {self._bad_pattern!r} in exclude."
+        return self._ignored.failure if self._bad_pattern is None else bad
+
+    def why_kept_out(self, source: Source) -> str | None:
+        """Quick enough for each key. A file stays out until `prepare` has seen it with the rules as they are now."""
+        names = names_of(source.file)
+        return self._own_reason(source, names) or next(filter(None, map(self._ignored.reason, names)), None)
+
+    def prepare(self, sources: Iterable[Source]) -> None:
+        """It waits for git, so it belongs in a thread."""
+        named = ((source, names_of(source.file)) for source in sources)
+        files = [name for source, names in named if not self._own_reason(source, names) for name in names]
+        self._ignored.ask(files, [name for root in self._workspace.roots for name in names_of(root)])
+
+    def _own_reason(self, source: Source, names: tuple[Path, ...]) -> str | None:
+        workspace = self._workspace
+        if source.has_secrets or any(is_secret_path(name.as_posix()) for name in names):
+            return IS_SECRET
+        if not workspace.switched_off.isdisjoint(names):
+            return "suggestions are switched off for it"
+        roots, former = tuple(workspace.roots), frozenset(workspace.former_roots)
+        is_excluded = self._patterns and any(self._is_excluded(name, roots, former) for name in names)
+        return "exclude names it" if is_excluded else None
+
+    @functools.cached_property
+    def _exclude(self) -> "Exclude":
+        from llm_ls.assist.context.exclude import Exclude  # slow to import
+
+        try:
+            return Exclude(self._patterns)
+        except ValueError as error:
+            self._bad_pattern = str(error)
+            return Exclude(["*"])
+
+    def _match(self, file: Path, roots: tuple[Path, ...], former: frozenset[Path]) -> bool:
+        """Outside the workspace, nobody knows which folder a pattern was meant for, so it holds from each."""
+        current = {name for root in roots for name in names_of(root)}
+        known = current.union(*map(names_of, former))
+        is_outside = current.isdisjoint(file.parents)
+        anchors = [folder for folder in file.parents if is_outside or folder in known or is_repository(folder)]
+        return self._exclude.matches(file, anchors)
+
+
+def names_of(file: Path) -> tuple[Path, ...]:
+    """A link counts under its own name and under its target's."""
+    try:
+        return tuple(dict.fromkeys((file, Path(os.path.realpath(file)))))
+    except ValueError:  # a NUL in the name
+        return (file,)
