@@ -10,6 +10,7 @@ from llm_ls.core.sequences import common_start
 from llm_ls.core.syntax import leading_space
 
 SEPARATORS = (";", ",", ":")
+COMMENT_LINE = re.compile(r"""\s*(?:[#;%"]+|//+|--+|\*)\s""")
 
 
 class Closer(NamedTuple):
@@ -60,8 +61,7 @@ def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str, goes_on
         for pair in balance.scan(text).open_at(len(text))[-1:]
     )
     is_in_bracket = bool(left.rstrip(";,:"))
-    unclosed = balance.opened_by(text)[::-1] if left else balance.unclosed(text)
-    unclosed = [pair for pair in unclosed if not pair.is_quote or pair.closer in MULTI_LINE_QUOTES]
+    unclosed = needing_closers(text, balance.opened_by(text)[::-1] if left else balance.unclosed(text), balance)
     if not text.strip():
         return Suggestion()
     ending, cursor = closing_lines(text, unclosed, unit)
@@ -73,6 +73,15 @@ def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str, goes_on
         return fit_line_end(shorter, True, balance, unit)
     text += ending
     return Suggestion(text, replaces, None, cursor, closers_of(text, balance, replaced))
+
+
+def needing_closers(text: str, unclosed: list[Pair], balance: Balance) -> list[Pair]:
+    """With no lexer, a bracket may be part of a comment or a sentence. It counts if its line looks like code."""
+    unclosed = [pair for pair in unclosed if not pair.is_quote or pair.closer in MULTI_LINE_QUOTES]
+    if balance.knows_language or not unclosed or unclosed[0].is_quote:
+        return unclosed
+    line = (balance.line_start + text).split("\n")[text.count("\n", 0, unclosed[0].start)]
+    return unclosed if line.rstrip().endswith(tuple("([{,")) and not COMMENT_LINE.match(line) else []
 
 
 def leaves_string_open(text: str, balance: Balance) -> bool:
@@ -116,7 +125,8 @@ def without_comment(text: str, balance: Balance) -> str:
 
 def before_loose_end(text: str, balance: Balance) -> str:
     """What can stand directly before the user's closers. A line that ends on an operator needs its next line."""
-    if any(pair.is_quote for pair in balance.scan(text).open_at(len(text))):
+    scan = balance.scan(text)
+    if scan.kind_at(-1) == "comment" or any(pair.is_quote for pair in scan.open_at(len(text))):
         return text
     text = without_comment(text, balance)
     text = text[:-1] if text.endswith(SEPARATORS) else text

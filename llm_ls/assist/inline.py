@@ -135,9 +135,8 @@ class Suggester:
         selection = asking.selections.get(gap.path, Selection())
         since = [(each.path, reason) for each in selection.sources if (reason := asking.gate.why_kept_out(each))]
         kept_out = [*selection.kept_out, *(each for each in since if all(each[0] != file.path for file in gap.files))]
-        return describe_prompt(
-            gap, prompt, kept_out, f"{status.model} on {status.device}" if status.device else "the model"
-        )
+        destination = f"{status.model} on {status.device}" if status.device else "the model"
+        return describe_prompt(gap, prompt, kept_out, destination)
 
     def _look(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, Place]:
         document, cursor = among_cells(document, cursor)

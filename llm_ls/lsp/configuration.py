@@ -45,10 +45,10 @@ class Configuration:
     def _editor_layer(self) -> Layer:
         """One layer, so that a null in a change clears what the editor set at the start."""
         initial, changed = self.initial, self._changed
-        if changed.values:  # editors send all their settings again, so the first ones' mistakes may be gone
-            initial = replace(initial, unread=initial.unread - changed.values.keys())
-        problems = initial.problems * bool(initial.unread or not changed.values) + changed.problems
-        return Layer(initial.values | changed.values, [*dict.fromkeys(problems)], initial.unread | changed.unread)
+        # A mistake in the first settings is gone once a change has given that setting again.
+        old = [each for each in initial.problems if not any(f" setting {name} =" in each for name in changed.values)]
+        unread = (initial.unread - changed.values.keys()) | changed.unread
+        return Layer(initial.values | changed.values, [*dict.fromkeys(old + changed.problems)], unread)
 
     def read(self) -> InForce:
         file = read_config()
@@ -71,7 +71,9 @@ class Configuration:
             limits.append("nothing is downloaded")
         if limits:
             culprit = next(layer for layer in layers if layer.unread).problems[0]
-            problems[problems.index(culprit)] = culprit = f"{culprit} Until then, {' and '.join(limits)}."
+            problems[problems.index(culprit)] = culprit = (
+                f"{culprit} Until the settings are correct, {' and '.join(limits)}."
+            )
             return InForce(settings, problems, culprit if unread & DOWNLOAD_GUARDS else None)
         return InForce(settings, problems, None)
 
