@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bench.terminal_editor import TerminalEditor
+from bench.terminal_editor import TerminalEditor, with_plugin
 from bench.waiting import PATIENCE_SECONDS, wait_until
 from tests.editor import COMMAND
 from tests.ggufs import write_scripted
@@ -117,6 +117,33 @@ def program(request):
 def launch(tmp_path_factory):
     with ExitStack() as stack:
         yield lambda program, vimrc: stack.enter_context(closing(Vim(program, tmp_path_factory.mktemp("v"), vimrc)))
+
+
+@pytest.fixture(scope="module")
+def running(program, server, tmp_path_factory):
+    vimrc = with_plugin(server.command)
+    with closing(Vim(program, tmp_path_factory.mktemp("vim"), vimrc, width=60)) as editor:
+        yield editor
+
+
+@pytest.fixture
+def vim(running):
+    # A new name each time, since the server remembers its answers by path.
+    running.run(
+        f"edit file{running.eval('bufnr()')}", "set noruler noshowcmd noautoindent nosmarttab laststatus=0 wrap"
+    )
+    yield running
+    running.escape()
+    errors = running.eval("v:errmsg")
+    running.run(
+        "let v:errmsg = ''",
+        "bwipeout!",
+        "set nopaste",
+        "inoremap <Tab> x",
+        "iunmap <Tab>",
+        "unlet! g:llm_ls_enabled g:llm_ls_filetypes",
+    )
+    assert errors == ""
 
 
 def bare_path(folder):
