@@ -148,7 +148,7 @@ class Suggester:
         if reason := why_not_unasked(document, self._asking.backend(document.language)):
             return reason
         if re.fullmatch(r"\w\w", document.before(cursor, 1) + document.after(cursor, 1)):
-            return "The cursor is inside a word. Ask by hand."
+            return "The cursor is inside a word, and suggestions come only before a word or after it. Ask by hand."
         return None
 
 

@@ -5,6 +5,7 @@ from llm_ls.assist.document import Document
 from llm_ls.backends.backend import Backend
 
 SECRET = "This kind of file holds secrets. Ask by hand."
+STOPPED = "`llm-ls stop` has unloaded the model. It loads again when you type."
 
 
 def why_off(document: Document) -> str | None:
@@ -21,7 +22,7 @@ def why_not_unasked(document: Document, backend: Backend) -> str | None:
     if backend.cannot_load:
         return backend.status.error or "The model failed a moment ago."
     if backend.status.was_stopped:
-        return "`llm-ls stop` has unloaded the model. It loads again when you type."
+        return STOPPED
     if backend.status.state == "downloading":
         return f"The model is still downloading ({backend.status.progress or 0:.0%})."
     return None

@@ -11,6 +11,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.inline import Suggestions
+from llm_ls.assist.switch import STOPPED
 from llm_ls.core.results import ModelStatus
 from llm_ls.lsp.progress import Progress
 
@@ -69,6 +70,8 @@ class Reporter:
             return f"The model is still downloading ({model.progress or 0:.0%})."
         if model.state == "loading":
             return "The model is still loading."
+        if model.was_stopped:
+            return STOPPED
         if "reason" in last:
             return str(last["reason"])
         if model.state == "idle":

@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from bench.waiting import PATIENCE_SECONDS, wait_until
 from llm_ls.core.settings import Settings
+from tests.editor import COMMAND
 from tests.editors.code import EXTENSION, KEYBINDINGS, Code, code_server
 from tests.editors.conftest import INSTALL_SECONDS, JAPANESE, LONG, NAMESAKE, eventually, require
 
@@ -423,6 +424,20 @@ def test_a_notebook_cell(running):
     expect(code.status).to_have_text("llm-ls off")
 
 
+def test_stop_holds_while_the_cursor_moves(code):
+    code.type("x =")
+    code.shows("x = sum(xs)")
+    code.press("Escape")
+    subprocess.run([*COMMAND[:4], "stop"], check=True, capture_output=True)
+    expect(code.status).to_have_text("llm-ls idle")
+    heard = len(code.server.sent("llm/cursor"))
+    code.press("Home")
+    wait_until(lambda: len(code.server.sent("llm/cursor")) > heard)
+    code.why("llm-ls stop")
+    code.type("1")
+    expect(code.status).to_contain_text("on CPU")
+
+
 def test_a_changed_setting_reaches_the_server(code):
     code.configure(stop=["("])
     wait_until(
@@ -455,6 +470,19 @@ def test_a_missing_server_is_installed_after_a_yes_and_a_model_is_chosen(code):
     code.says("Using a/b:m.gguf")
     code.type("x =")
     code.shows("x = sum(xs)")
+
+    # A model in the editor's settings is listed, and is not given up for one that does not load.
+    code.clear_notifications()
+    code.configure(command="llm-ls", model=str(shutil.copy(kept, code.folder / "mine.gguf")))
+    expect(code.status).to_contain_text("mine.gguf on CPU")
+    kept.with_name("broken.gguf").write_bytes(b"GGUF" + bytes(99))
+    code.page.locator(".command-center-quick-pick").click()
+    code.page.locator(".quick-input-box input").fill(">llm-ls: Choose a Model")
+    rows.get_by_text("llm-ls: Choose a Model").first.click()
+    expect(rows).to_contain_text("your setting, in use")
+    rows.get_by_text("a/b:broken.gguf").click()
+    code.says("your choice of model is as it was")
+    assert not any("broken" in path.read_text() for path in (config, *code.folder.glob("user/*/settings.json")))
     config.unlink()
     code.clear_notifications()
     code.configure()

@@ -21,9 +21,14 @@ export async function chooseModel(server: Server): Promise<void> {
   // This setting is stronger than the config file, where the server would save the choice.
   const settings = vscode.workspace.getConfiguration(SECTION);
   const isInSettings = Boolean(settings.get<string | null>("model"));
-  const { message } = await server.request<{ message: string }>("llm/useModel", { name: item.label, save: !isInSettings });
-  if (isInSettings) {
-    await settings.update("model", item.label, !settings.inspect("model")?.workspaceValue);
+  try {
+    const { message } = await server.request<{ message: string }>("llm/useModel", { name: item.label, save: !isInSettings });
+    if (isInSettings) {
+      await settings.update("model", item.label, !settings.inspect("model")?.workspaceValue);
+    }
+    void vscode.window.showInformationMessage(`llm-ls: ${message}`);
+  } catch (error) {
+    // A download may fail minutes later, when VS Code's own dialog would interrupt the typist.
+    void vscode.window.showWarningMessage(`llm-ls: ${error instanceof Error ? error.message : String(error)}`);
   }
-  void vscode.window.showInformationMessage(`llm-ls: ${message}`);
 }
