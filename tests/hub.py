@@ -3,34 +3,22 @@
 import hashlib
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.loopback import LoopbackServer, QuietHandler
 
 
-class Hub(ThreadingHTTPServer):
+class Hub(LoopbackServer):
     """Serves `files`, keyed by "owner/repo:file", and refuses everything else."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.files, self.requests = {}, []
-        self.corrupts, self.cuts = False, 0
-        self.stalls_at, self.released = None, threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.files, self.corrupts, self.cuts, self.stalls_at = {}, False, 0, None
+        super().__init__(Handler)
 
     def handle_error(self, *_):
         """Tests cut connections on purpose."""
 
-    def close(self):
-        self.released.set()
-        self.shutdown()
-        self.server_close()
 
-
-class Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
+class Handler(QuietHandler):
     def reply(self, code, size, **headers):
         self.send_response(code)
         for name, value in {"Content-Length": size, **headers}.items():

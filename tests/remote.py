@@ -2,36 +2,25 @@
 
 import json
 import math
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.ggufs import QWEN
+from tests.loopback import LoopbackServer, QuietHandler
 
 
-class Mock(ThreadingHTTPServer):
+class Mock(LoopbackServer):
     """Tokens are code points. It answers " ok", unless `fault` is a status or "silence"."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url, self.fault, self.requests = f"http://127.0.0.1:{self.server_port}", None, []
-        self.released = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.fault = None
+        super().__init__(Handler)
 
     def texts(self):
         """All that it has been sent, with prompts as text."""
         prompts = (body.get("prompt", "") for _, body in self.requests)
         return "\n".join(each if isinstance(each, str) else "".join(map(chr, each)) for each in prompts)
 
-    def close(self):
-        self.released.set()
-        self.shutdown()
-        self.server_close()
 
-
-class Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
+class Handler(QuietHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
         self.server.requests.append((self.path, body))

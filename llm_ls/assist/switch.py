@@ -3,9 +3,9 @@
 from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.document import Document
 from llm_ls.backends.backend import Backend
+from llm_ls.core.results import ModelStatus
 
 SECRET = "This kind of file holds secrets. Ask by hand."
-STOPPED = "`llm-ls stop` has unloaded the model. It loads again when you type."
 
 
 def why_off(document: Document) -> str | None:
@@ -21,8 +21,11 @@ def why_not_unasked(document: Document, backend: Backend) -> str | None:
         return SECRET
     if backend.cannot_load:
         return backend.status.error or "The model failed a moment ago."
-    if backend.status.was_stopped:
-        return STOPPED
-    if backend.status.state == "downloading":
-        return f"The model is still downloading ({backend.status.progress or 0:.0%})."
-    return None
+    return why_unavailable(backend.status)
+
+
+def why_unavailable(model: ModelStatus) -> str | None:
+    """Why a model that has not failed cannot answer soon."""
+    if model.was_stopped:
+        return "`llm-ls stop` has unloaded the model. It loads again when you type."
+    return f"The model is still downloading ({model.progress or 0:.0%})." if model.state == "downloading" else None

@@ -8,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from llm_ls.assist.context.gate import Workspace, names_of
+from llm_ls.assist.context.gate import Workspace
+from llm_ls.assist.context.secrets import names_of
 from llm_ls.assist.document import Document
 from llm_ls.core.errors import BadRequestError
 from llm_ls.core.limits import MOST_DOCUMENT_CHARACTERS

@@ -11,7 +11,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.inline import Suggestions
-from llm_ls.assist.switch import STOPPED
+from llm_ls.assist.switch import why_unavailable
 from llm_ls.core.results import ModelStatus
 from llm_ls.lsp.progress import Progress
 
@@ -66,12 +66,10 @@ class Reporter:
         model, last = self._code, self._last or {}
         if model.state == "failed":
             return message or "The model failed."
-        if model.state == "downloading":
-            return f"The model is still downloading ({model.progress or 0:.0%})."
+        if reason := why_unavailable(model):
+            return reason
         if model.state == "loading":
             return "The model is still loading."
-        if model.was_stopped:
-            return STOPPED
         if "reason" in last:
             return str(last["reason"])
         if model.state == "idle":

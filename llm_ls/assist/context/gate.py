@@ -1,19 +1,16 @@
 """Whether another file may be context. All text but the current document's passes `why_kept_out` for each prompt."""
 
 import functools
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from llm_ls.assist.context.ignored import Ignored, is_repository
-from llm_ls.assist.context.secrets import is_secret_path
+from llm_ls.assist.context.secrets import is_secret_path, names_of
 
 if TYPE_CHECKING:
     from llm_ls.assist.context.exclude import Exclude
-
-IS_SECRET = "it holds secrets"
 
 
 @dataclass
@@ -62,7 +59,7 @@ class Gate:
     def _own_reason(self, source: Source, names: tuple[Path, ...]) -> str | None:
         workspace = self._workspace
         if source.has_secrets or any(is_secret_path(name.as_posix()) for name in names):
-            return IS_SECRET
+            return "it holds secrets"
         if not workspace.switched_off.isdisjoint(names):
             return "suggestions are switched off for it"
         roots, former = tuple(workspace.roots), frozenset(workspace.former_roots)
@@ -86,11 +83,3 @@ class Gate:
         is_outside = current.isdisjoint(file.parents)
         anchors = [folder for folder in file.parents if is_outside or folder in known or is_repository(folder)]
         return self._exclude.matches(file, anchors)
-
-
-def names_of(file: Path) -> tuple[Path, ...]:
-    """A link counts under its own name and under its target's."""
-    try:
-        return tuple(dict.fromkeys((file, Path(os.path.realpath(file)))))
-    except ValueError:  # a NUL in the name
-        return (file,)

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from llm_ls.assist.context.gate import Gate, Source, names_of
+from llm_ls.assist.context.gate import Gate, Source
 from llm_ls.assist.context.imports import imported_files, imports_above
 from llm_ls.assist.context.pieces import Piece, as_files, best, cut_up, score
-from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret
+from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret, names_of
 from llm_ls.assist.document import START, Document, Point, with_lf
 from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import File

@@ -1,6 +1,5 @@
 """Files that no prompt may hold unasked."""
 
-import contextlib
 import os
 import re
 from pathlib import Path
@@ -28,13 +27,20 @@ COPY = re.compile(
 )
 
 
+def names_of(file: Path) -> tuple[Path, ...]:
+    """A link counts under its own name and under its target's."""
+    try:
+        return tuple(dict.fromkeys((file, Path(os.path.realpath(file)))))
+    except ValueError:  # a NUL in the name
+        return (file,)
+
+
 def is_secret_path(path: str) -> bool:
     return bool(SECRET_PATH.search(path) or SECRET_PATH.search(COPY.sub("", path)))
 
 
 def is_secret(document: Document) -> bool:
     """By its language, its name, or the name of the file that it links to."""
-    names = [document.location or document.path or ""]
-    with contextlib.suppress(ValueError):  # a NUL in the name
-        names += [Path(os.path.realpath(document.file)).as_posix()] if document.file else []
+    on_disk = names_of(document.file) if document.file else ()
+    names = [document.location or document.path or "", *(name.as_posix() for name in on_disk)]
     return document.language == "dotenv" or any(map(is_secret_path, names))
