@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.soak import soak
+from bench.waiting import PATIENCE_SECONDS
 from llm_ls.core import wire
 from llm_ls.core.limits import LONGEST_STRING, MOST_DOCUMENT_CHARACTERS, MOST_MESSAGE_BYTES, MOST_STRINGS
 from llm_ls.core.options import Options
@@ -29,6 +30,14 @@ def test_an_oversized_message_is_refused_and_the_next_is_read(scripted):
     assert session.items_at(0, 0) == []
     assert "too large" in session.last()["reason"]
     assert session.infill()["text"] == "ok"
+
+
+def test_one_request_too_many_is_refused_and_the_others_are_answered(scripted):
+    session = scripted()
+    with session.model_held():
+        *waiting, extra = (session.client.start("llm/tokenize", {"prompt": "a"})[1] for _ in range(4097))
+    assert "4,096" in str(extra.exception(PATIENCE_SECONDS))
+    assert all(reply.result(PATIENCE_SECONDS)["ids"] for reply in waiting)
 
 
 def test_a_document_that_grows_too_large_is_refused(scripted):
