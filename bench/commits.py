@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from llm_ls.core.sequences import common_start
+from llm_ls.core.text import common_prefix_length
 
 CODE = (".py", ".js", ".ts", ".tsx", ".rs", ".go", ".java", ".c", ".cpp", ".lua")
-MOST_LINES, MOST_HUNK_LINES, RECENT_COMMITS = 24, 6, 1500
+MAX_LINES, MAX_HUNK_LINES, RECENT_COMMITS = 24, 6, 1500
 WORD_OR_MARK = re.compile(r"\w+|\s|.")
 
 
@@ -37,8 +37,8 @@ def git(repo: Path, *arguments: str) -> str:
 def shared_ends(old: str, new: str) -> tuple[int, int]:
     """How many characters of whole words and marks two lines share at the start and at the end."""
     a, b = WORD_OR_MARK.findall(old), WORD_OR_MARK.findall(new)
-    head = common_start(a, b)
-    tail = common_start(a[head:][::-1], b[head:][::-1])
+    head = common_prefix_length(a, b)
+    tail = common_prefix_length(a[head:][::-1], b[head:][::-1])
     return len("".join(a[:head])), len("".join(a[len(a) - tail :]))
 
 
@@ -49,7 +49,7 @@ def edits_between(before: str, after: str) -> list[Edit]:
         if kind == "equal":
             continue
         start = len("".join(new[:c]))
-        if max(b - a, d - c) > MOST_HUNK_LINES or not (start or b - a == d - c):
+        if max(b - a, d - c) > MAX_HUNK_LINES or not (start or b - a == d - c):
             return []
         if b - a == d - c:
             for was, now in zip(old[a:b], new[c:d], strict=True):
@@ -69,7 +69,7 @@ def changes(repo: Path, seed: int) -> Iterator[Change]:
     for line in log.splitlines():
         if len(parts := line.split("\t")) == 1:
             commit = line or commit
-        elif parts[2].endswith(CODE) and parts[0] != "-" and 0 < int(parts[0]) <= MOST_LINES >= int(parts[1]):
+        elif parts[2].endswith(CODE) and parts[0] != "-" and 0 < int(parts[0]) <= MAX_LINES >= int(parts[1]):
             found.setdefault(commit, []).append(parts[2])
     rng = random.Random(seed)
     for commit in rng.sample(sorted(found), len(found)):

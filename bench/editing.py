@@ -23,11 +23,10 @@ from pathlib import Path
 from bench.commits import Change, changes
 from bench.completers import argument_parser, started
 from llm_ls.replay.editor import Completer, Editor, added_by
-from llm_ls.replay.turns import wait_until_idle
-from llm_ls.replay.typists import WORD
+from llm_ls.replay.typists import WORD, wait_until_idle
 
 READ_GAP, JUMP_GAP, LINE_GAP, KEY_GAP, FOREVER = 3.0, 1.0, 0.5, 0.2, 600
-MOST_CHARACTERS = 250  # that a commit may add
+MAX_CHARACTERS = 250  # that a commit may add
 
 
 class Superseding:
@@ -120,7 +119,7 @@ class Committer:
 
 
 def is_short(change: Change) -> bool:
-    return sum(len(edit.text) for edit in change.edits) < MOST_CHARACTERS
+    return sum(len(edit.text) for edit in change.edits) < MAX_CHARACTERS
 
 
 def main() -> None:

@@ -26,15 +26,15 @@ from llm_ls.assist.asking import Surroundings
 from llm_ls.assist.document import START, Document
 from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.inline import Suggester
-from llm_ls.backends.backend import OnPiece
+from llm_ls.backends.backend import OnChunk
 from llm_ls.core.languages import language_of
-from llm_ls.core.requests import AnchoredGap, Request
+from llm_ls.core.requests import AnchoredPrompt, Request
 from llm_ls.core.results import Generation, ModelStatus, Usage
 from llm_ls.core.settings import Settings
 from llm_ls.replay.typists import closers_for
-from llm_ls.tokens.output import Output
+from llm_ls.tokens.output import OutputText
 
-MOST_PAIRED_LINES = 8
+MAX_PAIRED_LINES = 8
 
 
 class Cut(NamedTuple):
@@ -67,15 +67,15 @@ class StandIn:
     async def close(self) -> None:
         pass
 
-    async def generate(self, request: Request, on_piece: OnPiece | None = None) -> Generation:
-        assert isinstance(request.source, AnchoredGap)
+    async def generate(self, request: Request, on_chunk: OnChunk | None = None) -> Generation:
+        assert isinstance(request.source, AnchoredPrompt)
         rest = (self._cut.closers + self._cut.after).partition("\n")[0]
         text = self._cut.missing + self._cut.after.partition("\n")[0]
         if rest and request.source.suffix.startswith(rest):
             text = text.removesuffix(rest) if text.endswith(rest) else f"{text}\n"
         if request.rules and request.rules.dedent_from:  # it is asked without the line's indent
             text = self._cut.before.rpartition("\n")[2] + text
-        output = Output(rules=request.rules)
+        output = OutputText(rules=request.rules)
         for piece in re.findall(r"\w+|.", text, re.DOTALL):
             if not output.finish_reason:
                 output.add(piece.encode())
@@ -108,7 +108,7 @@ def cuts_at(name: str, text: str, offset: int) -> Iterator[Cut]:
     yield Cut("line_end", name, text[:offset], lines[0], text[offset + len(lines[0]) :])
     if closers := "".join(closer for _, closer in closers_for(line_start)):
         # An auto-paired bracket is still empty, so the lines up to its true closer are missing too.
-        holes = ("\n".join(lines[: count + 1]) for count in range(MOST_PAIRED_LINES))
+        holes = ("\n".join(lines[: count + 1]) for count in range(MAX_PAIRED_LINES))
         if missing := next((hole for hole in holes if not closers_for(line_start + hole)), None):
             yield Cut("auto_pairs", name, text[:offset], missing, text[offset + len(missing) :], closers)
 

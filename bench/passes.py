@@ -13,7 +13,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from llm_ls.core.wire import Load, module_command
+from llm_ls.core.wire import ModelSpec, module_command
 from llm_ls.engine.engine import Engine
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient
@@ -29,7 +29,7 @@ def median(values: list[float]) -> float:
 
 def batches(model: Path, source: str) -> dict[str, object]:
     """What verifying a draft would cost, in ms by the number of tokens."""
-    engine = Engine(model, Load(None))
+    engine = Engine(model, ModelSpec(None))
     tokens = engine.tokenizer.encode(source)[:PROMPT]
 
     def timed(count: int) -> float:

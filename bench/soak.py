@@ -24,12 +24,11 @@ from llm_ls.core.wire import module_command
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.holes import cut_holes
 from llm_ls.replay.lsp_client import LspClient
-from llm_ls.replay.turns import take_turns
-from llm_ls.replay.typists import Typist
+from llm_ls.replay.typists import Typist, take_turns
 from tests.ggufs import write_scripted
 
 ALPHABETS = ("abcd", "efgh", "ijkl", "mnop")  # one for each editor
-PHASES, KILL_PHASES, WARM_PHASE, MOST_OPEN = 20, range(1, 11), 13, 3
+PHASES, KILL_PHASES, WARM_PHASE, MAX_OPEN = 20, range(1, 11), 13, 3
 
 
 def answer(letter: str) -> str:
@@ -45,7 +44,7 @@ class User:
     def __init__(self, editor: Editor, alphabet: str) -> None:
         self.editor, self._alphabet, self._rng = editor, alphabet, random.Random(alphabet)
         self.asked: list[tuple[Future[Any], str]] = []
-        self._open: deque[Future[Any]] = deque(maxlen=MOST_OPEN)
+        self._open: deque[Future[Any]] = deque(maxlen=MAX_OPEN)
         self._lines = [f"line {number} " for number in range(40)]
         editor.open("a.py", "")
 

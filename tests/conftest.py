@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from llm_ls.backends.sockets import HOST_MODULE
+from llm_ls.backends.hosts import HOST_MODULE
 from llm_ls.engine.native import find_gpus
 from llm_ls.models.obtain import obtain
 from tests.editor import Session

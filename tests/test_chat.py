@@ -3,12 +3,12 @@
 import pytest
 
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.requests import Message, Special, Text
+from llm_ls.core.requests import ChatMessage, SpecialToken, TextPrompt
 from llm_ls.engine.model import LlamaVocabulary, Model
 from llm_ls.tokens.continuation import unhealed_prompt
 from llm_ls.tokens.tokenizer import Tokenizer
 
-DIALOGUE = (Message("user", "Hi"), Message("assistant", "Yo"), Message("user", "Say </s>"))
+DIALOGUE = (ChatMessage("user", "Hi"), ChatMessage("assistant", "Yo"), ChatMessage("user", "Say </s>"))
 
 
 @pytest.fixture(scope="module")
@@ -17,12 +17,15 @@ def llama(vocabularies):
 
 
 def ids(tokenizer, *parts, **fields):
-    return unhealed_prompt(tokenizer, Text(parts, **fields), 1000).tokens
+    return unhealed_prompt(tokenizer, TextPrompt(parts, **fields), 1000).tokens
 
 
 def test_the_start_follows_the_models_rule_and_pieces_get_no_space(llama):
     assert ids(llama, "I saw") == [1, 306, 4446]
-    assert llama.decode(ids(llama, "I", "saw", Special("</s>"), "it", add_bos=False, add_space=False)) == b"Isaw</s>it"
+    assert (
+        llama.decode(ids(llama, "I", "saw", SpecialToken("</s>"), "it", add_bos=False, add_space=False))
+        == b"Isaw</s>it"
+    )
     assert llama.newline == [13]
 
 
@@ -46,7 +49,7 @@ def test_a_last_message_from_the_assistant_is_left_open(llama):
 
 def test_a_template_runs_in_a_sandbox_and_a_message_is_no_template(llama, monkeypatch):
     monkeypatch.setattr(llama.vocabulary, "chat_template", "{{ messages[0].content }}")
-    assert llama.decode(ids(llama, messages=(Message("user", "{{ 1 + 1 }}"),))) == b"<s> {{ 1 + 1 }}"
+    assert llama.decode(ids(llama, messages=(ChatMessage("user", "{{ 1 + 1 }}"),))) == b"<s> {{ 1 + 1 }}"
     monkeypatch.setattr(llama.vocabulary, "chat_template", "{{ messages.__class__.__mro__[1] }}")
     with pytest.raises(BadRequestError, match="unsafe"):
         ids(llama, messages=DIALOGUE)

@@ -5,13 +5,13 @@ import asyncio
 import pytest
 
 from llm_ls.assist.context.cells import among_cells
-from llm_ls.assist.context.gate import Gate, Workspace
+from llm_ls.assist.context.gate import ContextGate, Workspace
 from llm_ls.assist.context.imports import imports_above
-from llm_ls.assist.context.project import Selection, select
 from llm_ls.assist.context.secrets import is_secret
+from llm_ls.assist.context.selection import ContextSelection, select
 from llm_ls.assist.document import Document, Point
 from llm_ls.core.languages import language_of
-from llm_ls.core.requests import AnchoredGap, File
+from llm_ls.core.requests import AnchoredPrompt, ContextFile
 from llm_ls.tokens.window import Window
 from tests.ggufs import EOS, write_scripted
 from tests.test_gate import git
@@ -40,8 +40,8 @@ def project(tmp_path):
         def select(self, path, text, *others, exclude=(), old=None):
             document = self.document(path, text)
             opened = [document, *(self.document(*other) for other in others)]
-            gate = Gate(exclude, Workspace([tmp_path]))
-            return asyncio.run(select(document, document.point(999, 0), opened, gate, 500, old or Selection()))
+            gate = ContextGate(exclude, Workspace([tmp_path]))
+            return asyncio.run(select(document, document.point(999, 0), opened, gate, 500, old or ContextSelection()))
 
         def paths(self, *arguments, **options):
             return [file.path for file in self.select(*arguments, **options).files]
@@ -58,7 +58,7 @@ def test_the_imports_of_a_file_with_long_lines_are_kept():
 def test_an_imported_definition_is_chosen_without_its_docstring_or_neighbours(project):
     project.write("pkg/shapes.py", "\ufeff" + SHAPES.replace("\n", "\r\n"))
     (file,) = project.select("pkg/main.py", "from .shapes import area\n").files
-    assert file == File("pkg/shapes.py", "def area(width, height):\n    return width * height\n")
+    assert file == ContextFile("pkg/shapes.py", "def area(width, height):\n    return width * height\n")
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def prompt_text(tmp_path, family, gap, budget=999):
     write_scripted(path := tmp_path / "m.gguf", **FAMILIES[family][0])
     tokenizer = load(path)
     prompt = Window(tokenizer, budget).prompt(gap, 999)
-    return (tokenizer.decode(prompt.tokens) + prompt.owed).decode()
+    return (tokenizer.decode(prompt.tokens) + prompt.healing_bytes).decode()
 
 
 @pytest.mark.parametrize(
@@ -158,12 +158,15 @@ def prompt_text(tmp_path, family, gap, budget=999):
     ],
 )
 def test_each_family_gets_its_multi_file_format(tmp_path, family, expected):
-    assert prompt_text(tmp_path, family, AnchoredGap("P", "S", "", "a.py", "#", (), (File("b.py", "B\n"),))) == expected
+    assert (
+        prompt_text(tmp_path, family, AnchoredPrompt("P", "S", "", "a.py", "#", (), (ContextFile("b.py", "B\n"),)))
+        == expected
+    )
 
 
 def test_imports_are_added_only_once_they_have_left_the_window(tmp_path):
     for lines, first in ((3, "import os\nx"), (300, "import os\n\nx")):
-        gap = AnchoredGap("import os\n" + "x = 1\n" * lines, "", "y", "a.py", "#", ("import os",))
+        gap = AnchoredPrompt("import os\n" + "x = 1\n" * lines, "", "y", "a.py", "#", ("import os",))
         text = prompt_text(tmp_path, "Qwen", gap, 400)
         assert f"<|fim_prefix|>{first}" in text
         assert text.count("import os") == 1

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llm_ls.assist.anchor import Anchors
+from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document, Point
-from llm_ls.assist.place import Place
 
 TEXTS = st.text("ab \r\n\f\u2028\x85é猫🚀", max_size=14)
 POSITIONS = st.tuples(st.integers(0, 5), st.integers(0, 12))
@@ -76,7 +76,7 @@ def test_positions_after_emoji(encoding, character):
 @pytest.mark.parametrize("not_an_ending", ["\f", "\u2028", "\x85"])
 def test_only_lf_crlf_and_cr_end_lines(not_an_ending):
     document = Document(f"a = 1{not_an_ending}\nb = ")
-    assert Place(document, document.point(1, 4), 99).line_start == "b = "
+    assert CursorContext(document, document.point(1, 4), 99).line_start == "b = "
 
 
 def test_a_bom_counts_in_positions_but_is_not_text():
@@ -90,7 +90,7 @@ def peak_bytes_of_a_key(text, line, column):
     tracemalloc.start()
     document.replace(at := document.point(line, column), at, "x")
     cursor = document.point(line, column + 1)
-    Anchors().gap(document, Place(document, cursor, 4000))
+    Anchors().gap(document, CursorContext(document, cursor, 4000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak

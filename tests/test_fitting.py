@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.fitting import accepted, cuts_at, suggestion_at
+from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import START, Document
-from llm_ls.assist.place import Place
 from tests.editor import unmark
 
 
 def place_at(marked, language="python"):
     text, cursor = unmark(marked)
-    return Place(Document(text, language=language), START.after(text[:cursor]), 9999)
+    return CursorContext(Document(text, language=language), START.after(text[:cursor]), 9999)
 
 
 def accept(marked, emitted, language="python", reason="eos", size=None):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from llm_ls.assist.context.gate import Gate, Source, Workspace
+from llm_ls.assist.context.gate import ContextGate, SourceFile, Workspace
 
 
 def git(folder, *arguments, check=True):
@@ -29,7 +29,7 @@ def add_worktree(repository, folder):
 
 
 def admitted(root, *names, gate=None):
-    gate, sources = gate or Gate((), Workspace([root])), [Source(name, root / name) for name in names]
+    gate, sources = gate or ContextGate((), Workspace([root])), [SourceFile(name, root / name) for name in names]
     gate.prepare(sources)
     return [source.path for source in sources if not gate.why_kept_out(source)]
 
@@ -63,15 +63,15 @@ def test_patterns_mean_what_they_do_to_git(repo, tmp_path, is_repository):
 @pytest.mark.parametrize("rules", ["repo/.gitignore", "repo/a/.gitignore", "repo/.git/info/exclude", "ignored"])
 def test_a_file_that_is_ignored_later_is_out_at_once(repo, tmp_path, rules):
     write(tmp_path / ".gitconfig", "[core]\nexcludesFile = ~/ignored\n")
-    assert admitted(repo, "a/b.py", gate=(gate := Gate((), Workspace([repo])))) == ["a/b.py"]
+    assert admitted(repo, "a/b.py", gate=(gate := ContextGate((), Workspace([repo])))) == ["a/b.py"]
     write(tmp_path / rules, "b.py\n")
-    assert gate.why_kept_out(Source("a/b.py", repo / "a/b.py"))
+    assert gate.why_kept_out(SourceFile("a/b.py", repo / "a/b.py"))
     assert admitted(repo, "a/b.py", "a/c.py", gate=gate) == ["a/c.py"]
 
 
 def test_unchanged_rules_are_not_read_again(repo, monkeypatch):
     write(repo / ".gitignore", "".join(f"generated{number}/**/*.py\n" for number in range(10_000)))
-    gate = Gate((), Workspace([repo]))
+    gate = ContextGate((), Workspace([repo]))
     assert admitted(repo, "a.py", "generated9/b.py", gate=gate) == ["a.py"]
     monkeypatch.setenv("PATH", "")  # from here on, asking git would keep the file out
     assert admitted(repo, "a.py", "generated9/b.py", gate=gate) == ["a.py"]
@@ -79,7 +79,7 @@ def test_unchanged_rules_are_not_read_again(repo, monkeypatch):
 
 @pytest.mark.parametrize("fault", ["no git", "bad config"])
 def test_if_git_cannot_answer_the_file_stays_out_until_it_can(repo, monkeypatch, fault):
-    gate, config = Gate((), Workspace([repo])), (repo / ".git/config").read_text()
+    gate, config = ContextGate((), Workspace([repo])), (repo / ".git/config").read_text()
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "") if fault == "no git" else write(repo / ".git/config", "[broken")
         assert admitted(repo, "a.py", gate=gate) == []
@@ -102,13 +102,13 @@ def test_nothing_that_a_repository_configures_is_run(repo, tmp_path):
 def test_exclude_holds_from_the_workspace_the_repository_and_as_a_whole_path(repo):
     names = ["private/a.py", "src/private/a.py", "src/keys/a.py", "src/1.py", "src/a.py"]
     for patterns in (["/private/", f"{repo}/src/keys", "[[:digit:]].py"], ["/private", "~/repo/src/keys/", "1.py"]):
-        assert admitted(repo, *names, gate=Gate(patterns, Workspace([repo]))) == ["src/private/a.py", "src/a.py"]
-        assert admitted(repo, *names, gate=Gate(patterns, Workspace([]))) == ["src/a.py"]
-    assert admitted(repo, "private/a.py", gate=Gate(["/private/"], Workspace([repo / "private"]))) == []
+        assert admitted(repo, *names, gate=ContextGate(patterns, Workspace([repo]))) == ["src/private/a.py", "src/a.py"]
+        assert admitted(repo, *names, gate=ContextGate(patterns, Workspace([]))) == ["src/a.py"]
+    assert admitted(repo, "private/a.py", gate=ContextGate(["/private/"], Workspace([repo / "private"]))) == []
 
 
 def test_a_pattern_that_cannot_be_understood_excludes_everything(repo):
-    assert admitted(repo, "a.py", gate=(gate := Gate(["*.[a-Z]"], Workspace([repo])))) == []
+    assert admitted(repo, "a.py", gate=(gate := ContextGate(["*.[a-Z]"], Workspace([repo])))) == []
     assert "*.[a-Z]" in gate.problem
 
 
@@ -141,7 +141,7 @@ def test_no_file_that_git_or_exclude_names_is_admitted(rules, exclude):
         (root / "alias.py").symlink_to("clone/m.py")
         for inner, lines in rules.items():
             write(root / inner / ("exclude" if inner == ".git/info" else ".gitignore"), "\n".join(lines))
-        found = admitted(root, *names, "link/m.py", "alias.py", gate=Gate(exclude, Workspace([root])))
+        found = admitted(root, *names, "link/m.py", "alias.py", gate=ContextGate(exclude, Workspace([root])))
         real = {Path(os.path.realpath(root / name)) for name in found}
 
         # Git itself also judges the patterns of exclude, as the only rules of an empty repository.

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from bench.waiting import wait_until
-from llm_ls.backends.sockets import find_hosts
+from llm_ls.backends.hosts import find_hosts
 from llm_ls.core import wire
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient, LspError

@@ -13,7 +13,7 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.installer import builds, pythons, steps
 from llm_ls.installer.builds import REQUIREMENT, Build, builds_for
 from llm_ls.machine import probes
-from llm_ls.machine.probes import SOURCE, Abilities, Card, find_cards
+from llm_ls.machine.probes import SOURCE, BuildInfo, Card, find_cards
 from tests.wheels import write_index
 
 NVIDIA, RADEON = Card("RTX", "CUDA", (12, 4)), Card("Radeon", "Vulkan")
@@ -57,7 +57,7 @@ def test_prebuilt_comes_before_compiled(monkeypatch, cards, present, insists, or
 def test_a_working_build_gives_way_only_to_a_faster_kind(monkeypatch, backend, insists, tried):
     monkeypatch.setattr(builds.shutil, "which", bool)
     monkeypatch.setattr(steps, "find_cards", lambda: [Card("RTX", "CUDA"), Card("RTX", "Vulkan")])
-    monkeypatch.setattr(steps, "working_build", lambda _: Abilities("", [backend], ["RTX"] * (backend != "CPU"), 0))
+    monkeypatch.setattr(steps, "working_build", lambda _: BuildInfo("", [backend], ["RTX"] * (backend != "CPU"), 0))
     monkeypatch.setattr(steps, "first_that_works", lambda found, *_: names(found))
     assert steps.better_wheel(None, None, None, insists) == tried
 
@@ -81,7 +81,7 @@ def test_a_build_that_is_missing_or_broken_or_finds_no_gpu_is_passed_over(tmp_pa
         found = steps.first_that_works(wanted, trial, scratch)
     missing, broken, *rest = (line for line in capsys.readouterr().out.splitlines() if line.startswith("That"))
     assert "cannot be reached" in missing and "Failed to load shared library" in broken
-    if not probes.abilities_of(sys.executable).gpus:
+    if not probes.build_info_of(sys.executable).gpus:
         assert (found, rest) == (None, ["That build finds no GPU."])
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from llm_ls.assist.document import Document
 from llm_ls.assist.known_words import known_ending
 from llm_ls.tokens.confidence import Candidate
-from llm_ls.tokens.output import Output
+from llm_ls.tokens.output import OutputText
 from tests.test_fitting import place_at
 
 
@@ -17,7 +17,7 @@ def shown(marked, *pieces, invoked=False, language="python"):
     A piece may come with its probability, and then with the other tokens that the model considered.
     """
     place = place_at(marked, language)
-    output = Output(rules=place.rules(0.3, invoked))
+    output = OutputText(rules=place.rules(0.3, invoked))
     for piece, probability, *others in (each if isinstance(each, tuple) else (each, 1) for each in pieces):
         if not output.finish_reason:
             output.add(piece.encode(), [Candidate(*each) for each in [(piece, probability), *others]])

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from bench.soak import soak
 from bench.waiting import PATIENCE_SECONDS
 from llm_ls.core import wire
-from llm_ls.core.limits import LONGEST_STRING, MOST_DOCUMENT_CHARACTERS, MOST_MESSAGE_BYTES, MOST_STRINGS
+from llm_ls.core.limits import MAX_DOCUMENT_CHARACTERS, MAX_MESSAGE_BYTES, MAX_STRING_LENGTH, MAX_STRINGS
 from llm_ls.core.options import Options
-from llm_ls.core.requests import Gap, Priority, Request
-from llm_ls.lsp.frames import read_bodies
+from llm_ls.core.requests import FimPrompt, Priority, Request
+from llm_ls.lsp.transport import read_bodies
 from llm_ls.replay.lsp_client import LspError
 from tests.ggufs import MIDDLE
 
@@ -21,10 +21,10 @@ from tests.ggufs import MIDDLE
 def test_an_oversized_message_is_refused_and_the_next_is_read(scripted):
     session = scripted([MIDDLE, "ok"])
     with pytest.raises(LspError, match="64 MB"):
-        session.infill("x" * MOST_MESSAGE_BYTES)
+        session.infill("x" * MAX_MESSAGE_BYTES)
     change = {
         "textDocument": {"uri": session.uri, "version": 2},
-        "contentChanges": [{"text": "x" * MOST_MESSAGE_BYTES}],
+        "contentChanges": [{"text": "x" * MAX_MESSAGE_BYTES}],
     }
     session.client.notify("textDocument/didChange", change)
     assert session.items_at(0, 0) == []
@@ -42,7 +42,7 @@ def test_one_request_too_many_is_refused_and_the_others_are_answered(scripted):
 
 def test_a_document_that_grows_too_large_is_refused(scripted):
     session = scripted(["=", " 1"])
-    session.open("a.py", "x" * (MOST_DOCUMENT_CHARACTERS - 4) + "\na =")
+    session.open("a.py", "x" * (MAX_DOCUMENT_CHARACTERS - 4) + "\na =")
     assert session.items_at(1, 3)[0]["insertText"] == " 1"
     at = {"line": 0, "character": 0}
     change = {"range": {"start": at, "end": at}, "text": "x"}
@@ -50,14 +50,19 @@ def test_a_document_that_grows_too_large_is_refused(scripted):
         "textDocument/didChange", {"textDocument": {"uri": session.uri, "version": 2}, "contentChanges": [change]}
     )
     assert session.items_at(1, 3) == []
-    assert f"{MOST_DOCUMENT_CHARACTERS:,}" in session.last()["reason"]
+    assert f"{MAX_DOCUMENT_CHARACTERS:,}" in session.last()["reason"]
 
 
 def test_options_at_their_limits_work_and_past_them_are_named(scripted):
     session = scripted([MIDDLE, "a", "a"])
-    stops = ["a" * (LONGEST_STRING - 4) + f"{number:04}" for number in range(MOST_STRINGS)]
+    stops = ["a" * (MAX_STRING_LENGTH - 4) + f"{number:04}" for number in range(MAX_STRINGS)]
     assert session.infill(stop=stops, topProbs=100, maxTokens=50)["text"] == "a" * 50
-    past = {"stop": [*stops, "x"], "reversePrompts": ["x" * (LONGEST_STRING + 1)], "topProbs": 101, "maxTokens": 2**31}
+    past = {
+        "stop": [*stops, "x"],
+        "reversePrompts": ["x" * (MAX_STRING_LENGTH + 1)],
+        "topProbs": 101,
+        "maxTokens": 2**31,
+    }
     for name, value in past.items():
         with pytest.raises(LspError, match=rf"<= \d+.*{name}"):
             session.infill(**{name: value})
@@ -71,7 +76,10 @@ def test_bodies_are_found_among_junk(messages):
 
 @given(st.lists(st.text(max_size=20), max_size=4), st.integers(0, 2000))
 def test_the_wire_gives_whole_messages_wherever_it_is_cut(texts, size):
-    sent = [wire.Submit(1, Request(Gap(text, text), Options(stop=(f"{text}!",)), Priority.KEYSTROKE)) for text in texts]
+    sent = [
+        wire.Submit(1, Request(FimPrompt(text, text), Options(stop=(f"{text}!",)), Priority.KEYSTROKE))
+        for text in texts
+    ]
     frames = [wire.frame(message) for message in sent]
     whole = [message for count, message in enumerate(sent, 1) if len(b"".join(frames[:count])) <= size]
     assert [wire.COMMANDS.decode(body) for body in wire.read_frames(io.BytesIO(b"".join(frames)[:size]))] == whole

@@ -3,7 +3,7 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.tokens.output import Output
+from llm_ls.tokens.output import OutputText
 
 STRINGS = st.lists(st.text("ab猫\n", min_size=1, max_size=3), max_size=3)
 
@@ -23,7 +23,7 @@ def reference(text, stops, reverse_prompts):
 @given(st.text("ab猫🚀\n", max_size=12), STRINGS, STRINGS, st.sets(st.integers(0, 40)), st.integers(0, 2))
 def test_streamed_and_whole_agree_however_the_text_is_cut(text, stops, reverse_prompts, cuts, unfinished):
     data = text.encode() + "猫".encode()[:unfinished]
-    output, streamed = Output(stops, reverse_prompts), ""
+    output, streamed = OutputText(stops, reverse_prompts), ""
     for start, end in itertools.pairwise(sorted({0, len(data), *cuts})):
         output.add(data[start:end])
         streamed += taken(output)
@@ -37,7 +37,7 @@ def test_streamed_and_whole_agree_however_the_text_is_cut(text, stops, reverse_p
 
 
 def test_only_a_possible_stop_is_held_back():
-    output = Output(["END"])
+    output = OutputText(["END"])
     pieces = []
     for piece in (b"ok E", b"N", b"o"):
         output.add(piece)
@@ -46,6 +46,6 @@ def test_only_a_possible_stop_is_held_back():
 
 
 def test_invalid_bytes_become_the_replacement_character():
-    output = Output()
+    output = OutputText()
     output.add(b"a\xe7b")
     assert output.text == "a\ufffdb"

@@ -7,9 +7,10 @@ import sys
 import pytest
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.wire import Load
+from llm_ls.core.wire import ModelSpec
 from llm_ls.engine import loading, native
-from llm_ls.engine.placement import SPARE_BYTES, layer_attempts, usable_cores
+from llm_ls.engine.loading import layer_attempts, usable_cores
+from llm_ls.engine.native import SPARE_BYTES
 from tests.ggufs import write_scripted
 
 GB = 2**30
@@ -42,7 +43,7 @@ def test_a_gpu_that_refuses_gets_fewer_layers(tmp_path, monkeypatch, most, devic
     write_scripted(path := tmp_path / "m.gguf")
     monkeypatch.setattr(native, "find_gpus", lambda _: [native.Gpu("Mock", 80 * GB, 80 * GB)])
     monkeypatch.setattr(loading, "Model", open_model)
-    loaded = loading.load_model(path, Load(None))
+    loaded = loading.load_model(path, ModelSpec(None))
     assert (loaded.device, loaded.gpu_layers) == (device, most)
     assert [warning in text for text in loaded.warnings] == ([True] if warning else [])
 
@@ -66,5 +67,5 @@ def test_threads_follow_a_container_quota(tmp_path):
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system has no CPU affinity")
 def test_threads_follow_affinity():
     code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
-    code += "from llm_ls.engine.placement import usable_cores; print(usable_cores())"
+    code += "from llm_ls.engine.loading import usable_cores; print(usable_cores())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1\n"

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.core.requests import AnchoredGap, Gap
+from llm_ls.core.requests import AnchoredPrompt, FimPrompt
 from llm_ls.tokens.prompts import reference_prompt
 from llm_ls.tokens.window import Window
 from tests.ggufs import EOS, QWEN, STARCODER2, write_scripted, write_with_markers
@@ -66,7 +66,7 @@ def test_each_family_gets_its_layout(tmp_path, family):
     options, expected, with_path = FAMILIES[family]
     vocabulary = write_scripted(path := tmp_path / "m.gguf", **options)
     parts = re.compile("|".join([*map(re.escape, vocabulary.markers), "."]), re.DOTALL)
-    for gap, text in ((Gap("P", "S"), expected), (Gap("P", "S", "a.py"), with_path or expected)):
+    for gap, text in ((FimPrompt("P", "S"), expected), (FimPrompt("P", "S", "a.py"), with_path or expected)):
         assert reference_prompt(load(path), gap, 999).tokens == [vocabulary[part] for part in parts.findall(text)]
     assert load(path).markers == {vocabulary[marker] for marker in vocabulary.markers}
 
@@ -77,8 +77,8 @@ def test_codellama_ids_equal_the_reference(tmp_path, vocabularies):
     )
     # ▁x ▁= ▁ and ⏎ y ▁= ▁ 2
     expected = [1, pre, 921, 353, 29871, suf, 13, 29891, 353, 29871, 29906, mid]
-    assert reference_prompt(load(path), Gap("x = ", "\ny = 2"), 99).tokens == expected
-    assert reference_prompt(load(path), Gap("", ""), 99).tokens == [1, pre, suf, mid]
+    assert reference_prompt(load(path), FimPrompt("x = ", "\ny = 2"), 99).tokens == expected
+    assert reference_prompt(load(path), FimPrompt("", ""), 99).tokens == [1, pre, suf, mid]
 
 
 def test_codestral_ids(tmp_path, vocabularies):
@@ -86,7 +86,7 @@ def test_codestral_ids(tmp_path, vocabularies):
     prefix, suffix = write_with_markers(path := tmp_path / "m.gguf", source, ("[PREFIX]", "[SUFFIX]"))
     # ⏎ b ▁= ▁a and ▁a ▁= ▁
     expected = [1, suffix, 13, 29890, 353, 263, prefix, 263, 353, 29871]
-    assert reference_prompt(load(path), Gap("a = ", "\nb = a"), 99).tokens == expected
+    assert reference_prompt(load(path), FimPrompt("a = ", "\nb = a"), 99).tokens == expected
 
 
 @pytest.mark.parametrize(
@@ -103,12 +103,12 @@ def starcoder(vocabularies):
 
 
 def test_a_literal_marker_leaves_one_middle_marker(starcoder):
-    tokens = reference_prompt(starcoder, Gap('TAG = "<fim_middle>"\nsize = ', "", "<fim_middle>.py"), 99).tokens
+    tokens = reference_prompt(starcoder, FimPrompt('TAG = "<fim_middle>"\nsize = ', "", "<fim_middle>.py"), 99).tokens
     assert tokens.count(starcoder.vocabulary.named["<fim_middle>"]) == 1
 
 
 def sides(tokenizer, prompt):
-    text = (tokenizer.decode(prompt.tokens) + prompt.owed).decode(errors="ignore")
+    text = (tokenizer.decode(prompt.tokens) + prompt.healing_bytes).decode(errors="ignore")
     return re.fullmatch("<fim_prefix>(.*)<fim_suffix>(.*)<fim_middle>(.*)", text, re.DOTALL).groups()
 
 
@@ -117,7 +117,7 @@ CODE = st.lists(st.sampled_from(["x = 1\n", "    ", "猫🚀", "\n", "call(a, b)
 
 @given(CODE, CODE, st.integers(16, 200))
 def test_the_text_nearest_the_cursor_is_kept(starcoder, prefix, suffix, budget):
-    prompt = reference_prompt(starcoder, Gap(prefix, suffix), budget)
+    prompt = reference_prompt(starcoder, FimPrompt(prefix, suffix), budget)
     kept_prefix, kept_suffix, _ = sides(starcoder, prompt)
     assert len(prompt.tokens) <= budget
     assert prefix.endswith(kept_prefix) and bool(kept_prefix) == bool(prefix)
@@ -131,7 +131,7 @@ def test_the_text_nearest_the_cursor_is_kept(starcoder, prefix, suffix, budget):
 def test_a_window_only_ever_truncates(starcoder, gaps, budget):
     window = Window(starcoder, budget)
     for prefix, suffix, typed in gaps:
-        prompt = window.prompt(AnchoredGap(prefix, suffix, typed))
+        prompt = window.prompt(AnchoredPrompt(prefix, suffix, typed))
         kept_prefix, kept_suffix, kept_typed = sides(starcoder, prompt)
         assert len(prompt.tokens) <= budget
         assert (prefix + typed).endswith(kept_prefix + kept_typed)
@@ -147,15 +147,15 @@ def test_the_start_moves_rarely_while_lines_are_added(vocabularies, name):
     window, starts = Window(load(vocabularies / f"ggml-vocab-{name}.gguf"), 2000), set()
     for count in range(400, 500):
         # The editor's side caps the text, so its start slides.
-        prompt = window.prompt(AnchoredGap("".join(LINES[count - 300 : count]), "\nend()", "\nval"))
+        prompt = window.prompt(AnchoredPrompt("".join(LINES[count - 300 : count]), "\nend()", "\nval"))
         starts.add(tuple(prompt.tokens[:40]))
     assert 1 < len(starts) <= 8
 
 
 def test_unchanged_text_is_not_tokenized_again(starcoder, monkeypatch):
     window, prefix, suffix = Window(starcoder, 1000), "".join(LINES[:400]), "".join(LINES[400:])
-    window.prompt(AnchoredGap(prefix, suffix, "\nv"))
+    window.prompt(AnchoredPrompt(prefix, suffix, "\nv"))
     seen, tokenize = [], starcoder.vocabulary.tokenize
     monkeypatch.setattr(starcoder.vocabulary, "tokenize", lambda text: seen.append(text) or tokenize(text))
-    window.prompt(AnchoredGap(prefix, suffix, "\nva"))
+    window.prompt(AnchoredPrompt(prefix, suffix, "\nva"))
     assert seen == ["\nva"]

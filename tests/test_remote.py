@@ -12,11 +12,11 @@ import pytest
 
 from bench.waiting import wait_until
 from llm_ls.backends import endpoint
+from llm_ls.backends.hosts import find_hosts
 from llm_ls.backends.remote import RemoteBackend
-from llm_ls.backends.sockets import find_hosts
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import Options
-from llm_ls.core.requests import Gap, Priority, Request
+from llm_ls.core.requests import FimPrompt, Priority, Request
 from llm_ls.core.settings import Settings
 from llm_ls.replay.lsp_client import LspError
 from tests.editors.conftest import require
@@ -141,7 +141,9 @@ def test_a_silent_server_times_out_even_if_each_key_cancels_the_last(mock, monke
         backend = RemoteBackend(Settings(remote_url=mock.url), lambda _: None)
         while backend.status.state != "failed":
             with suppress(TimeoutError, LlmLsError):
-                await asyncio.wait_for(backend.generate(Request(Gap("", ""), Options(), Priority.KEYSTROKE)), 0.02)
+                await asyncio.wait_for(
+                    backend.generate(Request(FimPrompt("", ""), Options(), Priority.KEYSTROKE)), 0.02
+                )
         return backend.status.error
 
     assert "timed out" in asyncio.run(type_on())

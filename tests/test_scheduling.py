@@ -3,8 +3,8 @@
 import pytest
 
 from llm_ls.core.options import Options
-from llm_ls.core.requests import Gap, Message, Priority, Request, Text
-from llm_ls.core.wire import Done, Load
+from llm_ls.core.requests import ChatMessage, FimPrompt, Priority, Request, TextPrompt
+from llm_ls.core.wire import Done, ModelSpec
 from llm_ls.engine import job
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.loading import CPU_BATCH
@@ -21,7 +21,7 @@ class Client:
 
 def random_scheduler(tmp_path, has_mail=bool):
     write_random(path := tmp_path / "m.gguf")
-    return Scheduler(Engine(path, Load(None, gpu_layers=0)), has_mail), Client()
+    return Scheduler(Engine(path, ModelSpec(None, gpu_layers=0)), has_mail), Client()
 
 
 def run(scheduler, client):
@@ -32,14 +32,14 @@ def run(scheduler, client):
 
 def test_a_keystroke_goes_first_and_leaves_the_others_unharmed(tmp_path):
     scheduler, client = random_scheduler(tmp_path)
-    sampled = Request(Gap("a story", ""), Options(max_tokens=30, temperature=1, seed=7), Priority.GENERATION)
+    sampled = Request(FimPrompt("a story", ""), Options(max_tokens=30, temperature=1, seed=7), Priority.GENERATION)
     scheduler.submit(client, 0, sampled)
     alone = run(scheduler, client)[0].text
-    scheduler.submit(client, 1, Request(Gap("later", ""), Options(max_tokens=3), Priority.PAUSE))
+    scheduler.submit(client, 1, Request(FimPrompt("later", ""), Options(max_tokens=3), Priority.IDLE))
     scheduler.submit(client, 2, sampled)
     for _ in range(10):
         scheduler.step()
-    scheduler.submit(client, 3, Request(Gap("a key", ""), Options(max_tokens=3), Priority.KEYSTROKE))
+    scheduler.submit(client, 3, Request(FimPrompt("a key", ""), Options(max_tokens=3), Priority.KEYSTROKE))
     done = run(scheduler, client)
     assert list(done) == [0, 3, 2, 1]
     assert done[2].text == alone
@@ -48,12 +48,16 @@ def test_a_keystroke_goes_first_and_leaves_the_others_unharmed(tmp_path):
 def test_a_key_goes_between_the_refusals_of_banned_words(tmp_path, monkeypatch):
     scheduler, client = random_scheduler(tmp_path)
     banned = (*"abcdefghijklmnopqrstuvwxy", *(f"word{number}" for number in range(999)))
-    scheduler.submit(client, 0, Request(Gap("a ", ""), Options(max_tokens=1, banned_words=banned), Priority.GENERATION))
+    scheduler.submit(
+        client, 0, Request(FimPrompt("a ", ""), Options(max_tokens=1, banned_words=banned), Priority.GENERATION)
+    )
     alone = run(scheduler, client)[0].text
-    scheduler.submit(client, 1, Request(Gap("a ", ""), Options(max_tokens=1, banned_words=banned), Priority.GENERATION))
+    scheduler.submit(
+        client, 1, Request(FimPrompt("a ", ""), Options(max_tokens=1, banned_words=banned), Priority.GENERATION)
+    )
     monkeypatch.setattr(job, "REFUSALS_A_STEP", 1)
     scheduler.step()
-    scheduler.submit(client, 2, Request(Gap("a key", ""), Options(max_tokens=3), Priority.KEYSTROKE))
+    scheduler.submit(client, 2, Request(FimPrompt("a key", ""), Options(max_tokens=3), Priority.KEYSTROKE))
     done = run(scheduler, client)
     assert list(done) == [0, 2, 1]
     assert done[1].text == alone and alone not in banned
@@ -62,8 +66,10 @@ def test_a_key_goes_between_the_refusals_of_banned_words(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "text",
     [
-        Text(("first", *["some text "] * 200_000, "last")),
-        Text(messages=(*[Message("user", "first"), Message("assistant", "x" * 50)] * 100_000,), template="chatml"),
+        TextPrompt(("first", *["some text "] * 200_000, "last")),
+        TextPrompt(
+            messages=(*[ChatMessage("user", "first"), ChatMessage("assistant", "x" * 50)] * 100_000,), template="chatml"
+        ),
     ],
     ids=["parts", "messages"],
 )
@@ -79,7 +85,7 @@ def test_only_what_can_fit_is_tokenized(tmp_path, monkeypatch, text):
 
 def test_a_step_is_one_batch_and_dropping_keeps_it(tmp_path):
     scheduler, client = random_scheduler(tmp_path)
-    request = Request(Gap("x" * 1000, ""), Options(max_tokens=0), Priority.GENERATION)
+    request = Request(FimPrompt("x" * 1000, ""), Options(max_tokens=0), Priority.GENERATION)
     scheduler.submit(client, 0, request)
     scheduler.step()
     scheduler.drop(client, 0)
@@ -91,12 +97,12 @@ def test_a_step_is_one_batch_and_dropping_keeps_it(tmp_path):
 def test_background_work_yields_inside_a_batch_and_comes_to_the_same_text(tmp_path):
     mail = [True]
     scheduler, client = random_scheduler(tmp_path, lambda: bool(mail))
-    scheduler.submit(client, 0, Request(Gap("x" * 10, ""), Options(max_tokens=5), Priority.AHEAD))
+    scheduler.submit(client, 0, Request(FimPrompt("x" * 10, ""), Options(max_tokens=5), Priority.PREFETCH))
     for _ in range(20):
         scheduler.step()
     assert not client.events
     mail.clear()
-    scheduler.submit(client, 1, Request(Gap("x" * 10, ""), Options(max_tokens=5), Priority.PAUSE))
+    scheduler.submit(client, 1, Request(FimPrompt("x" * 10, ""), Options(max_tokens=5), Priority.IDLE))
     done = run(scheduler, client)
     assert (done[0].text, done[0].usage.evaluated_tokens) == (done[1].text, 13)
 
@@ -105,7 +111,8 @@ def test_clients_take_turns_and_keep_their_caches(tmp_path):
     scheduler, first = random_scheduler(tmp_path)
     clients = [first, Client(), Client()]
     requests = [
-        Request(Gap(letter * 300, ""), Options(max_tokens=40), Priority.GENERATION, stream=True) for letter in "xyz"
+        Request(FimPrompt(letter * 300, ""), Options(max_tokens=40), Priority.GENERATION, stream=True)
+        for letter in "xyz"
     ]
     for client, request in zip(clients, requests, strict=True):
         scheduler.submit(client, 0, request)
@@ -122,8 +129,8 @@ def test_clients_take_turns_and_keep_their_caches(tmp_path):
 
 def test_a_key_waits_for_one_batch_of_another_editors_prompt(tmp_path):
     scheduler, first = random_scheduler(tmp_path)
-    scheduler.submit(first, 0, Request(Gap("x" * 2000, ""), Options(max_tokens=1), Priority.KEYSTROKE))
+    scheduler.submit(first, 0, Request(FimPrompt("x" * 2000, ""), Options(max_tokens=1), Priority.KEYSTROKE))
     scheduler.step()
-    scheduler.submit(second := Client(), 0, Request(Gap("y", ""), Options(max_tokens=1), Priority.KEYSTROKE))
+    scheduler.submit(second := Client(), 0, Request(FimPrompt("y", ""), Options(max_tokens=1), Priority.KEYSTROKE))
     scheduler.step()
     assert (len(first.events), len(second.events)) == (0, 1)

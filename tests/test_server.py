@@ -44,7 +44,7 @@ def test_a_request_before_initialize_is_refused():
 
 
 def test_the_server_process_never_loads_heavy_libraries():
-    code = "import sys, llm_ls.cli.main, llm_ls.cli.serve; print(*sys.modules)"
+    code = "import sys, llm_ls.cli.main, llm_ls.lsp.server; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "pygls" in loaded
     assert loaded.isdisjoint({"llama_cpp", "numpy", "huggingface_hub"})

@@ -4,7 +4,7 @@ import pytest
 
 from bench.demo import SAMPLE
 from bench.waiting import wait_until
-from llm_ls.assist.ahead import PAUSE_SECONDS
+from llm_ls.assist.prefetch import PAUSE_SECONDS
 from llm_ls.replay.editor import ROOT_URI
 from tests.editor import unmark
 from tests.ggufs import write_hybrid, write_random, write_scripted

@@ -77,7 +77,7 @@ def test_end_tokens(real):
 
 
 @pytest.mark.parametrize(
-    ("typed", "owed", "wanted"),
+    ("typed", "healing_bytes", "wanted"),
     [
         ("import collec", " collec", " collections"),
         ("    ret", " ret", " return"),
@@ -87,28 +87,28 @@ def test_end_tokens(real):
         ("if x:\n    ", ":\n    ", ":\n"),
     ],
 )
-def test_healing_makes_the_usual_token_possible(real, typed, owed, wanted):
+def test_healing_makes_the_usual_token_possible(real, typed, healing_bytes, wanted):
     tokenizer = real("qwen2")
     kept, got = heal(tokenizer, tokenizer.encode(typed))
-    assert got == owed.encode()
+    assert got == healing_bytes.encode()
     assert tokenizer.decode(kept) + got == typed.encode()
     assert tokenizer.pieces.index(wanted.encode()) in agreeing_tokens(tokenizer, got)
 
 
 def test_healing_allows_no_unusual_beginning(real):
     tokenizer = real("qwen2")
-    for owed, shorter in [(b" ret", set()), (b" " * 8, {b" " * 7})]:
-        pieces = {tokenizer.pieces[token] for token in agreeing_tokens(tokenizer, owed)}
-        assert {piece for piece in pieces if len(piece) < len(owed)} == shorter
+    for healing_bytes, shorter in [(b" ret", set()), (b" " * 8, {b" " * 7})]:
+        pieces = {tokenizer.pieces[token] for token in agreeing_tokens(tokenizer, healing_bytes)}
+        assert {piece for piece in pieces if len(piece) < len(healing_bytes)} == shorter
 
 
 @pytest.mark.parametrize("name", ["qwen2", "llama-spm", "starcoder"])
 @given(text=TEXTS)
 def test_healing_can_always_pay_what_it_owes(real, name, text):
     tokenizer = real(name)
-    kept, owed = heal(tokenizer, tokenizer.encode(text))
-    assert tokenizer.decode(kept) + owed == text.encode()
-    for paid in range(len(owed)):
-        pieces = [tokenizer.pieces[token] for token in agreeing_tokens(tokenizer, owed[paid:])[-50:]]
+    kept, healing_bytes = heal(tokenizer, tokenizer.encode(text))
+    assert tokenizer.decode(kept) + healing_bytes == text.encode()
+    for paid in range(len(healing_bytes)):
+        pieces = [tokenizer.pieces[token] for token in agreeing_tokens(tokenizer, healing_bytes[paid:])[-50:]]
         assert pieces
-        assert all(piece.startswith(owed[paid:]) or owed[paid:].startswith(piece) for piece in pieces)
+        assert all(piece.startswith(healing_bytes[paid:]) or healing_bytes[paid:].startswith(piece) for piece in pieces)

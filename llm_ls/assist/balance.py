@@ -6,14 +6,14 @@ from collections import Counter
 
 from llm_ls.assist.lexers import PYGMENTS
 from llm_ls.assist.pairs import MULTI_LINE_QUOTES, Pair, Scanner
-from llm_ls.core.syntax import indent_of, splits_word
+from llm_ls.core.text import indent_of, splits_word
 
 ONLY_CLOSERS = re.compile(r"""[)\]}"'`\s]*(?:[;,:]\s*)?""")
 # These lines may stand as far left as the block's opener, or further, and still be inside it.
 INSIDE_AT_ANY_INDENT = re.compile(
     r"\s*(?:$|#|//|--|(?:case|default|when|else|elif|elseif|elsif|rescue|ensure)\b|\w+:$)"
 )
-MOST_LEXED_BELOW = 3000  # characters
+MAX_LEXED_BELOW = 3000  # characters
 
 
 class Balance:
@@ -22,7 +22,7 @@ class Balance:
     def __init__(self, language: str, above: str, line_start: str, rest: str, below: str) -> None:
         self.line_start, self.rest, self._below = line_start, rest, below
         self.knows_language = language in PYGMENTS
-        self.scan = functools.cache(Scanner(language, above, line_start, below[:MOST_LEXED_BELOW]).scan)
+        self.scan = functools.cache(Scanner(language, above, line_start, below[:MAX_LEXED_BELOW]).scan)
 
     @property
     def is_in_text(self) -> bool:
@@ -143,7 +143,7 @@ class Balance:
         """The lines below, as far as one of them could close a block at this indent. None if that is too far."""
         size = 0
         for line in self._below.split("\n")[1:]:
-            if size > MOST_LEXED_BELOW:
+            if size > MAX_LEXED_BELOW:
                 return None
             is_last = indent_of(line) <= indent and not INSIDE_AT_ANY_INDENT.match(line)
             if is_last and indent_of(line) < indent:

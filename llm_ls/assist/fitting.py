@@ -6,8 +6,7 @@ from typing import NamedTuple
 from llm_ls.assist.balance import Balance
 from llm_ls.assist.document import Point
 from llm_ls.assist.pairs import MULTI_LINE_QUOTES, Pair
-from llm_ls.core.sequences import common_start
-from llm_ls.core.syntax import leading_space
+from llm_ls.core.text import common_prefix_length, leading_space
 
 SEPARATORS = (";", ",", ":")
 COMMENT_LINE = re.compile(r"""\s*(?:[#;%"]+|//+|--+|\*)\s""")
@@ -41,7 +40,7 @@ class Suggestion(NamedTuple):
         if self.cursor is not None and text[: self.cursor].endswith((" ", "\t")):
             text = text[: self.cursor].rstrip() + text[self.cursor :]  # nobody would be typing on that blank line
         # Editors draw an insertion better than a replacement, so what ends both stays where it is.
-        shared = common_start(text[::-1], rest[: self.replaces][::-1])
+        shared = common_prefix_length(text[::-1], rest[: self.replaces][::-1])
         return Suggestion(text[: len(text) - shared], self.replaces - shared)
 
 

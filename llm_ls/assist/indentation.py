@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from llm_ls.core.syntax import first_word, indent_of, leading_space
+from llm_ls.core.text import first_word, indent_of, leading_space
 
 INDENT = re.compile(r"^(?:\t+| +)(?=[^\s*])", re.MULTILINE)  # not the star of a block comment
 # Only these are changed: a mix of tabs and spaces is alignment.

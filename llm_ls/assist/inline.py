@@ -5,20 +5,20 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from llm_ls.assist.ahead import Ahead
-from llm_ls.assist.asking import Asking, Surroundings
+from llm_ls.assist.asking import RequestBuilder, Surroundings
+from llm_ls.assist.cache import ModelAnswer, SuggestionCache
 from llm_ls.assist.context.cells import among_cells
-from llm_ls.assist.context.project import Selection
+from llm_ls.assist.context.selection import ContextSelection
+from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document, Point, with_lf
 from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.known_words import known_ending
 from llm_ls.assist.last_prompt import NO_PROMPT, describe_prompt
-from llm_ls.assist.memory import Answer, Memory
-from llm_ls.assist.place import Place
+from llm_ls.assist.prefetch import Prefetcher
 from llm_ls.assist.switch import why_not_unasked, why_off
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.languages import is_prose
-from llm_ls.core.requests import AnchoredGap, Priority
+from llm_ls.core.requests import AnchoredPrompt, Priority
 from llm_ls.core.results import FinishReason, Generation, Usage
 from llm_ls.core.settings import Settings
 
@@ -31,7 +31,7 @@ TEXT_CHANGED = "The text changed while the model was working."
 NOTHING_TO_ADD = "The model had nothing to add here."
 DOES_NOT_FIT = "The model's text did not fit with what follows the cursor."
 NEEDS_DEDENT = "The model's line belongs at another indent, which this editor does not let a suggestion change."
-MOST_SUGGESTIONS = 3
+MAX_SUGGESTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class Suggester:
     """One editor's suggestions under one set of settings."""
 
     def __init__(self, surroundings: Surroundings, settings: Settings) -> None:
-        self._asking = Asking(surroundings, settings)
-        self._memory = Memory()
-        self.ahead = Ahead(self._asking)
+        self._builder = RequestBuilder(surroundings, settings)
+        self._memory = SuggestionCache()
+        self.ahead = Prefetcher(self._builder)
 
     async def suggest(self, document: Document, cursor: Point, invoked: bool, added: str = "") -> Suggestions:
         """`added` counts as typed at the cursor, as the rest of a menu's selected item does."""
@@ -58,7 +58,7 @@ class Suggester:
         if not invoked and (recalled := self._memory.recall(seen, place)):
             return self._show([recalled], invoked)
         self.ahead.stop()
-        gap = self._asking.gap(seen, place)
+        gap = self._builder.gap(seen, place)
         try:
             answers, generations = await self._ask(gap, place, invoked)
         except LlmLsError as error:
@@ -79,28 +79,30 @@ class Suggester:
         if not line.startswith(place.line_start) or "\n" in line:
             return Suggestions(reason=TEXT_CHANGED)
         self.ahead.stop()
-        gap, typed = self._asking.gap(seen, place), line[len(place.line_start) :]
+        gap, typed = self._builder.gap(seen, place), line[len(place.line_start) :]
         gap, rules = replace(gap, typed=gap.typed + typed), replace(place.rules(0, invoked=True), line_start=line)
         try:
-            generation = await self._asking.ask(gap, place, Priority.KEYSTROKE, rules)
+            generation = await self._builder.ask(gap, place, Priority.KEYSTROKE, rules)
         except LlmLsError as error:
             return Suggestions(reason=str(error))
         if document.revision != revision:
             return Suggestions(reason=TEXT_CHANGED)
-        self._memory.keep(answer := Answer(place, typed + with_lf(generation.text), generation.finish_reason))
+        self._memory.keep(answer := ModelAnswer(place, typed + with_lf(generation.text), generation.finish_reason))
         return with_costs(self._show([answer], invoked=True), [generation])
 
-    async def _ask(self, gap: AnchoredGap, place: Place, invoked: bool) -> tuple[list[Answer], list[Generation]]:
-        answers, generations, rules = [], [], place.rules(self._asking.settings.min_confidence, invoked)
-        if dedent := await self._asking.ask_for_dedent(gap, place, Priority.KEYSTROKE, rules):
+    async def _ask(
+        self, gap: AnchoredPrompt, place: CursorContext, invoked: bool
+    ) -> tuple[list[ModelAnswer], list[Generation]]:
+        answers, generations, rules = [], [], place.rules(self._builder.settings.min_confidence, invoked)
+        if dedent := await self._builder.ask_for_dedent(gap, place, Priority.KEYSTROKE, rules):
             answers, generations = [dedent[0]] if dedent[0].fit().text else [], [dedent[1]]
         if invoked or not answers:
-            others = (MOST_SUGGESTIONS - 1 - len(answers)) * invoked
-            generations.append(first := await self._asking.ask(gap, place, Priority.KEYSTROKE, rules, others))
-            answers += [Answer(place, with_lf(each.text), each.finish_reason) for each in (first, *first.others)]
+            others = (MAX_SUGGESTIONS - 1 - len(answers)) * invoked
+            generations.append(first := await self._builder.ask(gap, place, Priority.KEYSTROKE, rules, others))
+            answers += [ModelAnswer(place, with_lf(each.text), each.finish_reason) for each in (first, *first.others)]
         return answers, generations
 
-    def _show(self, answers: list[Answer], invoked: bool) -> Suggestions:
+    def _show(self, answers: list[ModelAnswer], invoked: bool) -> Suggestions:
         items: dict[str, Suggestion] = {}
         for number, answer in enumerate(answers):
             place, item = answer.place, answer.fit()
@@ -113,46 +115,46 @@ class Suggester:
             return Suggestions(reason=why_empty(answers[0]))
         if not invoked and any(self._memory.is_dismissed(answers[0].place, item) for item in items.values()):
             return Suggestions(reason="You dismissed this suggestion. Ask by hand.")
-        if self._asking.surroundings.takes_rich_items():
+        if self._builder.surroundings.takes_rich_items():
             return Suggestions(tuple(items.values()))
         plain = tuple(each for item in items.values() if (each := item.plain(answers[0].place.rest)).text)
         return Suggestions(plain, None if plain else NEEDS_DEDENT)
 
     def settle(self, document: Document, cursor: Point) -> None:
-        if self._asking.settings.work_ahead and not (why_off(document) or self._why_not_automatic(document, cursor)):
+        if self._builder.settings.work_ahead and not (why_off(document) or self._why_not_automatic(document, cursor)):
             seen, place = self._look(document, cursor)
-            self.ahead.start(seen, place, self._asking.gap(seen, place), None)
+            self.ahead.start(seen, place, self._builder.gap(seen, place), None)
 
     def dismiss(self, document: Document, cursor: Point) -> None:
         if recalled := self._memory.recall(*self._look(document, cursor)):
             self._memory.dismiss(recalled.place, recalled.fit())
 
     async def last_prompt(self) -> str:
-        asking = self._asking
-        if not (asking.last_backend and (last := await asking.last_backend.last_prompt())):
+        builder = self._builder
+        if not (builder.last_backend and (last := await builder.last_backend.last_prompt())):
             return NO_PROMPT
-        (gap, prompt), status = last, asking.last_backend.status
-        selection = asking.selections.get(gap.path, Selection())
-        since = [(each.path, reason) for each in selection.sources if (reason := asking.gate.why_kept_out(each))]
+        (gap, prompt), status = last, builder.last_backend.status
+        selection = builder.selections.get(gap.path, ContextSelection())
+        since = [(each.path, reason) for each in selection.sources if (reason := builder.gate.why_kept_out(each))]
         kept_out = [*selection.kept_out, *(each for each in since if all(each[0] != file.path for file in gap.files))]
         destination = f"{status.model} on {status.device}" if status.device else "the model"
         return describe_prompt(gap, prompt, kept_out, destination)
 
-    def _look(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, Place]:
+    def _look(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, CursorContext]:
         document, cursor = among_cells(document, cursor)
         if added:
             document, cursor = document.with_inserted(cursor, added), cursor.moved(len(added))
-        return document, Place(document, cursor, self._asking.limit(document.language))
+        return document, CursorContext(document, cursor, self._builder.limit(document.language))
 
     def _why_not_automatic(self, document: Document, cursor: Point) -> str | None:
-        if reason := why_not_unasked(document, self._asking.backend(document.language)):
+        if reason := why_not_unasked(document, self._builder.backend(document.language)):
             return reason
         if re.fullmatch(r"\w\w", document.before(cursor, 1) + document.after(cursor, 1)):
             return "The cursor is inside a word, and suggestions come only before a word or after it. Ask by hand."
         return None
 
 
-def why_empty(answer: Answer) -> str:
+def why_empty(answer: ModelAnswer) -> str:
     adds_nothing = answer.text.strip() in answer.place.rest
     return WHY_EMPTY.get(answer.finish_reason, NOTHING_TO_ADD if adds_nothing else DOES_NOT_FIT)
 

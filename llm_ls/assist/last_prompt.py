@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from llm_ls.core.requests import AnchoredGap
+from llm_ls.core.requests import AnchoredPrompt
 
 NO_PROMPT = "The model has not been asked for a suggestion yet.\n"
 NOT_READ_YET = "there was no room, or the model has not read it yet"
 ONLY_IN_PAUSES = "Other files are looked for when you pause, and only while workAhead is on."
 
 
-def describe_prompt(gap: AnchoredGap, prompt: str, kept_out: Iterable[tuple[str, str]], destination: str) -> str:
+def describe_prompt(gap: AnchoredPrompt, prompt: str, kept_out: Iterable[tuple[str, str]], destination: str) -> str:
     # The prompt's own text decides, since the model's side may cut or drop a file.
     used = [file.path for file in gap.files if f"{file.path}\n{file.text.partition(chr(10))[0]}" in prompt]
     unused = {file.path: NOT_READ_YET for file in gap.files if file.path not in used} | dict(kept_out)

@@ -5,7 +5,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-class Latest:
+class LatestOnly:
     """Runs one piece of work at a time. The next one interrupts it, and its caller gets None."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 
 from llm_ls.assist.lexers import PYGMENTS, Kind, Lexeme, lexer_for
-from llm_ls.core.syntax import first_word, leading_space
+from llm_ls.core.text import first_word, leading_space
 
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
 BRACKET = re.compile(r"[()\[\]{}]")
@@ -24,7 +24,7 @@ MULTI_LINE_QUOTES = ('"""', "'''", "`", "*/")
 DEFINITION = re.compile(
     r"\n\n([ \t]*)(?:@|(?:def|class|fn|pub|func|function|export|impl|local|public|private|static|async) )"
 )
-SHORT_FILE, LEAST_LEAD, RECENT_CHECKPOINTS = 8000, 2000, 4
+SHORT_FILE, MIN_LEAD, RECENT_STATES = 8000, 2000, 4
 
 
 @dataclass
@@ -83,7 +83,7 @@ class Scan:
         return self.lexeme_at(offset).kind
 
 
-class Checkpoint(NamedTuple):
+class LexerState(NamedTuple):
     """The start of a line that lies in no string or comment, so that lexing can resume there."""
 
     language: str
@@ -94,10 +94,10 @@ class Checkpoint(NamedTuple):
 class Matcher:
     """Reads lexemes in order, and keeps the stack of the pairs that are open."""
 
-    def __init__(self, text: str, origin: int, checkpoint: Checkpoint) -> None:
-        self._text, self._origin, self._name = text, origin, PYGMENTS.get(checkpoint.language, "")
+    def __init__(self, text: str, origin: int, state: LexerState) -> None:
+        self._text, self._origin, self._name = text, origin, PYGMENTS.get(state.language, "")
         # A pair from before the checkpoint needs only a start of its own that lies before the text.
-        older = enumerate(checkpoint.still_open, -origin - len(checkpoint.still_open))
+        older = enumerate(state.still_open, -origin - len(state.still_open))
         self.stack = [replace(pair, start=start, end=math.inf, is_closed=False) for start, pair in older]
         self.scan = Scan(self.stack.copy())
         self._continued = -1, ""  # a line that closes a bracket of an earlier one, and that statement's indent
@@ -181,7 +181,7 @@ class Matcher:
 class Scanner:
     """Scans any text as if it stood at one cursor. Only the lines since the last checkpoint are lexed each time."""
 
-    _recent: ClassVar[deque[Checkpoint]] = deque(maxlen=RECENT_CHECKPOINTS)
+    _recent: ClassVar[deque[LexerState]] = deque(maxlen=RECENT_STATES)
 
     def __init__(self, language: str, above: str, line_start: str, below: str) -> None:
         """`above` ends with a line break, and `below` starts with one."""
@@ -189,14 +189,14 @@ class Scanner:
         self._lex, self._lookahead = lexer_for(language), f"{below}\n*/\n"
         above = above[lexing_start(above) :]
         known = (each for each in self._recent if each.language == language and above.startswith(each.above))
-        self._checkpoint = max(known, key=lambda each: len(each.above), default=Checkpoint(language, "", ()))
+        self._state = max(known, key=lambda each: len(each.above), default=LexerState(language, "", ()))
         self._advance(above, line_start)
-        self._lead = above[len(self._checkpoint.above) :] + line_start
+        self._lead = above[len(self._state.above) :] + line_start
 
     def scan(self, text: str) -> Scan:
         """Nothing after the text is matched, but for the end of a string or comment that starts in it."""
         source = self._lead + text
-        matcher = Matcher(source, len(self._lead), self._checkpoint)
+        matcher = Matcher(source, len(self._lead), self._state)
         for lexeme in self._lex(source + self._lookahead):
             if lexeme.start >= len(source):
                 break
@@ -204,7 +204,7 @@ class Scanner:
         return matcher.scan
 
     def _advance(self, above: str, line_start: str) -> None:
-        start = self._checkpoint
+        start = self._state
         text = above[len(start.above) :]
         matcher, last = Matcher(text, len(text), start), None
         for lexeme in self._lex(text + line_start + self._lookahead):
@@ -215,13 +215,13 @@ class Scanner:
             if is_plain_break and not any(pair.is_quote for pair in matcher.stack):
                 last = min(len(text), lexeme.start + lexeme.text.rindex("\n") + 1), tuple(matcher.stack)
         if last:
-            self._checkpoint = Checkpoint(start.language, start.above + text[: last[0]], last[1])
-            self._recent.append(self._checkpoint)
+            self._state = LexerState(start.language, start.above + text[: last[0]], last[1])
+            self._recent.append(self._state)
 
 
 def lexing_start(above: str) -> int:
     """The last of the outermost definitions that start well above the cursor."""
     if len(above) <= SHORT_FILE:
         return 0
-    definitions = [*DEFINITION.finditer(above, 0, len(above) - LEAST_LEAD)]
+    definitions = [*DEFINITION.finditer(above, 0, len(above) - MIN_LEAD)]
     return min(definitions[::-1], key=lambda each: len(each[1])).start(1) if definitions else 0

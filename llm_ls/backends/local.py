@@ -1,48 +1,193 @@
-"""A model on this machine: keeps a session with its host, and starts another when that ends."""
+"""A model on this machine: the connection to its host, and starting a new host when the old one has gone."""
 
 import asyncio
+import contextlib
+import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
 
+import msgspec
 from msgspec.structs import replace
 
-from llm_ls.backends.backend import OnPiece
-from llm_ls.backends.backoff import Backoff
-from llm_ls.backends.session import Session
-from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import AnchoredGap, Priority, Request
+from llm_ls.backends.backend import Backoff, OnChunk
+from llm_ls.backends.hosts import HostStream, open_host_stream
+from llm_ls.core import wire
+from llm_ls.core.errors import BadRequestError, LlmLsError
+from llm_ls.core.limits import MAX_WAITING_REQUESTS
+from llm_ls.core.requests import AnchoredPrompt, Priority, Request
 from llm_ls.core.results import Generation, ModelStatus
-from llm_ls.core.wire import Hello, Load
+from llm_ls.core.wire import Hello, ModelSpec
 
 # A failed load may mean asking the hub again, so typing does not retry it soon.
 LOAD_RETRY_SECONDS = 30
+# Counted in pings and not by the clock, so that a laptop's sleep is not taken for a hang.
+PING_SECONDS, MAX_UNANSWERED = 1, 15
+CONNECT_ATTEMPTS = 3
+
+CRASHED = (
+    "The model's process ended unexpectedly; see the server's log. "
+    "If memory is short, choose a smaller model or lower contextTokens."
+)
+HUNG = "The model's process stopped answering, and was ended. Ask again."
+UNLOADED = "The model was unloaded during the request. Ask again."
+
+
+@dataclass
+class PendingRequest:
+    submit: bytes
+    result: asyncio.Future[Generation]
+    on_chunk: OnChunk | None
+
+
+class HostConnection:
+    def __init__(
+        self,
+        hello: wire.Hello,
+        stamp: object,
+        on_status: Callable[[ModelStatus], None],
+        on_crash: Callable[[str], None],
+    ) -> None:
+        self._hello, self._on_status, self._on_crash = hello, on_status, on_crash
+        self._model = hello.load, stamp
+        self._ids = itertools.count()
+        self._pending: dict[int, PendingRequest] = {}
+        self._stream: HostStream | None = None
+        self._unanswered, self._has_work = 0, asyncio.Event()
+        self.has_ended = False
+        self.task = asyncio.create_task(self._run())
+
+    async def generate(self, request: Request, on_chunk: OnChunk | None) -> Generation:
+        if len(self._pending) >= MAX_WAITING_REQUESTS:
+            raise LlmLsError(f"Too many requests are waiting for the model: the limit is {MAX_WAITING_REQUESTS:,}.")
+        request_id = next(self._ids)
+        pending = PendingRequest(
+            wire.frame(wire.Submit(request_id, request)), asyncio.get_running_loop().create_future(), on_chunk
+        )
+        self._pending[request_id] = pending
+        self._write(pending.submit)
+        self._has_work.set()
+        try:
+            return await pending.result
+        except (asyncio.CancelledError, OSError):
+            self._write(wire.frame(wire.Cancel(request_id)))
+            raise
+        finally:
+            del self._pending[request_id]
+
+    def send_hello(self, hello: wire.Hello) -> None:
+        self._hello = hello
+        self._write(wire.frame(hello))
+
+    def stop(self, reason: str) -> None:
+        self._end(reason)
+        self.task.cancel()
+
+    def _write(self, data: bytes) -> None:
+        if self._stream and not self._stream.writer.is_closing():
+            self._stream.writer.write(data)
+
+    def _end(self, reason: str) -> None:
+        self.has_ended = True
+        for pending in self._pending.values():
+            if not pending.result.done():
+                pending.result.set_exception(LlmLsError(reason))
+
+    def _crash(self, reason: str) -> None:
+        if not self.has_ended:
+            self._end(reason)
+            self._on_crash(reason)
+
+    async def _run(self) -> None:
+        try:
+            for _ in range(CONNECT_ATTEMPTS):
+                async with open_host_stream(self._model) as stream:
+                    # A host that says nothing was ending as we came.
+                    if await self._exchange(stream) or stream.is_new:
+                        break
+            if not self.has_ended:
+                stream.copy_log()
+            self._crash(CRASHED)
+        except Exception as error:  # whatever it is, requests must not wait for ever
+            cause = error if isinstance(error, OSError) else type(error).__name__
+            self._crash(f"Cannot start the model's process: {cause}. Restart llm-ls, or install it again.")
+
+    async def _exchange(self, stream: HostStream) -> bool:
+        self._stream, has_heard = stream, False
+        self._write(b"".join((wire.frame(self._hello), *(pending.submit for pending in self._pending.values()))))
+        watching = asyncio.create_task(self._ping(stream))
+        try:
+            with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError, msgspec.DecodeError):
+                while not self.has_ended:
+                    size = int.from_bytes(await stream.reader.readexactly(wire.HEADER_SIZE))
+                    self._dispatch(wire.EVENTS.decode(await stream.reader.readexactly(size)))
+                    self._unanswered, has_heard = 0, True
+        finally:
+            self._stream = None
+            watching.cancel()
+        return has_heard or self.has_ended
+
+    async def _ping(self, stream: HostStream) -> None:
+        """Pings only while a request waits, so that an idle editor wakes nothing."""
+        while self._unanswered < MAX_UNANSWERED:
+            await self._has_work.wait()
+            await asyncio.sleep(PING_SECONDS)
+            if self._pending:
+                self._unanswered += 1
+                self._write(wire.frame(wire.Ping()))
+            else:
+                self._has_work.clear()
+        stream.kill_host()
+        self._crash(HUNG)
+        self.task.cancel()
+
+    def _dispatch(self, event: wire.Event) -> None:
+        if isinstance(event, wire.StatusChanged):
+            if event.status.state in ("failed", "idle"):
+                self._end(event.status.error or UNLOADED)
+            self._on_status(event.status)
+        elif (
+            not isinstance(event, wire.Pong) and (pending := self._pending.get(event.id)) and not pending.result.done()
+        ):
+            if isinstance(event, wire.Done):
+                pending.result.set_result(event.generation)
+            elif isinstance(event, wire.Failed):
+                pending.result.set_exception((BadRequestError if event.is_bad_request else LlmLsError)(event.message))
+            elif pending.on_chunk:
+                try:
+                    pending.on_chunk(event.piece)
+                except OSError as error:  # whoever reads the stream has gone
+                    pending.result.set_exception(error)
 
 
 class LocalBackend:
     def __init__(
-        self, on_status: Callable[[ModelStatus], None], stamp_of: Callable[[Load], object], blame: Callable[[str], str]
+        self,
+        on_status: Callable[[ModelStatus], None],
+        weights_version: Callable[[ModelSpec], object],
+        blame: Callable[[str], str],
     ) -> None:
         """`blame` makes a failure's message name the settings that this model comes from."""
         self._blame = blame
-        self._last_prompt: tuple[AnchoredGap, str] | None = None
-        self.status, self._stamp_of = ModelStatus(), stamp_of
+        self._last_prompt: tuple[AnchoredPrompt, str] | None = None
+        self.status, self._stamp_of = ModelStatus(), weights_version
         self._on_status = on_status
-        self._hello = Hello(Load(None), 0, 1)
-        self._session: Session | None = None
+        self._hello = Hello(ModelSpec(None), 0, 1)
+        self._connection: HostConnection | None = None
         self._crashes, self._loads = Backoff(), Backoff()
 
     def configure(self, hello: Hello) -> None:
         if hello.load != self._hello.load:
             self.release()
-        elif hello != self._hello and self._session:
-            self._session.greet(hello)
+        elif hello != self._hello and self._connection:
+            self._connection.send_hello(hello)
         self._hello = hello
 
     def release(self) -> None:
         """A model that is no longer wanted does not linger."""
-        if self._session:
-            self._session.greet(replace(self._hello, keep_alive=0))
-            self._session.stop("The model's settings changed during the request. Ask again.")
-            self._session, self._crashes, self._loads = None, Backoff(), Backoff()
+        if self._connection:
+            self._connection.send_hello(replace(self._hello, keep_alive=0))
+            self._connection.stop("The model's settings changed during the request. Ask again.")
+            self._connection, self._crashes, self._loads = None, Backoff(), Backoff()
             self._set_status(ModelStatus())
 
     def start(self) -> None:
@@ -57,18 +202,18 @@ class LocalBackend:
     def _keeps_crashing(self) -> bool:
         return self._crashes.failures > 1 and self._crashes.is_waiting
 
-    async def generate(self, request: Request, on_piece: OnPiece | None = None) -> Generation:
-        if not (session := self._session) or session.has_ended:
+    async def generate(self, request: Request, on_chunk: OnChunk | None = None) -> Generation:
+        if not (connection := self._connection) or connection.has_ended:
             # Work that nobody waits for does not bring back a model that has gone.
-            if self._keeps_crashing or request.priority >= Priority.AHEAD:
+            if self._keeps_crashing or request.priority >= Priority.PREFETCH:
                 raise LlmLsError(self.status.error or "The model is not loaded.")
-            session = self._start()
+            connection = self._start()
         try:
-            generation = await session.generate(request, on_piece)
+            generation = await connection.generate(request, on_chunk)
         except LlmLsError as error:
-            raise type(error)(self._blame(str(error)) if session.has_ended else str(error)) from None
+            raise type(error)(self._blame(str(error)) if connection.has_ended else str(error)) from None
         # What is asked ahead holds text that the user has not typed, and would only confuse.
-        if isinstance(request.source, AnchoredGap) and request.priority != Priority.AHEAD:
+        if isinstance(request.source, AnchoredPrompt) and request.priority != Priority.PREFETCH:
             self._last_prompt = request.source, generation.prompt
         self._crashes.reset()
         return generation
@@ -77,20 +222,22 @@ class LocalBackend:
         if self.status.was_stopped:
             self._set_status(ModelStatus())
 
-    async def last_prompt(self) -> tuple[AnchoredGap, str] | None:
+    async def last_prompt(self) -> tuple[AnchoredPrompt, str] | None:
         return self._last_prompt
 
     async def close(self) -> None:
-        if self._session:
-            self._session.stop("The server is shutting down.")
-            await asyncio.wait([self._session.task])
+        if self._connection:
+            self._connection.stop("The server is shutting down.")
+            await asyncio.wait([self._connection.task])
 
-    def _start(self) -> Session:
-        self._session = Session(self._hello, self._stamp_of(self._hello.load), self._hear, self._crashed)
+    def _start(self) -> HostConnection:
+        self._connection = HostConnection(
+            self._hello, self._stamp_of(self._hello.load), self._on_host_status, self._on_crash
+        )
         self._set_status(ModelStatus("loading", self._hello.load.model))
-        return self._session
+        return self._connection
 
-    def _hear(self, status: ModelStatus) -> None:
+    def _on_host_status(self, status: ModelStatus) -> None:
         if status.state == "failed":
             self._loads.fail(LOAD_RETRY_SECONDS)
         elif status.state == "ready":
@@ -99,7 +246,7 @@ class LocalBackend:
             replace(status, model=status.model or self._hello.load.model) if status.state != "idle" else status
         )
 
-    def _crashed(self, reason: str) -> None:
+    def _on_crash(self, reason: str) -> None:
         self._crashes.fail()
         if self._crashes.failures > 1:
             reason = f"The model keeps failing, so each new try waits longer. {reason}"

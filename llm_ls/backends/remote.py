@@ -7,13 +7,12 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from llm_ls.backends.backend import OnPiece
-from llm_ls.backends.backoff import Backoff
+from llm_ls.backends.backend import Backoff, OnChunk
 from llm_ls.backends.endpoint import Endpoint, RemoteError
 from llm_ls.backends.remote_prompts import RemotePrompts
 from llm_ls.backends.remote_writing import write
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS, AnchoredGap, Priority, Request
+from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS, AnchoredPrompt, Priority, Request
 from llm_ls.core.results import Generation, ModelStatus, Usage
 from llm_ls.core.settings import Settings
 
@@ -28,7 +27,7 @@ class RemoteBackend:
         self._is_free = asyncio.Semaphore()  # the tokenizer blocks, and has one caller at a time
         self._opened: tuple[Endpoint, RemotePrompts] | None = None
         self._starting: asyncio.Task[None] | None = None
-        self._last_prompt: tuple[AnchoredGap, list[int]] | None = None
+        self._last_prompt: tuple[AnchoredPrompt, list[int]] | None = None
 
     @property
     def cannot_load(self) -> bool:
@@ -48,7 +47,7 @@ class RemoteBackend:
     def resume(self) -> None:
         """`llm-ls stop` does not reach a remote model."""
 
-    async def last_prompt(self) -> tuple[AnchoredGap, str] | None:
+    async def last_prompt(self) -> tuple[AnchoredPrompt, str] | None:
         if not (last := self._last_prompt):
             return None
         return last[0], (await self._in_thread(lambda: self._open()[1].tokenizer.decode(last[1]))).decode()
@@ -57,18 +56,18 @@ class RemoteBackend:
         if self._opened:
             await self._opened[0].close()
 
-    async def generate(self, request: Request, on_piece: OnPiece | None = None) -> Generation:
+    async def generate(self, request: Request, on_chunk: OnChunk | None = None) -> Generation:
         if request.options.banned_words or request.options.dry:
             raise BadRequestError("bannedWords and dry need a local model")
-        if request.priority == Priority.AHEAD:  # the server would keep no logits
+        if request.priority == Priority.PREFETCH:  # the server would keep no logits
             return Generation("", "length", Usage(), False)
         endpoint, prompts, prompt = await self._in_thread(lambda: (*(both := self._open()), both[1].prompt(request)))
         if request.wants == "ids":
             return Generation("", "length", Usage(len(prompt.tokens)), prompt.truncated, ids=tuple(prompt.tokens))
-        if isinstance(request.source, AnchoredGap):
+        if isinstance(request.source, AnchoredPrompt):
             self._last_prompt = request.source, prompt.tokens
         try:
-            generation = await write(endpoint, request, prompt, prompts.tokenizer.markers, on_piece)
+            generation = await write(endpoint, request, prompt, prompts.tokenizer.markers, on_chunk)
         except RemoteError as error:
             self._failed(error)
             raise

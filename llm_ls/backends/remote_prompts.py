@@ -8,10 +8,10 @@ import msgspec
 
 from llm_ls.backends.endpoint import Endpoint, RemoteError
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.requests import AnchoredGap, Gap, Request, Text
+from llm_ls.core.requests import AnchoredPrompt, FimPrompt, Request, TextPrompt
 from llm_ls.tokens.continuation import unhealed_prompt
 from llm_ls.tokens.families import FAMILIES, NO_FIM, OTHER_MARKERS, Family, has_markers, marker_names
-from llm_ls.tokens.prompts import Prompt, prompt_budget, reference_prompt
+from llm_ls.tokens.prompts import TokenPrompt, prompt_budget, reference_prompt
 from llm_ls.tokens.tokenizer import Tokenizer
 from llm_ls.tokens.window import Windows, inline_sizes
 
@@ -83,19 +83,21 @@ class RemotePrompts:
         self.sizes = inline_sizes(context_tokens, uses_all=True)
         self._windows = Windows(self.tokenizer, self.sizes)
 
-    def prompt(self, request: Request) -> Prompt:
+    def prompt(self, request: Request) -> TokenPrompt:
         budget = prompt_budget(self._size, request.options.max_tokens)
         match request.source:
-            case Gap() as gap:
+            case FimPrompt() as gap:
                 return reference_prompt(self.tokenizer, gap, budget)
-            case AnchoredGap() as gap:
-                kept, owed = without_last_word(gap.typed)
-                return replace(self._windows.prompt(msgspec.structs.replace(gap, typed=kept)), owed=owed)
-            case Text(parts=[str(text)]) as source if request.wants != "words" and not request.choice:
+            case AnchoredPrompt() as gap:
+                kept, healing_bytes = without_last_word(gap.typed)
+                return replace(
+                    self._windows.prompt(msgspec.structs.replace(gap, typed=kept)), healing_bytes=healing_bytes
+                )
+            case TextPrompt(parts=[str(text)]) as source if request.wants != "words" and not request.forced:
                 # Sampled text would seldom agree with a word left out, so only a last space is.
                 kept = text if request.wants == "ids" else text.removesuffix(" ")
                 prompt = unhealed_prompt(self.tokenizer, msgspec.structs.replace(source, parts=(kept,)), budget)
-                return replace(prompt, owed=text[len(kept) :].encode())
+                return replace(prompt, healing_bytes=text[len(kept) :].encode())
         raise BadRequestError("with remote.url, the model can only suggest, fill a gap or continue a string")
 
 

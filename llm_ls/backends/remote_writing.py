@@ -4,27 +4,27 @@ import contextlib
 import math
 from typing import Any
 
-from llm_ls.backends.backend import OnPiece
+from llm_ls.backends.backend import OnChunk
 from llm_ls.backends.endpoint import Endpoint, RemoteError
-from llm_ls.core.requests import Priority, Request, Text
+from llm_ls.core.requests import Priority, Request, TextPrompt
 from llm_ls.core.results import Alternative, Generation, Span, Token, Usage
 from llm_ls.tokens.confidence import Candidate
-from llm_ls.tokens.output import Output
-from llm_ls.tokens.prompts import Prompt
+from llm_ls.tokens.output import OutputText
+from llm_ls.tokens.prompts import TokenPrompt
 
 UNKNOWN_ID = -1
-MOST_LOGPROBS = 5  # some servers refuse to list more
+MAX_LOGPROBS = 5  # some servers refuse to list more
 
 
-def body_of(request: Request, prompt: Prompt, markers: frozenset[int]) -> dict[str, object]:
+def body_of(request: Request, prompt: TokenPrompt, markers: frozenset[int]) -> dict[str, object]:
     options = request.options
-    only_reads = request.priority >= Priority.PLACE or not options.max_tokens
+    only_reads = request.priority >= Priority.CURSOR or not options.max_tokens
     return {
         "prompt": prompt.tokens,
         "stream": True,
         "stream_options": {"include_usage": True},
-        "max_tokens": 1 if only_reads else options.max_tokens + len(prompt.owed),
-        "logprobs": options.top_probs or (MOST_LOGPROBS if request.rules and request.rules.min_confidence else None),
+        "max_tokens": 1 if only_reads else options.max_tokens + len(prompt.healing_bytes),
+        "logprobs": options.top_probs or (MAX_LOGPROBS if request.rules and request.rules.min_confidence else None),
         "ignore_eos": options.on_eos == "ignore",
         "stop_token_ids": [] if options.on_eos == "ignore" else sorted(markers),
         **dict.fromkeys(("repeat_penalty", "repetition_penalty"), options.repeat_penalty),
@@ -55,23 +55,27 @@ def candidates_of(token: Token) -> list[Candidate]:
 
 
 async def write(
-    endpoint: Endpoint, request: Request, prompt: Prompt, markers: frozenset[int], on_piece: OnPiece | None
+    endpoint: Endpoint, request: Request, prompt: TokenPrompt, markers: frozenset[int], on_chunk: OnChunk | None
 ) -> Generation:
-    options, owed = request.options, prompt.owed
-    output = Output(options.stop or (), options.reverse_prompts, request.rules, options.top_probs > 0)
+    options, healing_bytes = request.options, prompt.healing_bytes
+    output = OutputText(options.stop or (), options.reverse_prompts, request.rules, options.top_probs > 0)
     generated = cached = 0
     async with contextlib.aclosing(endpoint.complete(body_of(request, prompt, markers))) as chunks:
         async for chunk in chunks:
             cached = ((chunk.get("usage") or {}).get("prompt_tokens_details") or {}).get("cached_tokens") or cached
             for choice in chunk.get("choices", ()):
                 data = bytes((token := token_in(choice)).bytes)
-                if not (data.startswith(owed) or owed.startswith(data)):
-                    owed = b""
-                    if not isinstance(request.source, Text):
+                if not (data.startswith(healing_bytes) or healing_bytes.startswith(data)):
+                    healing_bytes = b""
+                    if not isinstance(request.source, TextPrompt):
                         output.finish("unsure")
                         break
                 # The probability of a word that is partly typed says little of its ending.
-                new, candidates, owed = data[len(owed) :], [] if owed else candidates_of(token), owed[len(data) :]
+                new, candidates, healing_bytes = (
+                    data[len(healing_bytes) :],
+                    [] if healing_bytes else candidates_of(token),
+                    healing_bytes[len(data) :],
+                )
                 if new and generated < options.max_tokens:
                     generated += 1
                     output.add(new, candidates, token)
@@ -82,8 +86,8 @@ async def write(
                     turn = ["\n"] * (not output.text.endswith("\n")) + [*options.reverse_prompts[:1]]
                     wants_turn = has_ended and options.on_eos == "newline"
                     output.finish("eos" if has_ended else "length", [Span(text) for text in turn if wants_turn])
-            if request.stream and on_piece and (piece := output.take()):
-                on_piece(piece)
+            if request.stream and on_chunk and (piece := output.take()):
+                on_chunk(piece)
             if output.finish_reason:
                 usage = Usage(len(prompt.tokens), len(prompt.tokens) - cached, generated)
                 return Generation(output.text, output.finish_reason, usage, prompt.truncated, output.spans)

@@ -6,22 +6,22 @@ from llm_ls.backends.backend import Backend
 from llm_ls.backends.local import LocalBackend
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.settings import Settings
-from llm_ls.core.wire import Hello, Load
+from llm_ls.core.wire import Hello, ModelSpec
 
 
 class Slot:
     def __init__(
         self,
         on_status: Callable[[ModelStatus], None],
-        stamp_of: Callable[[Load], object],
+        weights_version: Callable[[ModelSpec], object],
         blame: Callable[[str], str] = str,
     ) -> None:
         self._on_status = on_status
-        self._local = LocalBackend(on_status, stamp_of, blame)
+        self._local = LocalBackend(on_status, weights_version, blame)
         self.backend: Backend = self._local
         self._remote: object = None
 
-    def configure(self, settings: Settings, load: Load | None) -> None:
+    def configure(self, settings: Settings, load: ModelSpec | None) -> None:
         """With no load, the model is the one at `remote.url`."""
         remote = (
             None

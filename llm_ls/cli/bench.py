@@ -6,16 +6,15 @@ from pathlib import Path
 import msgspec
 from tqdm import tqdm
 
-from llm_ls.cli.pull import model_path
+from llm_ls.cli.models import model_path
 from llm_ls.cli.terminal import load_settings, read_text, warn
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import Layer
+from llm_ls.core.settings import SettingsLayer
 from llm_ls.core.wire import module_command
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.holes import cut_holes
 from llm_ls.replay.lsp_client import LspClient, LspError
-from llm_ls.replay.turns import take_turns
-from llm_ls.replay.typists import Typist
+from llm_ls.replay.typists import Typist, take_turns
 
 ROWS = {
     "key_p50_ms": "Wait after a key, median (ms)",
@@ -33,7 +32,7 @@ def own_sources() -> list[Path]:
     return sorted(Path(__file__).parent.parent.glob("*/*.py"), key=lambda path: -path.stat().st_size)[:4]
 
 
-def run(arguments: Namespace, flags: Layer) -> int:
+def run_bench(arguments: Namespace, flags: SettingsLayer) -> int:
     settings = load_settings(flags)
     files = [(path.name, read_text(path)) for path in map(Path, arguments.files or own_sources())]
     holes = cut_holes(files, max(1, arguments.holes), seed=0)

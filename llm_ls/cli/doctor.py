@@ -20,11 +20,11 @@ from llm_ls.backends.slot import Slot
 from llm_ls.core.config import config_path, read_config
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import Options
-from llm_ls.core.requests import Priority, Request, Text
-from llm_ls.core.settings import Layer, Settings, combine
+from llm_ls.core.requests import Priority, Request, TextPrompt
+from llm_ls.core.settings import Settings, SettingsLayer, combine
 from llm_ls.installer.builds import VERSION
-from llm_ls.machine.advice import is_on_path, own_abilities, own_command, unused_gpu
-from llm_ls.models.loads import code_load, stamp_of
+from llm_ls.machine.advice import is_on_path, own_build_info, own_command, unused_gpu
+from llm_ls.models.loads import code_load, weights_version
 from llm_ls.models.obtain import default_model, on_disk
 
 SAMPLE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    return a - b\n\n\ndef multiply(a, b):\n    "
@@ -48,7 +48,7 @@ def check_program(report: Report) -> None:
         report.add("warn", "PATH", f"{other} is another installation, or Hugging Face's llm-ls. {fix}")
 
 
-def check_config(report: Report, flags: Layer) -> Settings:
+def check_config(report: Report, flags: SettingsLayer) -> Settings:
     path, config = config_path(), read_config()
     for problem in config.problems:
         report.add("FAIL", "config", problem)
@@ -62,31 +62,31 @@ def check_config(report: Report, flags: Layer) -> Settings:
 def check_build(report: Report, settings: Settings) -> bool | None:
     """Whether a GPU will be used, or None if llama.cpp does not load."""
     try:
-        abilities = own_abilities()
+        build_info = own_build_info()
     except LlmLsError as error:
         report.add("FAIL", "llama.cpp", str(error))
         return None
-    found = f"llama-cpp-python {abilities.version}, built for {', '.join(abilities.backends)}"
-    if abilities.version == VERSION:
+    found = f"llama-cpp-python {build_info.version}, built for {', '.join(build_info.backends)}"
+    if build_info.version == VERSION:
         report.add("ok", "llama.cpp", found)
     else:
         report.add("FAIL", "llama.cpp", f"{found}. llm-ls needs {VERSION}: run `{own_command('rebuild')}`.")
     if settings.gpu_layers == 0:
         report.add("ok", "device", "The CPU, since gpuLayers is 0")
-    elif not abilities.gpus and (advice := unused_gpu()):
+    elif not build_info.gpus and (advice := unused_gpu()):
         report.add("warn", "device", advice)
     else:
-        report.add("ok", "device", ", ".join(abilities.gpus) or "The CPU; no GPU was found")
-    return bool(abilities.gpus) and settings.gpu_layers != 0
+        report.add("ok", "device", ", ".join(build_info.gpus) or "The CPU; no GPU was found")
+    return bool(build_info.gpus) and settings.gpu_layers != 0
 
 
 async def check_model(report: Report, backend: Backend) -> None:
-    await backend.generate(Request(Text(("x",)), Options(max_tokens=0), Priority.GENERATION))
+    await backend.generate(Request(TextPrompt(("x",)), Options(max_tokens=0), Priority.GENERATION))
     status = backend.status
     report.add("ok", "model", f"{status.model} on {status.device}")
     for warning in status.warnings:
         report.add("warn", "model", warning)
-    report.add("warn" if status.gap_warning else "ok", "FIM family", status.gap_warning or status.family)
+    report.add("warn" if status.fim_warning else "ok", "FIM family", status.fim_warning or status.family)
 
 
 async def check_completion(report: Report, backend: Backend, settings: Settings) -> None:
@@ -112,7 +112,7 @@ async def check_completion(report: Report, backend: Backend, settings: Settings)
 
 
 async def check_suggestions(report: Report, settings: Settings, has_gpu: bool) -> None:
-    slot = Slot(lambda _: None, stamp_of)
+    slot = Slot(lambda _: None, weights_version)
     slot.configure(settings, code_load(settings))
     try:
         if not settings.remote_url and not on_disk(settings.model, has_gpu):
@@ -127,7 +127,7 @@ async def check_suggestions(report: Report, settings: Settings, has_gpu: bool) -
         await slot.backend.close()
 
 
-def run(_arguments: Namespace, flags: Layer) -> int:
+def run_doctor(_arguments: Namespace, flags: SettingsLayer) -> int:
     check_program(report := Report())
     settings = check_config(report, flags)
     if (has_gpu := bool(settings.remote_url) or check_build(report, settings)) is not None:

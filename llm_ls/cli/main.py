@@ -1,6 +1,7 @@
 """The command line: parses it, and runs one command."""
 
 import argparse
+import asyncio
 import importlib
 import io
 import re
@@ -22,6 +23,10 @@ FLAG_TYPES: dict[str, Callable[[str], object]] = {
     "keepAlive": int,
 }
 FLAGS = (*FLAG_TYPES, "completionMenu")
+# A command's module is imported only when it runs, which keeps start-up light.
+COMMAND_MODULES = {"continue": "continuation", "doctor": "doctor", "bench": "bench"}
+COMMAND_MODULES |= dict.fromkeys(("complete", "tokenize"), "inspection")
+COMMAND_MODULES |= dict.fromkeys(("models", "pull", "remove", "stop", "rebuild"), "models")
 
 
 class Parser(argparse.ArgumentParser):
@@ -104,8 +109,12 @@ def main() -> int:
     if flags.problems:
         parser.error(flags.problems[0])
     try:
-        command = importlib.import_module(f"llm_ls.cli.{arguments.command or 'serve'}")
-        return int(command.run(arguments, flags))
+        if arguments.command in (None, "serve"):
+            from llm_ls.lsp.server import serve_stdio
+
+            asyncio.run(serve_stdio(flags))
+        module = importlib.import_module(f"llm_ls.cli.{COMMAND_MODULES[arguments.command]}")
+        return int(getattr(module, f"run_{arguments.command}")(arguments, flags))
     except LlmLsError as error:
         print(f"llm-ls: {error}", file=sys.stderr)
         return 1

@@ -11,12 +11,12 @@ from llm_ls.backends.slot import Slot
 from llm_ls.core.config import read_config
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
-from llm_ls.core.settings import Layer, Settings, combine
-from llm_ls.core.wire import Load
-from llm_ls.models.loads import stamp_of
+from llm_ls.core.settings import Settings, SettingsLayer, combine
+from llm_ls.core.wire import ModelSpec
+from llm_ls.models.loads import weights_version
 
 
-def load_settings(flags: Layer) -> Settings:
+def load_settings(flags: SettingsLayer) -> Settings:
     if (config := read_config()).problems:
         raise LlmLsError(config.problems[0])
     return combine(config, flags)
@@ -61,7 +61,7 @@ class DownloadBar:
         self._bar = None
 
 
-def open_backend(settings: Settings, load: Load | None, is_for_code: bool) -> Backend:
+def open_backend(settings: Settings, load: ModelSpec | None, is_for_code: bool) -> Backend:
     bar = DownloadBar()
 
     def show(status: ModelStatus) -> None:
@@ -69,6 +69,6 @@ def open_backend(settings: Settings, load: Load | None, is_for_code: bool) -> Ba
         if status.state == "ready":
             warn(*(status.code_warnings if is_for_code else status.warnings))
 
-    slot = Slot(show, stamp_of)
+    slot = Slot(show, weights_version)
     slot.configure(settings, load)
     return slot.backend

@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import GUARDS, Layer, check_layer
+from llm_ls.core.settings import PROTECTED_SETTINGS, SettingsLayer, check_layer
 
 BACKSLASHES = r"Write a Windows path in single quotes, as in 'C:\models\m.gguf'."
 LOCK_SECONDS = 5
@@ -18,16 +18,16 @@ def config_path() -> Path:
     return platformdirs.user_config_path("llm-ls", appauthor=False) / "config.toml"
 
 
-def read_config() -> Layer:
+def read_config() -> SettingsLayer:
     path, text = config_path(), ""
     try:
         return check_layer(tomllib.loads(text := path.read_text(encoding="utf-8-sig")), str(path), text)
     except FileNotFoundError:
-        return Layer()
+        return SettingsLayer()
     except (OSError, ValueError) as error:
         is_escape = "\\" in text and any(word in str(error) for word in ("Unescaped", "hex value", "Unicode scalar"))
         fix = BACKSLASHES if is_escape else "Correct it, and save it as UTF-8 TOML."
-        return Layer({}, [f"Cannot read {path}: {error}. {fix}"], set(GUARDS))
+        return SettingsLayer({}, [f"Cannot read {path}: {error}. {fix}"], set(PROTECTED_SETTINGS))
 
 
 def write_config(values: Mapping[str, str]) -> None:

@@ -8,21 +8,21 @@ from msgspec import Struct
 from llm_ls.core.options import Options
 
 DEFAULT_CONTEXT_TOKENS = 4096
-MOST_INLINE_TOKENS = 128
+MAX_INLINE_TOKENS = 128
 # Text is capped in characters before it is tokenized; code averages under half of this.
-MOST_CHARACTERS_PER_TOKEN = 10
+MAX_CHARACTERS_PER_TOKEN = 10
 
 
 class Priority(enum.IntEnum):
     KEYSTROKE = 0
     GENERATION = 1
-    PLACE = 2  # the prompt of the place where the cursor has settled, which the next key will need
+    CURSOR = 2  # the prompt of the place where the cursor has settled, which the next key will need
     # These yield even in the middle of a batch.
-    AHEAD = 3
-    PAUSE = 4
+    PREFETCH = 3
+    IDLE = 4
 
 
-class Gap(Struct, frozen=True, tag=True):
+class FimPrompt(Struct, frozen=True, tag=True):
     """A gap to fill, asked in the family's reference layout."""
 
     prefix: str
@@ -30,14 +30,14 @@ class Gap(Struct, frozen=True, tag=True):
     path: str | None = None
 
 
-class File(Struct, frozen=True):
+class ContextFile(Struct, frozen=True):
     """Pieces of another file."""
 
     path: str
     text: str
 
 
-class AnchoredGap(Struct, frozen=True, tag=True):
+class AnchoredPrompt(Struct, frozen=True, tag=True):
     """A gap that opens at the anchor, and whose beginning the user has already typed."""
 
     prefix: str
@@ -46,27 +46,27 @@ class AnchoredGap(Struct, frozen=True, tag=True):
     path: str | None = None
     comment: str = ""  # what starts one in this language
     imports: tuple[str, ...] = ()
-    files: tuple[File, ...] = ()  # the most useful first
+    files: tuple[ContextFile, ...] = ()  # the most useful first
 
 
-class Special(Struct, frozen=True, forbid_unknown_fields=True):
+class SpecialToken(Struct, frozen=True, forbid_unknown_fields=True):
     special: str
 
 
-class Message(Struct, frozen=True):
+class ChatMessage(Struct, frozen=True):
     role: Literal["system", "user", "assistant", "tool"]
     content: str
 
 
-Part = str | int | Special
+Part = str | int | SpecialToken
 TemplateName = Literal["chatml", "llama2", "vicuna"]
 
 
-class Text(Struct, frozen=True, tag=True):
+class TextPrompt(Struct, frozen=True, tag=True):
     """A text to go on with: its parts, or else chat messages."""
 
     parts: tuple[Part, ...] = ()
-    messages: tuple[Message, ...] = ()
+    messages: tuple[ChatMessage, ...] = ()
     template: TemplateName | None = None
     add_bos: bool | None = None  # None follows the model's own rule
     add_space: bool | None = None
@@ -81,7 +81,7 @@ class ToScore(Struct, frozen=True, tag=True):
     text: str
 
 
-class InlineRules(Struct, frozen=True):
+class StopRules(Struct, frozen=True):
     """Where a suggestion ends. They travel with the request, since a cancel would arrive one pass late."""
 
     # "body" goes on only into a block that the first line opens. "scope" also takes the lines beside the first.
@@ -95,7 +95,7 @@ class InlineRules(Struct, frozen=True):
     dedent_from: int = 0
 
 
-class Choice(Struct, frozen=True):
+class ForcedToken(Struct, frozen=True):
     """The token that the output must begin with, and how many of its bytes the prompt's text already ends with."""
 
     token: int
@@ -103,11 +103,11 @@ class Choice(Struct, frozen=True):
 
 
 class Request(Struct, frozen=True):
-    source: Gap | AnchoredGap | Text | ToScore
+    source: FimPrompt | AnchoredPrompt | TextPrompt | ToScore
     options: Options
     priority: Priority
-    rules: InlineRules | None = None
+    rules: StopRules | None = None
     alternatives: int = 0  # beside the first suggestion
     stream: bool = False
     wants: Literal["text", "ids", "words"] = "text"
-    choice: Choice | None = None
+    forced: ForcedToken | None = None

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from llm_ls.core.requests import Choice
+from llm_ls.core.requests import ForcedToken
 
 
 class Usage(Struct, frozen=True, rename="camel"):
@@ -21,8 +21,8 @@ class Alternative(Struct, frozen=True, omit_defaults=True):
     text: str | None = None  # what it would add, if that is whole characters
 
     @property
-    def choice(self) -> Choice:
-        return Choice(self.id, len(self.bytes) - len((self.text or "").encode()))
+    def forced(self) -> ForcedToken:
+        return ForcedToken(self.id, len(self.bytes) - len((self.text or "").encode()))
 
 
 class Token(Struct, frozen=True):
@@ -43,14 +43,14 @@ class Span(Struct, frozen=True):
         return math.prod(token.probability for token in self.tokens)
 
 
-class Piece(Struct, frozen=True, omit_defaults=True):
+class Chunk(Struct, frozen=True, omit_defaults=True):
     """The next part of a stream."""
 
     text: str
     spans: tuple[Span, ...] | None = None
 
 
-class Word(Struct, frozen=True):
+class WordEnding(Struct, frozen=True):
     ending: str  # what it adds at the cursor
     probability: float
 
@@ -70,7 +70,7 @@ class Generation(Struct, frozen=True, rename="camel", omit_defaults=True):
     prompt: str = ""  # a suggestion's, as the model got it
     # For requests that want these instead of text.
     ids: tuple[int, ...] = ()
-    words: tuple[Word, ...] = ()
+    words: tuple[WordEnding, ...] = ()
 
 
 class ModelStatus(Struct, frozen=True, rename="camel"):
@@ -83,7 +83,7 @@ class ModelStatus(Struct, frozen=True, rename="camel"):
     window_tokens: int = 0  # the most of the current file, and of others, that a suggestion sees
     file_tokens: int = 0
     warnings: tuple[str, ...] = ()
-    gap_warning: str | None = None  # matters only where the model is to suggest code
+    fim_warning: str | None = None  # matters only where the model is to suggest code
     unused_gpu: str | None = None  # advice
     family: str = ""
     error: str | None = None
@@ -91,4 +91,4 @@ class ModelStatus(Struct, frozen=True, rename="camel"):
 
     @property
     def code_warnings(self) -> tuple[str, ...]:
-        return (*self.warnings, *filter(None, [self.gap_warning]))
+        return (*self.warnings, *filter(None, [self.fim_warning]))

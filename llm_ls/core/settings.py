@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, field
 
-from llm_ls.core.options import StopStrings, WritingOptions
+from llm_ls.core.options import ProseOptions, StopStrings
 
 ANY_LANGUAGE = "*"
 ModelName = Annotated[str, Meta(min_length=1)]
 ContextTokens = Annotated[int, Meta(ge=64, le=2**20)]
-MOST_SECONDS = 30 * 24 * 3600
+MAX_SECONDS = 30 * 24 * 3600
 FamilyName = Literal[
     "qwen",
     "codegemma",
@@ -104,7 +104,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     )
     keep_alive: Annotated[
         int,
-        Meta(ge=0, le=MOST_SECONDS),
+        Meta(ge=0, le=MAX_SECONDS),
         about(
             "Seconds that a model stays loaded after its last editor has gone.",
             "the seconds that a model stays loaded after its last editor, from 0",
@@ -112,7 +112,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     ] = 600
     idle_unload: Annotated[
         int,
-        Meta(ge=1, le=MOST_SECONDS),
+        Meta(ge=1, le=MAX_SECONDS),
         about("Seconds that an unused model stays loaded.", "the seconds that an unused model stays loaded, from 1"),
     ] = 3600
     notebook_model: Annotated[
@@ -132,13 +132,13 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
         ),
     ] = field(default=None, name="notebook.contextTokens")
     notebook_options: Annotated[
-        WritingOptions,
+        ProseOptions,
         about(
             "Options, such as `temperature` and `dry`, for notebook mode and `llm-ls continue`.",
             "a table of generation options, such as {temperature = 1.0, dry = true}",
             "none",
         ),
-    ] = field(default=WritingOptions(), name="notebook.options")
+    ] = field(default=ProseOptions(), name="notebook.options")
     remote_url: Annotated[
         Annotated[str, Meta(pattern="^https?://.")] | None,
         about(
@@ -162,13 +162,13 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
 
 ABOUT: dict[str, Any] = {each.encode_name: get_args(each.type)[-1] for each in msgspec.structs.fields(Settings)}
 ACCEPTED: dict[str, str] = {name: meta.extra["accepts"] for name, meta in ABOUT.items()}
-OPTION_NAMES = [each.encode_name for each in msgspec.structs.fields(WritingOptions)]
+OPTION_NAMES = [each.encode_name for each in msgspec.structs.fields(ProseOptions)]
 SECTIONS = {name.partition(".")[0] for name in ACCEPTED if "." in name}
 # These keep text private, or keep the machine from working or downloading. One that cannot be read must not lapse.
-GUARDS = frozenset(("exclude", "remote.url", "model", "notebook.model", "workAhead"))
+PROTECTED_SETTINGS = frozenset(("exclude", "remote.url", "model", "notebook.model", "workAhead"))
 
 
-class Layer(msgspec.Struct, frozen=True):
+class SettingsLayer(msgspec.Struct, frozen=True):
     """The usable values from one source, and what was wrong with the others."""
 
     values: dict[str, Any] = {}
@@ -197,7 +197,7 @@ def nearest(name: str, names: Collection[str]) -> str:
     return f"Did you mean {by_lower[match[0]]}?" if match else f"The names are {', '.join(names)}."
 
 
-def guards_like(name: str) -> set[str]:
+def protected_settings_like(name: str) -> set[str]:
     """Those that an unknown name may be a misspelling of, or that it may be with its table wrong."""
     words = {
         word.lower(): each for each in ACCEPTED for word in (each.partition(".")[0], each.rpartition(".")[2], each)
@@ -205,7 +205,7 @@ def guards_like(name: str) -> set[str]:
     words |= {"model": "model", "remote": "remote.url", "notebook": "notebook.model"}
     guesses = (name.lower(), name.lower().rpartition(".")[2])
     matches = (match for guess in guesses for match in difflib.get_close_matches(guess, words, n=1))
-    return set(GUARDS.intersection(map(words.__getitem__, matches)))
+    return set(PROTECTED_SETTINGS.intersection(map(words.__getitem__, matches)))
 
 
 def line_of(name: str, text: str) -> int | None:
@@ -215,23 +215,23 @@ def line_of(name: str, text: str) -> int | None:
     return next((text.count("\n", 0, each.start()) + 1 for each in found if each), None)
 
 
-def check_layer(values: object, source: str, text: str = "") -> Layer:
+def check_layer(values: object, source: str, text: str = "") -> SettingsLayer:
     """`text` is that of the file which the values come from."""
     if not values:  # Lua sends an empty table as a list
-        return Layer()
+        return SettingsLayer()
     if not isinstance(values, Mapping):
         problem = f'Bad settings in {source}: give names with values, such as {{"threads": 4}}.'
-        return Layer({}, [problem], set(GUARDS))
-    layer = Layer()
+        return SettingsLayer({}, [problem], set(PROTECTED_SETTINGS))
+    layer = SettingsLayer()
     for name, value in flatten(values):
         count, culprit = len(layer.problems), name
         value = [value] if name == "exclude" and isinstance(value, str) else value
         if name not in ACCEPTED:
             layer.problems.append(f"Unknown setting {name} in {source}. {nearest(name, ACCEPTED)}")
-            layer.unread.update(guards_like(name))
+            layer.unread.update(protected_settings_like(name))
         elif name == "notebook.options" and isinstance(value, Mapping) and (unknown := value.keys() - OPTION_NAMES):
             layer.problems.append(f"Unknown option {min(unknown)} in {source}. {nearest(min(unknown), OPTION_NAMES)}")
-        elif name == "stop" and isinstance(value, Mapping) and (lost := GUARDS.intersection(value)):
+        elif name == "stop" and isinstance(value, Mapping) and (lost := PROTECTED_SETTINGS.intersection(value)):
             # In TOML, a line that is added at the end of the file lands in its last table.
             layer.problems.append(f"{(culprit := min(lost))} is inside stop in {source}. Move it above.")
             layer.unread.update(lost)
@@ -244,13 +244,13 @@ def check_layer(values: object, source: str, text: str = "") -> Layer:
             except msgspec.ValidationError:
                 shown = "..." if name == "remote.url" else repr(value)[:200]  # a URL may hold a password
                 layer.problems.append(f"Bad setting {name} = {shown} in {source}. Set it to {ACCEPTED[name]}.")
-                layer.unread.update(GUARDS & {name})
+                layer.unread.update(PROTECTED_SETTINGS & {name})
         if len(layer.problems) > count and (line := line_of(culprit, text)):
             layer.lines[layer.problems[-1]] = line
     return layer
 
 
-def combine(*weakest_first: Layer) -> Settings:
+def combine(*weakest_first: SettingsLayer) -> Settings:
     """A null leaves a setting to the weaker layers."""
     pairs = (pair for layer in weakest_first for pair in layer.values.items())
     return msgspec.convert({name: value for name, value in pairs if value is not None}, Settings)

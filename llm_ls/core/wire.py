@@ -9,12 +9,12 @@ from typing import IO, BinaryIO
 from msgspec import Struct, msgpack
 
 from llm_ls.core.requests import Request
-from llm_ls.core.results import Generation, ModelStatus, Piece
+from llm_ls.core.results import Chunk, Generation, ModelStatus
 
 HEADER_SIZE = 4
 
 
-class Load(Struct, frozen=True):
+class ModelSpec(Struct, frozen=True):
     """The settings that only a new host can change."""
 
     model: str | None
@@ -28,7 +28,7 @@ class Load(Struct, frozen=True):
 class Hello(Struct, frozen=True, tag=True):
     """A client's first message. It may send another with new times."""
 
-    load: Load
+    load: ModelSpec
     keep_alive: float  # seconds
     idle_unload: float
 
@@ -56,7 +56,7 @@ class StatusChanged(Struct, tag=True):
 
 class Streamed(Struct, tag=True):
     id: int
-    piece: Piece
+    piece: Chunk
 
 
 class Done(Struct, tag=True):

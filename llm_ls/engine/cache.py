@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from llm_ls.core.sequences import common_start
+from llm_ls.core.text import common_prefix_length
 from llm_ls.engine.distribution import Logits
 from llm_ls.engine.sequence import Sequence
 from llm_ls.engine.snapshots import Checkpoints, RecentLogits, Snapshot, Snapshots
@@ -11,7 +11,7 @@ from llm_ls.engine.snapshots import Checkpoints, RecentLogits, Snapshot, Snapsho
 WORTH_A_COPY = 32
 # A line that was generated ahead and not wanted is no place to come back to.
 WORTH_KEEPING = 96
-MOST_CHECKPOINTS = 6
+MAX_CHECKPOINTS = 6
 
 
 class Cache:
@@ -39,7 +39,7 @@ class Cache:
         logits = sequence.decode(tokens[start:end], rows if end == len(tokens) else 1)
         if sequence.is_recurrent and end in returns:
             self._checkpoints[end] = sequence.save(only_recurrent=True)
-            if len(self._checkpoints) > MOST_CHECKPOINTS:
+            if len(self._checkpoints) > MAX_CHECKPOINTS:
                 del self._checkpoints[min(self._checkpoints.keys() - returns)]
         return range(start, len(sequence.tokens)), logits if end == len(tokens) else None
 
@@ -47,7 +47,7 @@ class Cache:
         return len(tokens) - self._best_start(tokens)[0]
 
     def _usable(self, held: list[int], checkpoints: Checkpoints, wanted: list[int]) -> int:
-        shared = common_start(held, wanted)
+        shared = common_prefix_length(held, wanted)
         if not self.sequence.is_recurrent or shared == len(held):
             return shared
         return max((place for place in checkpoints if place <= shared), default=0)
@@ -65,7 +65,7 @@ class Cache:
         size, snapshot = self._best_start(wanted)
         if snapshot and len(snapshot.tokens) - size < WORTH_KEEPING:
             self._snapshots.forget(snapshot)  # it lives on as the sequence
-        if len(sequence.tokens) - common_start(sequence.tokens, wanted) >= WORTH_KEEPING:
+        if len(sequence.tokens) - common_prefix_length(sequence.tokens, wanted) >= WORTH_KEEPING:
             self._snapshots.keep(Snapshot(sequence.tokens.copy(), sequence.save(), self._checkpoints, self._owner))
         self._owner = self.user
         if snapshot:

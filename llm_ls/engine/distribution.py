@@ -19,10 +19,10 @@ NEAR_BEST = (4, 8, 16, np.inf)
 class Distribution:
     """Among the tokens that agree with the bytes owed. It never changes the logits that it is given."""
 
-    def __init__(self, logits: Logits, tokenizer: Tokenizer, owed: bytes = b"") -> None:
-        self._tokenizer, self._owed = tokenizer, owed
+    def __init__(self, logits: Logits, tokenizer: Tokenizer, healing_bytes: bytes = b"") -> None:
+        self._tokenizer, self._healing_bytes = tokenizer, healing_bytes
         # Few tokens agree with a word begun, so only theirs are worked on.
-        self._ids = np.sort(np.asarray(agreeing_tokens(tokenizer, owed))) if owed else None
+        self._ids = np.sort(np.asarray(agreeing_tokens(tokenizer, healing_bytes))) if healing_bytes else None
         self._logits = logits if self._ids is None else logits[self._ids]
         self._top = int(self._logits.argmax())
         self.best = self._top if self._ids is None else int(self._ids[self._top])
@@ -74,5 +74,5 @@ class Distribution:
         piece, text = self._tokenizer.pieces[token], None
         if not inside_character and token not in self._tokenizer.markers:
             with contextlib.suppress(UnicodeDecodeError):
-                text = piece[len(self._owed) :].decode() or None
+                text = piece[len(self._healing_bytes) :].decode() or None
         return Alternative(token, tuple(piece), probability, text)

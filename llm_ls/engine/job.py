@@ -5,14 +5,14 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from llm_ls.core.requests import Gap, Request
-from llm_ls.core.results import Generation, Piece, Span, Token, Usage
+from llm_ls.core.requests import FimPrompt, Request
+from llm_ls.core.results import Chunk, Generation, Span, Token, Usage
 from llm_ls.engine.cache import Cache
 from llm_ls.engine.distribution import Distribution, Logits
 from llm_ls.engine.sampler import Chain, Greedy
 from llm_ls.tokens.confidence import CANDIDATES, Candidate
-from llm_ls.tokens.output import Output
-from llm_ls.tokens.prompts import Prompt
+from llm_ls.tokens.output import OutputText
+from llm_ls.tokens.prompts import TokenPrompt
 from llm_ls.tokens.tokenizer import Tokenizer
 from llm_ls.tokens.words import BannedWords
 
@@ -27,14 +27,14 @@ class Job(Protocol):
 
     def step(self) -> Generation | None: ...
 
-    def take(self) -> Piece | None:
+    def take(self) -> Chunk | None:
         """What has become safe to stream."""
 
 
 class Listing:
     """Gives a prompt's tokens, and evaluates nothing."""
 
-    def __init__(self, prompt: Prompt) -> None:
+    def __init__(self, prompt: TokenPrompt) -> None:
         self._prompt = prompt
 
     def step(self) -> Generation:
@@ -51,7 +51,7 @@ class Writing:
     def __init__(
         self,
         request: Request,
-        prompt: Prompt,
+        prompt: TokenPrompt,
         tokenizer: Tokenizer,
         cache: Cache,
         sampler: Greedy | Chain,
@@ -66,23 +66,23 @@ class Writing:
         )
         self._request, self._options = request, request.options
         self._prompt, self._tokenizer, self._cache, self._sampler = prompt, tokenizer, cache, sampler
-        self._tokens, self._owed = list(prompt.tokens), prompt.owed
+        self._tokens, self._healing_bytes = list(prompt.tokens), prompt.healing_bytes
         self._evaluated = self._generated = 0
         options = request.options
         self._banned = BannedWords(options.banned_words) if options.banned_words else None
         self._excluded = set(tokenizer.markers if options.on_eos == "ignore" else ())
         self._refused: set[int] = set()  # the banned tokens at the present position
         self._undecided: Logits | None = None
-        self._output = Output(options.stop or (), options.reverse_prompts, request.rules, options.top_probs > 0)
+        self._output = OutputText(options.stop or (), options.reverse_prompts, request.rules, options.top_probs > 0)
 
-    def take(self) -> Piece | None:
+    def take(self) -> Chunk | None:
         return self._output.take()
 
     def step(self) -> Generation | None:
         output = self._output
         if (logits := self._next_logits() if self._undecided is None else self._undecided) is not None:
             if self._generated < self._options.max_tokens:
-                token = self._choose(distribution := Distribution(logits, self._tokenizer, self._owed))
+                token = self._choose(distribution := Distribution(logits, self._tokenizer, self._healing_bytes))
                 if token is None:
                     self._undecided = logits.copy()  # the next job overwrites the model's own
                     return None
@@ -110,8 +110,8 @@ class Writing:
         self._sampler.accept(token)
         self._tokens.append(token)
         piece = self._tokenizer.pieces[token]
-        only_repeats = bool(self._owed) and len(piece) <= len(self._owed)
-        new, self._owed = piece[len(self._owed) :], self._owed[len(piece) :]
+        only_repeats = bool(self._healing_bytes) and len(piece) <= len(self._healing_bytes)
+        new, self._healing_bytes = piece[len(self._healing_bytes) :], self._healing_bytes[len(piece) :]
         if not only_repeats:
             self._generated += 1
             self._output.add(new, candidates, self._describe(distribution, token))
@@ -122,7 +122,10 @@ class Writing:
         if is_given or not (self._request.rules and self._request.rules.min_confidence):
             return []
         tokens, tokenizer = list(dict.fromkeys([chosen, *distribution.likeliest(CANDIDATES)])), self._tokenizer
-        pieces = (b"" if token in tokenizer.markers else tokenizer.pieces[token][len(self._owed) :] for token in tokens)
+        pieces = (
+            b"" if token in tokenizer.markers else tokenizer.pieces[token][len(self._healing_bytes) :]
+            for token in tokens
+        )
         texts = (piece.decode(errors="backslashreplace") for piece in pieces)
         return list(map(Candidate, texts, distribution.probabilities(tokens)))
 
@@ -140,8 +143,8 @@ class Writing:
     def _is_banned(self, token: int) -> bool:
         if not self._banned or token in self._tokenizer.markers:
             return False
-        before = self._tokenizer.decode(self._tokens[-self._banned.reach :]) + self._owed
-        return self._banned.completed_by(before, self._tokenizer.pieces[token][len(self._owed) :])
+        before = self._tokenizer.decode(self._tokens[-self._banned.reach :]) + self._healing_bytes
+        return self._banned.completed_by(before, self._tokenizer.pieces[token][len(self._healing_bytes) :])
 
     def _describe(self, distribution: Distribution, token: int) -> Token | None:
         count = self._options.top_probs
@@ -151,7 +154,7 @@ class Writing:
         """The newline that stands for the end token, and the reverse prompt."""
         spans = [Span(text) for text in self._options.reverse_prompts[:1]]
         # A second line break in a row would add a blank line at each turn.
-        if self._tokenizer.pieces[self._tokens[-1]].endswith(b"\n") and not isinstance(self._request.source, Gap):
+        if self._tokenizer.pieces[self._tokens[-1]].endswith(b"\n") and not isinstance(self._request.source, FimPrompt):
             return spans
         tokens = (replace(end, id=token, bytes=tuple(b"\n")) for token in self._tokenizer.newline if end)
         return [Span("\n", tuple(tokens)), *spans]

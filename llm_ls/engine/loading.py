@@ -1,17 +1,46 @@
-"""Loads a model on the best device that holds it."""
+"""Loads a model on the best device that has room for it, and chooses the number of threads."""
 
+import contextlib
+import math
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.wire import Load
+from llm_ls.core.wire import ModelSpec
 from llm_ls.engine import native
 from llm_ls.engine.model import Model
-from llm_ls.engine.placement import ALL_LAYERS, layer_attempts, usable_cores
+from llm_ls.engine.native import SPARE_BYTES
 from llm_ls.engine.sequence import Sequence
 
+ALL_LAYERS = -1
+# A pass over a small model is bound by memory, and more threads only wait on each other.
+MAX_THREADS = 16
 # A cancel waits for the batch in progress. On a CPU, a larger one is hardly faster.
 CPU_BATCH, GPU_BATCH = 128, 512
+
+
+def layer_attempts(wanted: int | None, layers: int, model_bytes: int, free_bytes: int) -> list[int]:
+    """The numbers of GPU layers to try in turn, ending with none.
+
+    The first is estimated, because some drivers do not refuse too large a model: they swap it.
+    """
+    if wanted is None:
+        wanted = max(0, layers * (free_bytes - SPARE_BYTES) // model_bytes) if free_bytes else layers
+    first = layers if wanted == ALL_LAYERS else min(wanted, layers)
+    return sorted({first * quarters // 4 for quarters in range(5)}, reverse=True)
+
+
+def usable_cores(cgroup_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    limits = [MAX_THREADS, psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    if hasattr(psutil.Process, "cpu_affinity"):
+        limits.append(len(psutil.Process().cpu_affinity()))
+    with contextlib.suppress(OSError, ValueError):  # no container, or its quota reads "max"
+        quota, period = map(int, cgroup_limit.read_text().split())
+        limits.append(math.ceil(quota / period))
+    return min(limits)
 
 
 @dataclass
@@ -24,7 +53,7 @@ class Loaded:
     warnings: list[str] = field(default_factory=list)
 
 
-def load_model(path: Path, load: Load) -> Loaded:
+def load_model(path: Path, load: ModelSpec) -> Loaded:
     if gpus := native.find_gpus(load.gpu_layers):
         return open_on_gpus(path, load, gpus)
     loaded = open_with(path, load, 0)
@@ -36,7 +65,7 @@ def load_model(path: Path, load: Load) -> Loaded:
     return loaded
 
 
-def open_with(path: Path, load: Load, gpu_layers: int) -> Loaded:
+def open_with(path: Path, load: ModelSpec, gpu_layers: int) -> Loaded:
     model = Model(path, gpu_layers)
     size, threads = model.context_tokens(load.context_tokens), load.threads or usable_cores()
     try:
@@ -47,7 +76,7 @@ def open_with(path: Path, load: Load, gpu_layers: int) -> Loaded:
     return Loaded(model, sequence, gpu_layers)
 
 
-def open_on_gpus(path: Path, load: Load, gpus: list[native.Gpu]) -> Loaded:
+def open_on_gpus(path: Path, load: ModelSpec, gpus: list[native.Gpu]) -> Loaded:
     outline = Model(path, vocabulary_only=True)
     layers = outline.hyperparameter("block_count") + 1  # and the output layer
     outline.close()

@@ -7,7 +7,6 @@ from pathlib import Path
 import llama_cpp
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.files import check_gguf
 from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS
 from llm_ls.engine import native
 
@@ -17,7 +16,6 @@ NOT_TEXT = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNO
 class Model:
     def __init__(self, path: Path, gpu_layers: int = 0, vocabulary_only: bool = False) -> None:
         native.start()
-        check_gguf(path)
         params = llama_cpp.llama_model_default_params()
         params.n_gpu_layers, params.vocab_only = gpu_layers, vocabulary_only
         # SentencePiece would put a space before every piece of a prompt. The list ends with a zeroed entry.

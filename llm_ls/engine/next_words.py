@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from llm_ls.core.letters import LETTER, UNSPACED
-from llm_ls.core.results import Generation, Usage, Word
+from llm_ls.core.results import Generation, Usage, WordEnding
+from llm_ls.core.text import LETTER, UNSPACED
 from llm_ls.engine.cache import Cache
 from llm_ls.engine.distribution import Distribution
-from llm_ls.tokens.prompts import Prompt
+from llm_ls.tokens.prompts import TokenPrompt
 from llm_ls.tokens.tokenizer import Tokenizer
 
-WORDS, MOST_PASSES, BRANCHES = 5, 16, 24
-LEAST_PROBABILITY = 0.002
+WORDS, MAX_PASSES, BRANCHES = 5, 16, 24
+MIN_PROBABILITY = 0.002
 WORD = re.compile(rf" ?(?:['’]?{LETTER})+|[{UNSPACED}]+")
 # Also a space, or an apostrophe, that a word may yet follow.
 WORD_BEGINNING = re.compile(rf" ?(?:['’]?{LETTER})*['’]?|[{UNSPACED}]+")
@@ -26,7 +26,7 @@ WORD_BEGINNING = re.compile(rf" ?(?:['’]?{LETTER})*['’]?|[{UNSPACED}]+")
 class Branch(NamedTuple):
     cost: float  # the probability, negated for the heap
     tokens: tuple[int, ...]
-    owed: bytes
+    healing_bytes: bytes
     added: bytes
 
 
@@ -38,12 +38,12 @@ def word_enders(tokenizer: Tokenizer) -> NDArray[np.bool_]:
 
 
 class NextWords:
-    def __init__(self, prompt: Prompt, tokenizer: Tokenizer, cache: Cache) -> None:
+    def __init__(self, prompt: TokenPrompt, tokenizer: Tokenizer, cache: Cache) -> None:
         self._prompt, self._tokenizer, self._cache = prompt, tokenizer, cache
-        self._branches = [Branch(-1, (), prompt.owed, b"")]
+        self._branches = [Branch(-1, (), prompt.healing_bytes, b"")]
         self._words: dict[str, float] = defaultdict(float)
         self._passes = self._evaluated = 0
-        last_character = (tokenizer.decode(prompt.tokens[-4:]) + prompt.owed).decode(errors="ignore")[-1:]
+        last_character = (tokenizer.decode(prompt.tokens[-4:]) + prompt.healing_bytes).decode(errors="ignore")[-1:]
         self._may_add_space = not re.match(rf"{LETTER}|\s", last_character)
 
     def take(self) -> None:
@@ -56,15 +56,15 @@ class NextWords:
             return None
         self._passes += 1
         branch = heapq.heappop(self._branches)
-        self._grow(branch, Distribution(rows[-1], self._tokenizer, branch.owed))
-        likely = (word for word in self._words.items() if word[1] >= LEAST_PROBABILITY)
+        self._grow(branch, Distribution(rows[-1], self._tokenizer, branch.healing_bytes))
+        likely = (word for word in self._words.items() if word[1] >= MIN_PROBABILITY)
         words = heapq.nlargest(WORDS, likely, key=lambda word: word[1])
-        to_beat = words[-1][1] if len(words) == WORDS else LEAST_PROBABILITY
+        to_beat = words[-1][1] if len(words) == WORDS else MIN_PROBABILITY
         could_improve = self._branches and -self._branches[0].cost > to_beat
-        if could_improve and self._passes < MOST_PASSES:
+        if could_improve and self._passes < MAX_PASSES:
             return None
         usage = Usage(len(self._prompt.tokens), self._evaluated)
-        return Generation("", "length", usage, self._prompt.truncated, words=tuple(Word(*word) for word in words))
+        return Generation("", "length", usage, self._prompt.truncated, words=tuple(WordEnding(*word) for word in words))
 
     def _grow(self, branch: Branch, distribution: Distribution) -> None:
         if WORD.fullmatch(ending := branch.added.decode(errors="replace")):
@@ -73,9 +73,11 @@ class NextWords:
                 return  # with no spaces to go by, a token is the best guess at a word
         for token in distribution.likeliest(BRANCHES):
             piece = self._tokenizer.pieces[token]
-            added = branch.added + piece[len(branch.owed) :]
+            added = branch.added + piece[len(branch.healing_bytes) :]
             if not piece or token in self._tokenizer.markers or (added.startswith(b" ") and not self._may_add_space):
                 continue
             if WORD_BEGINNING.fullmatch(added.decode(errors="ignore")):
                 cost = branch.cost * distribution.probability(token)
-                heapq.heappush(self._branches, Branch(cost, (*branch.tokens, token), branch.owed[len(piece) :], added))
+                heapq.heappush(
+                    self._branches, Branch(cost, (*branch.tokens, token), branch.healing_bytes[len(piece) :], added)
+                )

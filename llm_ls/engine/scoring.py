@@ -1,11 +1,11 @@
 """The probabilities that the model gives a text's own tokens."""
 
-from llm_ls.core.requests import Text, ToScore
-from llm_ls.core.results import Generation, Piece, Usage
+from llm_ls.core.requests import TextPrompt, ToScore
+from llm_ls.core.results import Chunk, Generation, Usage
 from llm_ls.engine.cache import Cache
 from llm_ls.engine.distribution import Distribution
 from llm_ls.tokens.continuation import unhealed_prompt
-from llm_ls.tokens.output import Output
+from llm_ls.tokens.output import OutputText
 from llm_ls.tokens.tokenizer import Tokenizer
 
 # Each token of a batch takes a row of logits the size of the vocabulary.
@@ -15,11 +15,11 @@ ROWS = 32
 class Scoring:
     def __init__(self, source: ToScore, alternatives: int, tokenizer: Tokenizer, cache: Cache) -> None:
         self._tokenizer, self._cache, self._alternatives = tokenizer, cache, alternatives
-        self._seen = unhealed_prompt(tokenizer, Text((source.context,)), cache.size // 2).tokens
+        self._seen = unhealed_prompt(tokenizer, TextPrompt((source.context,)), cache.size // 2).tokens
         self._tokens, self._done = tokenizer.encode(source.text), 0
-        self._output = Output(with_spans=True)
+        self._output = OutputText(with_spans=True)
 
-    def take(self) -> Piece | None:
+    def take(self) -> Chunk | None:
         return self._output.take()
 
     def step(self) -> Generation | None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from llm_ls.engine.distribution import Logits
 from llm_ls.engine.sequence import State
 
-MOST_BYTES, MOST_SNAPSHOTS = 512 * 2**20, 12
-MOST_LOGITS_BYTES, MOST_LOGITS = 48 * 2**20, 256
+MAX_BYTES, MAX_SNAPSHOTS = 512 * 2**20, 12
+MAX_LOGITS_BYTES, MAX_LOGITS = 48 * 2**20, 256
 # A recurrent model's own state, by the number of tokens that it has read.
 Checkpoints = dict[int, State]
 
@@ -37,9 +37,7 @@ class Snapshots:
 
     def keep(self, snapshot: Snapshot) -> None:
         self._kept.append(snapshot)
-        while self._kept[1:] and (
-            len(self._kept) > MOST_SNAPSHOTS or sum(each.size for each in self._kept) > MOST_BYTES
-        ):
+        while self._kept[1:] and (len(self._kept) > MAX_SNAPSHOTS or sum(each.size for each in self._kept) > MAX_BYTES):
             held = Counter(each.owner for each in self._kept)
             self.forget(max(self._kept[:-1], key=lambda each: held[each.owner]))
 
@@ -62,6 +60,6 @@ class RecentLogits:
         return row
 
     def keep(self, tokens: "array[int]", row: Logits) -> None:
-        if len(self._rows) >= min(MOST_LOGITS, max(1, MOST_LOGITS_BYTES // row.nbytes)):
+        if len(self._rows) >= min(MAX_LOGITS, max(1, MAX_LOGITS_BYTES // row.nbytes)):
             del self._rows[next(iter(self._rows))]
         self._rows[tokens.tobytes()] = row.copy()

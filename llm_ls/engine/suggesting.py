@@ -14,11 +14,11 @@ from llm_ls.engine.cache import Cache
 from llm_ls.engine.distribution import Distribution, Logits
 from llm_ls.engine.job import Writing
 from llm_ls.engine.sampler import Greedy
-from llm_ls.tokens.prompts import Prompt
+from llm_ls.tokens.prompts import TokenPrompt
 from llm_ls.tokens.tokenizer import Tokenizer
 
 # A fork is tried if its beginning is at least this likely.
-LEAST_FORK, MOST_FORKS, BRANCHES = 0.02, 4, 4
+MIN_FORK, MAX_FORKS, BRANCHES = 0.02, 4, 4
 
 
 class Fork(NamedTuple):
@@ -30,7 +30,7 @@ class Suggesting(Writing):
     def __init__(
         self,
         request: Request,
-        prompt: Prompt,
+        prompt: TokenPrompt,
         tokenizer: Tokenizer,
         cache: Cache,
         is_fast: bool,
@@ -47,7 +47,7 @@ class Suggesting(Writing):
     def step(self) -> Generation | None:
         if not (generation := super().step()):
             return None
-        prompt = self._tokenizer.decode(self._prompt.tokens) + self._prompt.owed
+        prompt = self._tokenizer.decode(self._prompt.tokens) + self._prompt.healing_bytes
         return replace(generation, prompt=prompt.decode(errors="replace"))
 
     def _next_logits(self) -> Logits | None:
@@ -77,7 +77,9 @@ class Suggesting(Writing):
 class Alternatives:
     """The greedy suggestion, then the likeliest other first lines."""
 
-    def __init__(self, request: Request, prompt: Prompt, tokenizer: Tokenizer, cache: Cache, is_fast: bool) -> None:
+    def __init__(
+        self, request: Request, prompt: TokenPrompt, tokenizer: Tokenizer, cache: Cache, is_fast: bool
+    ) -> None:
         assert request.rules
         one_line = replace(request, alternatives=0, rules=replace(request.rules, waits_for_block=False))
         self._start = functools.partial(Suggesting, one_line, prompt, tokenizer, cache, is_fast)
@@ -95,9 +97,7 @@ class Alternatives:
             return None
         if not self._first:
             self._first = generation
-            self._forks = heapq.nlargest(
-                MOST_FORKS, (each for each in self._job.forks if each.probability > LEAST_FORK)
-            )
+            self._forks = heapq.nlargest(MAX_FORKS, (each for each in self._job.forks if each.probability > MIN_FORK))
         elif all(differ(generation.text, each.text) for each in (self._first, *self._others)):
             self._others.append(replace(generation, prompt=""))
         if self._forks and len(self._others) < self._wanted:

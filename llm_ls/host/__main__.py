@@ -13,14 +13,13 @@ from pathlib import Path
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.wire import claim_stdio
-from llm_ls.host.connections import Connection
-from llm_ls.host.life import Life
+from llm_ls.host.lifecycle import ClientConnection, HostLifecycle
 
 # Tokenizing recurses deeply, and some systems give a thread as little as 512 KB.
 MODEL_THREAD_STACK = 64 * 2**20
 
 
-def start(work: Callable[..., object], *arguments: object) -> None:
+def start_thread(work: Callable[..., object], *arguments: object) -> None:
     def run() -> None:
         try:
             work(*arguments)
@@ -31,44 +30,44 @@ def start(work: Callable[..., object], *arguments: object) -> None:
     threading.Thread(target=run, daemon=True).start()
 
 
-def attend(life: Life, client: socket.socket) -> None:
+def serve_client(lifecycle: HostLifecycle, client: socket.socket) -> None:
     def hang_up() -> None:
         with contextlib.suppress(OSError):
             client.shutdown(socket.SHUT_RDWR)
 
     with client:
-        life.attend(Connection(client.makefile("rb"), client.makefile("wb"), hang_up))
+        lifecycle.serve_client(ClientConnection(client.makefile("rb"), client.makefile("wb"), hang_up))
 
 
-def accept(life: Life, listener: socket.socket) -> None:
+def accept(lifecycle: HostLifecycle, listener: socket.socket) -> None:
     while True:
         with contextlib.suppress(ConnectionError):
-            start(attend, life, listener.accept()[0])
+            start_thread(serve_client, lifecycle, listener.accept()[0])
 
 
-def run_model(life: Life) -> None:
-    load = life.first_hello.get().load
+def run_model(lifecycle: HostLifecycle) -> None:
+    load = lifecycle.first_hello.get().load
     try:
         from llm_ls.host.serve import serve  # slow, and the clients are to be answered meanwhile
 
-        serve(life, load)
+        serve(lifecycle, load)
     except LlmLsError as error:
-        life.end(ModelStatus("failed", load.model, error=str(error)))
+        lifecycle.end(ModelStatus("failed", load.model, error=str(error)))
 
 
 def main() -> None:
     os.environ.setdefault("GGML_NO_BACKTRACE", "1")  # or an abort starts a debugger
-    life = Life(Path(sys.argv[1]) if sys.argv[1:] else None)
+    lifecycle = HostLifecycle(Path(sys.argv[1]) if sys.argv[1:] else None)
     # In a thread, since the signal may come while this one holds the lock.
-    signal.signal(signal.SIGTERM, lambda *_: start(life.end, ModelStatus(was_stopped=True)))
+    signal.signal(signal.SIGTERM, lambda *_: start_thread(lifecycle.end, ModelStatus(was_stopped=True)))
     if sys.argv[1:]:
-        start(accept, life, socket.socket(fileno=int(sys.argv[2])))
+        start_thread(accept, lifecycle, socket.socket(fileno=int(sys.argv[2])))
     else:
-        start(life.attend, Connection(*claim_stdio(), lambda: os._exit(0)))
+        start_thread(lifecycle.serve_client, ClientConnection(*claim_stdio(), lambda: os._exit(0)))
     usual = threading.stack_size(MODEL_THREAD_STACK)
-    start(run_model, life)
+    start_thread(run_model, lifecycle)
     threading.stack_size(usual)
-    life.wait_for_end()
+    lifecycle.wait_for_end()
 
 
 if __name__ == "__main__":

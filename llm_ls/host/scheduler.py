@@ -16,7 +16,7 @@ from llm_ls.engine.job import Job
 from llm_ls.tokens.window import Windows
 
 # Each piece wakes processes that take a core from the model. So a stream pauses, for a share of its age.
-PAUSE_SHARE, LONGEST_PAUSE = 1 / 16, 0.05
+PAUSE_SHARE, MAX_PAUSE_SECONDS = 1 / 16, 0.05
 # A change of client costs copying the cache.
 TOKENS_A_TURN = 16
 
@@ -82,7 +82,7 @@ class Scheduler:
         if task.job and task.request.stream and (generation or now >= task.next_send) and (piece := task.job.take()):
             client.send(Streamed(request_id, piece))
             task.first_sent = task.first_sent or now
-            task.next_send = now + min(LONGEST_PAUSE, (now - task.first_sent) * PAUSE_SHARE)
+            task.next_send = now + min(MAX_PAUSE_SECONDS, (now - task.first_sent) * PAUSE_SHARE)
         if generation:
             self.drop(client, request_id)
             client.send(Done(request_id, replace(generation, model_seconds=task.model_seconds)))
@@ -90,7 +90,7 @@ class Scheduler:
     def _advance(self, task: Task, seat: Seat) -> Generation | None:
         cache = self._engine.cache
         cache.user, before, evaluated = id(seat), cache.sequence.seconds, cache.sequence.evaluated
-        cache.sequence.abort_when(self._has_mail if task.request.priority >= Priority.AHEAD else None)
+        cache.sequence.abort_when(self._has_mail if task.request.priority >= Priority.PREFETCH else None)
         task.job = task.job or self._engine.start(task.request, seat.windows)
         generation = task.job.step()
         task.model_seconds += cache.sequence.seconds - before

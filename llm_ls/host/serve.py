@@ -8,16 +8,17 @@ from msgspec.structs import replace
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
-from llm_ls.core.wire import Cancel, Load, Submit
+from llm_ls.core.wire import Cancel, ModelSpec, Submit
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.native import find_gpus
-from llm_ls.host.life import Life
+from llm_ls.host.lifecycle import HostLifecycle
 from llm_ls.host.scheduler import Scheduler
 from llm_ls.machine.advice import unused_gpu
 from llm_ls.models.obtain import obtain, on_disk
+from llm_ls.models.sources import check_gguf
 
 
-def load_engine(load: Load, announce: Callable[[ModelStatus], None]) -> Engine:
+def load_engine(load: ModelSpec, announce: Callable[[ModelStatus], None]) -> Engine:
     status = ModelStatus("loading", load.model, host_pid=os.getpid())
 
     def report_download(name: str, fraction: float) -> None:
@@ -32,17 +33,18 @@ def load_engine(load: Load, announce: Callable[[ModelStatus], None]) -> Engine:
         raise LlmLsError(load.no_downloads)
     model = obtain(load.model, has_gpu, report_download)
     announce(status := replace(status, model=model.name, warnings=model.warnings))
+    check_gguf(model.path)
     engine = Engine(model.path, load)
     loaded, sizes = engine.loaded, engine.sizes
-    status = replace(status, device=loaded.device, gpu_layers=loaded.gpu_layers, gap_warning=engine.gap_warning)
+    status = replace(status, device=loaded.device, gpu_layers=loaded.gpu_layers, fim_warning=engine.fim_warning)
     status = replace(status, window_tokens=sizes.alone, file_tokens=sizes.files, family=engine.tokenizer.family.name)
     announce(replace(status, state="ready", warnings=(*model.warnings, *loaded.warnings)))
     return engine
 
 
-def serve(life: Life, load: Load) -> None:
-    inbox = life.inbox
-    scheduler = Scheduler(load_engine(load, life.announce), lambda: not inbox.empty())
+def serve(lifecycle: HostLifecycle, load: ModelSpec) -> None:
+    inbox = lifecycle.inbox
+    scheduler = Scheduler(load_engine(load, lifecycle.announce), lambda: not inbox.empty())
     while True:
         while scheduler.is_idle or not inbox.empty():
             match inbox.get():
@@ -52,7 +54,7 @@ def serve(life: Life, load: Load) -> None:
                     scheduler.drop(client, request_id)
                 case client, None:
                     scheduler.forget(client)
-        life.step_began = time.monotonic()
+        lifecycle.step_began = time.monotonic()
         scheduler.step()
-        life.note_work()
-        life.step_began = None
+        lifecycle.note_activity()
+        lifecycle.step_began = None

@@ -11,7 +11,7 @@ from pathlib import Path
 from llm_ls.core.errors import LlmLsError
 from llm_ls.installer.builds import VERSION, Build, builds_for
 from llm_ls.installer.tools import Pip, make_environment, program_in, run, say
-from llm_ls.machine.probes import SOURCE, Abilities, abilities_of, find_cards
+from llm_ls.machine.probes import SOURCE, BuildInfo, build_info_of, find_cards
 
 NO_BUILD = "Check the network, and install a C++ compiler (build-essential, Xcode's tools or Visual Studio's)."
 NO_GPU_BUILD = "Update its driver, or install the CUDA toolkit or the Vulkan SDK, and try again."
@@ -52,10 +52,10 @@ def runs(python: Path) -> bool:
     return False
 
 
-def working_build(python: Path) -> Abilities | None:
+def working_build(python: Path) -> BuildInfo | None:
     with contextlib.suppress(LlmLsError):
-        if (abilities := abilities_of(str(python))).version == VERSION:
-            return abilities
+        if (build_info := build_info_of(str(python))).version == VERSION:
+            return build_info
     return None
 
 
@@ -66,7 +66,7 @@ def first_that_works(builds: list[Build], trial: Pip, scratch: Path) -> Path | N
             say(f"Trying {build}")
             trial.replace(wheel)
             trial.install("--no-compile", wheel)
-            if abilities_of(str(trial.python)).gpus or not build.api:
+            if build_info_of(str(trial.python)).gpus or not build.api:
                 return wheel
             say("That build finds no GPU.")
         except LlmLsError as error:
@@ -128,7 +128,7 @@ def rebuild(unload: Callable[[], object]) -> None:
         if wheel := better_wheel(python, trial, scratch, insists_on_gpu=True):
             unload()
             Pip(trial.python, python).replace(wheel)
-    gpus, cards = abilities_of(sys.executable).gpus, find_cards()
+    gpus, cards = build_info_of(sys.executable).gpus, find_cards()
     if cards and not gpus:
         raise LlmLsError(f"No build of llama.cpp could use {cards[0].name}, so the CPU serves. {NO_GPU_BUILD}")
     say(f"llama.cpp runs on {', '.join(gpus) or 'the CPU'}.")

@@ -6,57 +6,57 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from llm_ls.core.config import read_config
-from llm_ls.core.settings import GUARDS, Layer, Settings, check_layer, combine
+from llm_ls.core.settings import PROTECTED_SETTINGS, Settings, SettingsLayer, check_layer, combine
 
 SECTION = "llm-ls"
-DOWNLOAD_GUARDS = {"model", "notebook.model", "remote.url"}
+DOWNLOAD_SETTINGS = {"model", "notebook.model", "remote.url"}
 
 
-class InForce(NamedTuple):
+class EffectiveSettings(NamedTuple):
     settings: Settings
     problems: list[str]
     no_downloads: str | None  # the reason, if there are to be none
 
 
-class LastGood:
+class LastGoodLayer:
     """One source of settings. Where it cannot be read, what it last said holds."""
 
     def __init__(self) -> None:
-        self._good: Layer | None = None
+        self._good: SettingsLayer | None = None
 
-    def mend(self, layer: Layer) -> Layer:
+    def repair(self, layer: SettingsLayer) -> SettingsLayer:
         if not (good := self._good) or not layer.unread:
             self._good = None if layer.unread else layer
             return layer
-        if layer.unread == GUARDS:
-            return Layer(good.values, [f"{layer.problems[0]} Until then, the last good settings hold."])
+        if layer.unread == PROTECTED_SETTINGS:
+            return SettingsLayer(good.values, [f"{layer.problems[0]} Until then, the last good settings hold."])
         # A bad exclude was an attempt to keep more out than before, so the old one is not enough.
         kept = {name: good.values[name] for name in layer.unread - {"exclude"} if good.values.get(name) is not None}
-        return Layer(layer.values | kept, layer.problems, layer.unread - kept.keys())
+        return SettingsLayer(layer.values | kept, layer.problems, layer.unread - kept.keys())
 
 
 class Configuration:
-    def __init__(self, flags: Layer, on_change: Callable[[InForce], None]) -> None:
+    def __init__(self, flags: SettingsLayer, on_change: Callable[[EffectiveSettings], None]) -> None:
         self._flags, self._on_change = flags, on_change
-        self.initial = self._changed = self.chosen = Layer()
-        self._file, self._editor = LastGood(), LastGood()
-        self._broken_file: Layer | None = None
+        self.initial = self._changed = self.chosen = SettingsLayer()
+        self._file, self._editor = LastGoodLayer(), LastGoodLayer()
+        self._broken_file: SettingsLayer | None = None
 
-    def _editor_layer(self) -> Layer:
+    def _editor_layer(self) -> SettingsLayer:
         """One layer, so that a null in a change clears what the editor set at the start."""
         initial, changed = self.initial, self._changed
         # A mistake in the first settings is gone once a change has given that setting again.
         old = [each for each in initial.problems if not any(f" setting {name} =" in each for name in changed.values)]
         unread = (initial.unread - changed.values.keys()) | changed.unread
-        return Layer(initial.values | changed.values, [*dict.fromkeys(old + changed.problems)], unread)
+        return SettingsLayer(initial.values | changed.values, [*dict.fromkeys(old + changed.problems)], unread)
 
-    def read(self) -> InForce:
+    def read(self) -> EffectiveSettings:
         file = read_config()
         self._broken_file = file if file.problems else None
         located = [f"{each} See line {file.lines[each]}." if each in file.lines else each for each in file.problems]
         layers = (
-            self._file.mend(replace(file, problems=located)),
-            self._editor.mend(self._editor_layer()),
+            self._file.repair(replace(file, problems=located)),
+            self._editor.repair(self._editor_layer()),
             self._flags,
             self.chosen,
         )
@@ -67,15 +67,15 @@ class Configuration:
             settings, limits = replace(settings, exclude=("*",)), ["no other file is read"]
         if "workAhead" in unread and all(layer.values.get("workAhead") is None for layer in layers):
             settings = replace(settings, work_ahead=False)
-        if unread & DOWNLOAD_GUARDS:
+        if unread & DOWNLOAD_SETTINGS:
             limits.append("nothing is downloaded")
         if limits:
             culprit = next(layer for layer in layers if layer.unread).problems[0]
             problems[problems.index(culprit)] = culprit = (
                 f"{culprit} Until the settings are correct, {' and '.join(limits)}."
             )
-            return InForce(settings, problems, culprit if unread & DOWNLOAD_GUARDS else None)
-        return InForce(settings, problems, None)
+            return EffectiveSettings(settings, problems, culprit if unread & DOWNLOAD_SETTINGS else None)
+        return EffectiveSettings(settings, problems, None)
 
     def apply(self) -> None:
         self._on_change(self.read())
@@ -86,10 +86,10 @@ class Configuration:
             self.apply()
 
     def change(self, settings: object) -> None:
-        self._changed, self.chosen = editor_layer(settings), Layer()
+        self._changed, self.chosen = editor_layer(settings), SettingsLayer()
         self.apply()
 
-    def choose(self, chosen: Layer) -> None:
+    def choose(self, chosen: SettingsLayer) -> None:
         """They outrank all the others, until the editor's settings change."""
         self.chosen = chosen
         self.apply()
@@ -100,7 +100,7 @@ class Configuration:
         return any(layer.values.get(name) not in (None, value) for layer in stronger for name, value in values.items())
 
 
-def editor_layer(settings: object) -> Layer:
+def editor_layer(settings: object) -> SettingsLayer:
     """Editors send our settings alone, or in a section with our name."""
     section = settings.get(SECTION, settings) if isinstance(settings, dict) else settings
     return check_layer(section, "the editor's settings")

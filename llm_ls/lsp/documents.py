@@ -1,4 +1,4 @@
-"""The client's open documents."""
+"""Keeps our copies of the editor's open documents and Jupyter cells up to date."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -12,10 +12,11 @@ from llm_ls.assist.context.gate import Workspace
 from llm_ls.assist.context.secrets import names_of
 from llm_ls.assist.document import Document
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.limits import MOST_DOCUMENT_CHARACTERS
+from llm_ls.core.limits import MAX_DOCUMENT_CHARACTERS
 
 RECENTLY_CLOSED = 4
-TOO_LARGE = f"This document is too large: the limit is {MOST_DOCUMENT_CHARACTERS:,} characters."
+TOO_LARGE = f"This document is too large: the limit is {MAX_DOCUMENT_CHARACTERS:,} characters."
+SYNC = types.NotebookDocumentSyncOptions([types.NotebookDocumentFilterWithNotebook("*")])
 
 
 class Documents:
@@ -56,7 +57,7 @@ class Documents:
     def open(self, item: types.TextDocumentItem, file_uri: str | None = None) -> None:
         """A cell's `file_uri` is its notebook's."""
         self.has_had_any = True
-        if len(item.text) > MOST_DOCUMENT_CHARACTERS:
+        if len(item.text) > MAX_DOCUMENT_CHARACTERS:
             self.give_up(item.uri)
             return
         document = self._open[item.uri] = Document(item.text, None, item.language_id, self.encoding)
@@ -77,7 +78,7 @@ class Documents:
                 document.replace(start, end, change.text)
             else:
                 document.replace_all(change.text)
-        if document.size > MOST_DOCUMENT_CHARACTERS:
+        if document.size > MAX_DOCUMENT_CHARACTERS:
             self.give_up(name.uri)
         self._tell(name.uri)
 
@@ -119,3 +120,40 @@ class Documents:
 def file_of(uri: str) -> Path:
     """Where it would be on this machine. A file of another scheme gets its path too, for the rules to match."""
     return Path(to_fs_path(uri) or unquote(urlsplit(uri).path))
+
+
+class Cells:
+    def __init__(self, documents: Documents) -> None:
+        self._documents = documents
+        self._orders: dict[str, list[str]] = {}
+
+    def did_open(self, params: types.DidOpenNotebookDocumentParams) -> None:
+        uri = params.notebook_document.uri
+        self._orders[uri] = [cell.document for cell in params.notebook_document.cells]
+        for item in params.cell_text_documents:
+            self._documents.open(item, uri)
+        self._link(uri)
+
+    def did_change(self, params: types.DidChangeNotebookDocumentParams) -> None:
+        uri, cells = params.notebook_document.uri, params.change.cells
+        if not cells or uri not in self._orders:
+            return
+        if structure := cells.structure:
+            start, new = structure.array.start, [cell.document for cell in structure.array.cells or ()]
+            self._orders[uri][start : start + structure.array.delete_count] = new
+            for name in structure.did_close or ():
+                self._documents.close(name.uri)
+            for item in structure.did_open or ():
+                self._documents.open(item, uri)
+            self._link(uri)
+        for content in cells.text_content or ():
+            self._documents.change(content.document, content.changes)
+
+    def did_close(self, params: types.DidCloseNotebookDocumentParams) -> None:
+        for uri in self._orders.pop(params.notebook_document.uri, ()):
+            self._documents.close(uri)
+
+    def _link(self, uri: str) -> None:
+        cells = list(filter(None, map(self._documents.get, self._orders[uri])))
+        for cell in cells:
+            cell.cells = cells

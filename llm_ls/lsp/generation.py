@@ -9,10 +9,10 @@ from pygls.lsp.server import LanguageServer
 
 from llm_ls.backends.backend import Backend
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.limits import MOST_PARTS
-from llm_ls.core.options import Options, WritingOptions
-from llm_ls.core.requests import Gap, Message, Part, Priority, Request, TemplateName, Text
-from llm_ls.core.results import Generation, Piece
+from llm_ls.core.limits import MAX_PARTS
+from llm_ls.core.options import Options, ProseOptions
+from llm_ls.core.requests import ChatMessage, FimPrompt, Part, Priority, Request, TemplateName, TextPrompt
+from llm_ls.core.results import Chunk, Generation
 from llm_ls.lsp.methods import add_own
 from llm_ls.lsp.models import Models
 
@@ -25,9 +25,9 @@ class InfillParams(Options, frozen=True, rename="camel", kw_only=True, forbid_un
     work_done_token: int | str | None = None  # clients may add one to any request
 
 
-class ContinueParams(WritingOptions, frozen=True, rename="camel", kw_only=True):
-    prompt: str | Annotated[tuple[Part, ...], Meta(max_length=MOST_PARTS)] | None = None
-    messages: Annotated[tuple[Message, ...], Meta(min_length=1, max_length=MOST_PARTS)] | None = None
+class ContinueParams(ProseOptions, frozen=True, rename="camel", kw_only=True):
+    prompt: str | Annotated[tuple[Part, ...], Meta(max_length=MAX_PARTS)] | None = None
+    messages: Annotated[tuple[ChatMessage, ...], Meta(min_length=1, max_length=MAX_PARTS)] | None = None
     template: TemplateName | None = None
     add_bos: bool | None = None
     add_space: bool | None = None
@@ -35,16 +35,18 @@ class ContinueParams(WritingOptions, frozen=True, rename="camel", kw_only=True):
     partial_result_token: int | str | None = None
     work_done_token: int | str | None = None
 
-    def text(self) -> Text:
+    def text(self) -> TextPrompt:
         if (self.prompt is None) == (self.messages is None):
             raise BadRequestError("give either prompt or messages")
         if isinstance(self.prompt, tuple):
             # A list is exact: it gets nothing that was not asked for.
             if any(isinstance(part, int) and not 0 <= part < 2**31 for part in self.prompt):
                 raise BadRequestError("prompt holds a number that is no token id")
-            return Text(self.prompt, add_bos=bool(self.add_bos), add_space=bool(self.add_space), pinned=self.pinned)
+            return TextPrompt(
+                self.prompt, add_bos=bool(self.add_bos), add_space=bool(self.add_space), pinned=self.pinned
+            )
         parts = () if self.prompt is None else (self.prompt,)
-        return Text(parts, self.messages or (), self.template, self.add_bos, self.add_space, self.pinned)
+        return TextPrompt(parts, self.messages or (), self.template, self.add_bos, self.add_space, self.pinned)
 
 
 def options_of(params: Options) -> Options:
@@ -62,7 +64,7 @@ class GenerationMethods:
         options = options_of(params)
         if options.stop is None:
             options = msgspec.structs.replace(options, stop=self._models.settings.stop_for())
-        gap = Gap(params.prefix, params.suffix, params.path)
+        gap = FimPrompt(params.prefix, params.suffix, params.path)
         return await self._generate(self._models.code(), gap, options, params.partial_result_token)
 
     async def _continue(self, params: ContinueParams) -> Generation:
@@ -75,9 +77,9 @@ class GenerationMethods:
         return {"ids": listing.ids, "truncated": listing.truncated}
 
     async def _generate(
-        self, backend: Backend, source: Gap | Text, options: Options, token: int | str | None
+        self, backend: Backend, source: FimPrompt | TextPrompt, options: Options, token: int | str | None
     ) -> Generation:
-        def send(piece: Piece) -> None:
+        def send(piece: Chunk) -> None:
             assert token is not None
             self._server.progress(types.ProgressParams(token, piece))
 

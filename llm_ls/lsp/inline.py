@@ -13,13 +13,12 @@ from llm_ls.assist.asking import Surroundings
 from llm_ls.assist.document import Document, Point
 from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.inline import Suggester, Suggestions
-from llm_ls.assist.latest import Latest
+from llm_ls.assist.latest import LatestOnly
 from llm_ls.assist.switch import why_off
 from llm_ls.lsp.documents import Documents
-from llm_ls.lsp.methods import add_own, add_standard, has_opted_in
+from llm_ls.lsp.methods import AtPosition, add_own, add_standard, has_opted_in, range_of
 from llm_ls.lsp.models import Models
-from llm_ls.lsp.places import AtPosition, range_of
-from llm_ls.lsp.reporter import Reporter
+from llm_ls.lsp.status import StatusReporter
 
 RICH_ITEMS, ACCEPTED = "llmLsRichItems", "llm-ls.accepted"
 
@@ -29,7 +28,7 @@ class AtUnfinished(AtPosition, frozen=True):
 
 
 class InlineMethods:
-    def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: Reporter) -> None:
+    def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: StatusReporter) -> None:
         self._documents, self._models, self._reporter = documents, models, reporter
         self._server = server
         self._surroundings = Surroundings(
@@ -41,7 +40,7 @@ class InlineMethods:
             reporter.context_checked,
         )
         self._suggester = Suggester(self._surroundings, models.settings)
-        self._latest = Latest()
+        self._latest = LatestOnly()
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
         add_own(server, "llm/finishItem", AtUnfinished, self._finish)
         add_own(server, "llm/lastPrompt", dict, self._last_prompt)
@@ -130,12 +129,12 @@ class InlineMethods:
             item.command = types.Command("Accepted", ACCEPTED, arguments=[details])
         return item
 
-    async def suggest_for_menu(self, latest: Latest, document: Document, cursor: Point) -> list[Suggestion]:
+    async def suggest_for_menu(self, latest: LatestOnly, document: Document, cursor: Point) -> list[Suggestion]:
         # Editors call a menu that typing opened "invoked" too, so every request counts as automatic.
         found = await self._run(latest, self._suggester.suggest(document, cursor, invoked=False))
         return [plain for each in found if (plain := each.plain(document.after(cursor, each.replaces + 1))).text]
 
-    async def _run(self, latest: Latest, work: Coroutine[Any, Any, Suggestions]) -> tuple[Suggestion, ...]:
+    async def _run(self, latest: LatestOnly, work: Coroutine[Any, Any, Suggestions]) -> tuple[Suggestion, ...]:
         began = time.perf_counter()
         if not (suggestions := await latest.run(work)):
             return ()

@@ -1,17 +1,53 @@
-"""Registers handlers with pygls. Those of our own methods get checked parameters, and may raise LlmLsError."""
+"""Registers handlers with pygls, and checks the parameters of our own methods."""
 
 import functools
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from lsprotocol import types
+from msgspec import Meta, Struct
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
+from llm_ls.assist.document import Document, Point
 from llm_ls.core.errors import BadRequestError, LlmLsError
 
+Count = Annotated[int, Meta(ge=0)]
 Params = TypeVar("Params")
+
+
+class Position(Struct, frozen=True):
+    line: Count
+    character: Count
+
+    def point(self, document: Document) -> Point:
+        return document.point(self.line, self.character)
+
+
+class Range(Struct, frozen=True):
+    start: Position
+    end: Position
+
+
+class DocumentId(Struct, frozen=True):
+    uri: str
+
+
+class InDocument(Struct, frozen=True, rename="camel"):
+    text_document: DocumentId
+
+
+class AtPosition(InDocument, frozen=True):
+    position: Position
+
+
+class InRange(InDocument, frozen=True):
+    range: Range
+
+
+def range_of(document: Document, start: Point, end: Point) -> types.Range:
+    return types.Range(*(types.Position(point.line, document.character(point)) for point in (start, end)))
 
 
 def has_opted_in(server: LanguageServer, capability: str) -> bool:

@@ -9,17 +9,17 @@ from llm_ls.backends.backend import Backend
 from llm_ls.backends.slot import Slot
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import Options
-from llm_ls.core.requests import Priority, Request, Text
+from llm_ls.core.requests import Priority, Request, TextPrompt
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.settings import Settings
-from llm_ls.core.wire import Load
-from llm_ls.models.loads import code_load, lacks_prose_model, notebook_load, stamp_of
+from llm_ls.core.wire import ModelSpec
+from llm_ls.models.loads import code_load, lacks_prose_model, notebook_load, weights_version
 from llm_ls.models.sources import PROSE_DEFAULT, SIZES, locate, size_text
 
 
 async def until_loaded(backend: Backend) -> None:
     """Raises LlmLsError if the model does not load."""
-    await backend.generate(Request(Text(), Options(), Priority.GENERATION, wants="ids"))
+    await backend.generate(Request(TextPrompt(), Options(), Priority.GENERATION, wants="ids"))
 
 
 def blame_notebook(message: str) -> str:
@@ -31,7 +31,7 @@ def blame_notebook(message: str) -> str:
 class Models:
     def __init__(self, on_code: Callable[[ModelStatus], None], on_notebook: Callable[[ModelStatus], None]) -> None:
         self.settings = Settings()
-        self._first, self._second = Slot(on_code, stamp_of), Slot(on_notebook, stamp_of, blame_notebook)
+        self._first, self._second = Slot(on_code, weights_version), Slot(on_notebook, weights_version, blame_notebook)
         self._has_offered, self._fetches = False, 0
         self._no_downloads: str | None = None
 
@@ -51,7 +51,7 @@ class Models:
             return [blame_notebook(str(error))]
         return []
 
-    def _guarded(self, load: Load | None) -> Load | None:
+    def _guarded(self, load: ModelSpec | None) -> ModelSpec | None:
         return load and replace(load, no_downloads=self._no_downloads)
 
     def code(self) -> Backend:

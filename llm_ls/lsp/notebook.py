@@ -8,16 +8,15 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.document import Document
-from llm_ls.assist.notebook.view import label, offset_of, point_of, tints
-from llm_ls.assist.notebook.writer import Writer, alternatives_of
+from llm_ls.assist.notebook.next_words import next_words
+from llm_ls.assist.notebook.session import NotebookSession, alternatives_of
+from llm_ls.assist.notebook.view import highlights, label, offset_of, point_of
 from llm_ls.assist.switch import why_not_unasked
-from llm_ls.assist.words import next_words
 from llm_ls.core.errors import BadRequestError
 from llm_ls.core.languages import PROSE
 from llm_ls.lsp.documents import Documents
-from llm_ls.lsp.methods import add_own
+from llm_ls.lsp.methods import AtPosition, Count, InDocument, InRange, Position, add_own, range_of
 from llm_ls.lsp.models import Models
-from llm_ls.lsp.places import AtPosition, Count, InDocument, InRange, Position, range_of
 
 # An editor that redrew for every token would take a core from the model.
 REDRAW_SECONDS = 0.04
@@ -54,7 +53,7 @@ def parse_options(options: dict[str, Any] | str) -> dict[str, Any]:
 class NotebookMethods:
     def __init__(self, server: LanguageServer, documents: Documents, models: Models) -> None:
         self._server, self._documents, self._models = server, documents, models
-        self._writers: dict[str, Writer] = {}
+        self._sessions: dict[str, NotebookSession] = {}
         self._to_redraw: set[str] = set()
         documents.watchers.append(self._follow)
         add_own(server, "llm/nextWords", AtPosition, self._next_words)
@@ -69,23 +68,23 @@ class NotebookMethods:
         add_own(server, "llm/notebook/fetch", dict, self._fetch)
 
     def _follow(self, uri: str, document: Document | None) -> None:
-        if (writer := self._writers.get(uri)) and document:
-            writer.update(document.text())
-        elif writer:
-            self._writers.pop(uri).stop()
+        if (session := self._sessions.get(uri)) and document:
+            session.update(document.text())
+        elif session:
+            self._sessions.pop(uri).stop()
 
-    def _open(self, params: InDocument) -> tuple[Document, Writer]:
+    def _open(self, params: InDocument) -> tuple[Document, NotebookSession]:
         document = self._documents.require(uri := params.text_document.uri)
-        if uri not in self._writers:
+        if uri not in self._sessions:
             models = self._models
-            self._writers[uri] = Writer(
+            self._sessions[uri] = NotebookSession(
                 document.text(), models.notebook, lambda: models.settings.notebook_options, lambda: self._redraw(uri)
             )
-        return document, self._writers[uri]
+        return document, self._sessions[uri]
 
-    def _at(self, params: InDocument, *positions: Position) -> tuple[Writer, list[int]]:
-        document, writer = self._open(params)
-        return writer, sorted(offset_of(writer.page.text, position.point(document)) for position in positions)
+    def _at(self, params: InDocument, *positions: Position) -> tuple[NotebookSession, list[int]]:
+        document, session = self._open(params)
+        return session, sorted(offset_of(session.annotated.text, position.point(document)) for position in positions)
 
     def _redraw(self, uri: str) -> None:
         def send() -> None:
@@ -110,43 +109,47 @@ class NotebookMethods:
         }
 
     async def _run(self, params: RunParams) -> object:
-        writer, (start, end) = self._at(params, params.range.start, params.range.end)
-        writer.set_options(parse_options(params.options))
-        message = await writer.write(start, end)
+        session, (start, end) = self._at(params, params.range.start, params.range.end)
+        session.set_options(parse_options(params.options))
+        message = await session.write(start, end)
         return {"message": message, **({"offer": offer} if (offer := self._models.take_offer()) else {})}
 
     async def _retry(self, params: RetryParams) -> object:
-        writer, (offset,) = self._at(params, params.position)
-        writer.set_options(parse_options(params.options))
-        return {"message": await writer.retry(offset)}
+        session, (offset,) = self._at(params, params.position)
+        session.set_options(parse_options(params.options))
+        return {"message": await session.retry(offset)}
 
     async def _cycle(self, params: CycleParams) -> object:
-        writer, (offset,) = self._at(params, params.position)
-        return {"message": writer.cycle(offset, params.step)}
+        session, (offset,) = self._at(params, params.position)
+        return {"message": session.cycle(offset, params.step)}
 
     async def _choose(self, params: ChooseParams) -> object:
-        writer, (offset,) = self._at(params, params.position)
-        writer.set_options({})
-        return {"message": await writer.choose(offset, params.id)}
+        session, (offset,) = self._at(params, params.position)
+        session.set_options({})
+        return {"message": await session.choose(offset, params.id)}
 
     async def _score(self, params: InRange) -> object:
-        writer, (start, end) = self._at(params, params.range.start, params.range.end)
-        return {"message": await (writer.score(start, end) if start < end else writer.score(0, len(writer.page.text)))}
+        session, (start, end) = self._at(params, params.range.start, params.range.end)
+        return {
+            "message": await (
+                session.score(start, end) if start < end else session.score(0, len(session.annotated.text))
+            )
+        }
 
     async def _pin(self, params: InRange) -> object:
-        writer, (start, end) = self._at(params, params.range.start, params.range.end)
-        return {"message": writer.pin(start, end)}
+        session, (start, end) = self._at(params, params.range.start, params.range.end)
+        return {"message": session.pin(start, end)}
 
     async def _fetch(self, _params: object) -> object:
         return {"message": await self._models.fetch_prose_model()}
 
     def _range(self, params: InDocument, start: int, end: int) -> types.Range:
-        document, writer = self._open(params)
-        return range_of(document, point_of(writer.page.text, start), point_of(writer.page.text, end))
+        document, session = self._open(params)
+        return range_of(document, point_of(session.annotated.text, start), point_of(session.annotated.text, end))
 
     async def _token(self, params: AtPosition) -> object:
-        writer, (offset,) = self._at(params, params.position)
-        if not (mark := writer.mark_at(offset)):
+        session, (offset,) = self._at(params, params.position)
+        if not (mark := session.mark_at(offset)):
             return None
         return {
             "range": self._range(params, mark.start, mark.end),
@@ -159,11 +162,13 @@ class NotebookMethods:
         }
 
     async def _view(self, params: ViewParams) -> object:
-        document, writer = self._open(params)
+        document, session = self._open(params)
         view: dict[str, object] = {"version": document.version}
-        if offer := writer.page.offer():
-            span = self._range(params, offer.start, offer.end)
-            text = offer.text.replace("\n", document.line_ending(span.start.line))
-            view["edit"] = {"range": span, "newText": text, "joinsUndo": offer.joins_undo}
+        if edit := session.annotated.pending_edit():
+            span = self._range(params, edit.start, edit.end)
+            text = edit.text.replace("\n", document.line_ending(span.start.line))
+            view["edit"] = {"range": span, "newText": text, "joinsUndo": edit.joins_undo}
         first, last = document.point(params.first_line, 0), document.point(params.last_line + 1, 0)
-        return view | {"marks": [[*tint] for tint in tints(writer.page, first, last, offer, document.units)]}
+        return view | {
+            "marks": [[*highlight] for highlight in highlights(session.annotated, first, last, edit, document.units)]
+        }

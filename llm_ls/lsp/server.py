@@ -1,36 +1,41 @@
-"""The language server: its start, and the parts that answer its methods."""
+"""The language server: it sets up the parts that answer each method, and runs until the editor goes."""
 
 import asyncio
 import contextlib
+import logging
+import os
 import sys
 import traceback
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
+import psutil
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
+from pygls.io_ import StdoutWriter
 from pygls.lsp.server import LanguageServer
 
 from llm_ls import __version__
 from llm_ls.assist.document import Document
 from llm_ls.assist.switch import why_off
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import Layer
-from llm_ls.lsp.cells import SYNC, Cells
-from llm_ls.lsp.choosing import ChoosingMethods
-from llm_ls.lsp.configuration import Configuration, InForce, editor_layer
-from llm_ls.lsp.documents import Documents
+from llm_ls.core.settings import SettingsLayer
+from llm_ls.core.wire import claim_stdio
+from llm_ls.lsp.completion_menu import CompletionMenu
+from llm_ls.lsp.configuration import Configuration, EffectiveSettings, editor_layer
+from llm_ls.lsp.documents import SYNC, Cells, Documents
 from llm_ls.lsp.generation import GenerationMethods
 from llm_ls.lsp.inline import InlineMethods
-from llm_ls.lsp.menu import Menu
 from llm_ls.lsp.methods import add_standard, has_opted_in
+from llm_ls.lsp.model_menu import ModelMenuMethods
 from llm_ls.lsp.models import Models
 from llm_ls.lsp.notebook import NotebookMethods
-from llm_ls.lsp.protocol import Protocol
-from llm_ls.lsp.reporter import STATUS, Reporter
+from llm_ls.lsp.status import STATUS, StatusReporter
+from llm_ls.lsp.transport import Protocol
 
 NAME = "llm-ls"
 POLLS_TO_LOAD = 3
+WATCH_SECONDS = 1
 
 
 class SwitchParams(msgspec.Struct, frozen=True):
@@ -41,17 +46,17 @@ class SwitchParams(msgspec.Struct, frozen=True):
 class Server(LanguageServer):
     protocol: Protocol
 
-    def __init__(self, flags: Layer) -> None:
+    def __init__(self, flags: SettingsLayer) -> None:
         super().__init__(NAME, __version__, protocol_cls=Protocol, notebook_document_sync=SYNC)
         self.should_exit = asyncio.Event()
         self.was_initialized = asyncio.Event()
         self._configuration = Configuration(flags, self._apply)
         self.documents = Documents()
-        self._reporter = Reporter(self, lambda: self.models.has_one_for_both)
+        self._reporter = StatusReporter(self, lambda: self.models.has_one_for_both)
         self.models = Models(self._reporter.code_model_changed, self._reporter.notebook_model_changed)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
-        self._menu = Menu(self, self.documents, self._inline.suggest_for_menu)
-        ChoosingMethods(self, self.models, self._configuration)
+        self._menu = CompletionMenu(self, self.documents, self._inline.suggest_for_menu)
+        ModelMenuMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)
         NotebookMethods(self, self.documents, self.models)
 
@@ -124,11 +129,42 @@ class Server(LanguageServer):
         self.was_initialized.set()
         asyncio.get_running_loop().call_soon(self._configuration.apply)  # nothing may be sent before the reply
 
-    def _apply(self, in_force: InForce) -> None:
-        old, settings = self.models.settings, in_force.settings
-        problems = [*in_force.problems, *self._menu.switch(settings.completion_menu)]
+    def _apply(self, effective: EffectiveSettings) -> None:
+        old, settings = self.models.settings, effective.settings
+        problems = [*effective.problems, *self._menu.switch(settings.completion_menu)]
         self._reporter.settings_checked(problems)  # before any status that the new settings cause
-        problems += self.models.configure(settings, in_force.no_downloads, may_load=not self._is_all_off)
+        problems += self.models.configure(settings, effective.no_downloads, may_load=not self._is_all_off)
         self._reporter.settings_checked(problems)
         if settings != old:
             self._inline.settings_changed()
+
+
+async def editor_death(server: Server) -> None:
+    """Another process may have inherited the editor's end of our input, and keep it open."""
+    await server.was_initialized.wait()
+    # Over ssh, processId is a process on another machine, so only an ancestor of ours counts.
+    ancestors = psutil.Process().parents()
+    editor = next((process for process in ancestors if process.pid == server.process_id), None)
+    if not (watched := editor or next(iter(ancestors), None)):
+        await asyncio.Future()
+        return
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
+            await asyncio.sleep(WATCH_SECONDS)
+
+
+async def serve_stdio(flags: SettingsLayer) -> NoReturn:
+    """Serves standard input and output until the editor exits, closes them, or dies."""
+    reader, writer = claim_stdio()
+    logging.getLogger("pygls").setLevel(logging.CRITICAL + 1)  # its errors quote whole messages
+    server = Server(flags)
+    server.protocol.set_writer(StdoutWriter(writer))
+    endings = (
+        server.protocol.listen(reader, server.documents.give_up),
+        server.should_exit.wait(),
+        editor_death(server),
+    )
+    await asyncio.wait(map(asyncio.create_task, endings), return_when=asyncio.FIRST_COMPLETED)
+    await server.models.close()
+    # Returning normally would cancel the open requests, and send answers to an editor that has gone.
+    os._exit(int(server.should_exit.is_set() and not server.protocol.was_shut_down))

@@ -9,7 +9,7 @@ import sys
 import sysconfig
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.machine.probes import Abilities, abilities_of, find_cards
+from llm_ls.machine.probes import BuildInfo, build_info_of, find_cards
 
 
 def own_script() -> str | None:
@@ -33,9 +33,9 @@ def broken_build(cause: object) -> str:
     return f"llama.cpp does not load: {str(cause).rstrip('.')}. Run `{own_command('rebuild')}`."
 
 
-def own_abilities() -> Abilities:
+def own_build_info() -> BuildInfo:
     try:
-        return abilities_of(sys.executable)
+        return build_info_of(sys.executable)
     except LlmLsError as error:
         raise LlmLsError(broken_build(error)) from None
 
@@ -43,7 +43,7 @@ def own_abilities() -> Abilities:
 def gpu_room(gpu_layers: int | None) -> int:
     """The bytes of weights that could go on a GPU."""
     with contextlib.suppress(LlmLsError):
-        return 0 if gpu_layers == 0 else own_abilities().gpu_bytes
+        return 0 if gpu_layers == 0 else own_build_info().gpu_bytes
     return 0
 
 

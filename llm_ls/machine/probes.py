@@ -29,7 +29,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Abilities:
+class BuildInfo:
     version: str  # llama-cpp-python's
     backends: list[str]
     gpus: list[str]
@@ -78,9 +78,9 @@ def find_cards() -> list[Card]:
     return [*nvidia_cards(), *(Card(name, "Vulkan") for name in names)]
 
 
-def abilities_of(python: str) -> Abilities:
+def build_info_of(python: str) -> BuildInfo:
     result = run(module_in(python, "llm_ls.engine", needs="llama_cpp"), PATIENCE_SECONDS)
     if result.returncode or not result.stdout:
         cause = result.stderr.strip().rpartition("\n")[2] or f"it ended with status {result.returncode}"
         raise LlmLsError(cause.rpartition("Error: ")[2].rstrip("."))
-    return Abilities(**json.loads(result.stdout.splitlines()[-1]))
+    return BuildInfo(**json.loads(result.stdout.splitlines()[-1]))

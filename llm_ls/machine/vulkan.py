@@ -4,7 +4,7 @@ import ctypes
 import sys
 
 LOADER = "vulkan-1.dll" if sys.platform == "win32" else "libvulkan.so.1"
-INSTANCE_CREATE_INFO, DISCRETE_GPU, MOST_DEVICES = 1, 2, 16
+INSTANCE_CREATE_INFO, DISCRETE_GPU, MAX_DEVICES = 1, 2, 16
 
 
 class Properties(ctypes.Structure):
@@ -23,7 +23,7 @@ def devices() -> list[Properties]:
     create_info = (ctypes.c_uint64 * 8)(INSTANCE_CREATE_INFO)  # its other fields are zero
     if vulkan.vkCreateInstance(create_info, None, ctypes.byref(instance)):
         return []
-    count, handles = ctypes.c_uint32(MOST_DEVICES), (ctypes.c_void_p * MOST_DEVICES)()
+    count, handles = ctypes.c_uint32(MAX_DEVICES), (ctypes.c_void_p * MAX_DEVICES)()
     vulkan.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), handles)
     found = {handle: Properties() for handle in handles if handle}
     for handle, properties in found.items():

@@ -14,8 +14,7 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import claim_stdio, frame
-from llm_ls.models import granite, tiny
-from llm_ls.models.convert import build
+from llm_ls.models.convert import GRANITE_CHECKPOINT, TINY_CHECKPOINT, build, write_granite, write_tiny
 from llm_ls.models.hub import download_model
 from llm_ls.models.sources import GRANITE, TINY, built_path, hub_model, model_folder
 
@@ -48,9 +47,9 @@ def main(name: str) -> None:
         if hub := hub_model(name):
             download_model(hub, send)
         elif name == GRANITE:
-            build(granite.CHECKPOINT, granite.write_model, built_path(name), send)
+            build(GRANITE_CHECKPOINT, write_granite, built_path(name), send)
         else:
-            build(tiny.CHECKPOINT, functools.partial(tiny.write_model, for_code=name == TINY), built_path(name), send)
+            build(TINY_CHECKPOINT, functools.partial(write_tiny, for_code=name == TINY), built_path(name), send)
     except LlmLsError as error:
         send(str(error))
     except (OSError, ValueError, httpx2.HTTPError) as error:

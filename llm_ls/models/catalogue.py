@@ -28,7 +28,7 @@ from llm_ls.models.sources import (
 NOTES = {TINY: "weak, for tests", TINY_CHAT: "weak, for tests", PROSE_DEFAULT: "for prose"}
 MEMORY_SHARE = 0.6  # the rest is for the cache, the editor and everything else
 # A CPU reads all the weights for each token.
-MOST_BYTES_FOR_A_CPU = 2 * 10**9
+MAX_BYTES_FOR_A_CPU = 2 * 10**9
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def fit(size: int, gpu_bytes: int) -> str:
         return "too large for this machine"
     if gpu_bytes:
         return "slow: only partly on the GPU"
-    return "fits, but slow on a CPU" if size > MOST_BYTES_FOR_A_CPU else "fits"
+    return "fits, but slow on a CPU" if size > MAX_BYTES_FOR_A_CPU else "fits"
 
 
 def downloaded_names() -> Iterator[str]:

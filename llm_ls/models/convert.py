@@ -1,4 +1,8 @@
-"""Converts a checkpoint on the hub to a Q8_0 GGUF file, for the presets that are built on this machine."""
+"""Converts checkpoints on the hub to Q8_0 GGUF files, for the presets that are built on this machine.
+
+`granite-4.0-350m` comes from IBM's original weights. `tiny` is SmolLM2-135M-Instruct with our fill-in-the-middle
+adapter, and `tiny-chat` is the same without the adapter. All these weights are under Apache-2.0.
+"""
 
 import json
 import shutil
@@ -16,15 +20,37 @@ from llm_ls.models.hub import OnProgress, download
 
 WEIGHTS = "model.safetensors"
 Tensor = NDArray[np.float32]
+ADAPTER = Path(__file__).with_name("adapter.safetensors")
+# Unused control tokens of the base vocabulary, renamed; in the order of the adapter's "markers" rows.
+TINY_MARKERS = {3: "<|repo_name|>", 5: "<|file_sep|>", 8: "<|fim_prefix|>", 9: "<|fim_suffix|>", 10: "<|fim_middle|>"}
+# The adapter has one low-rank pair for each group of matrices that read the same input.
+ADAPTER_GROUPS = {
+    "qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
+    "out": ["self_attn.o_proj"],
+    "gate_up": ["mlp.gate_proj", "mlp.up_proj"],
+    "down": ["mlp.down_proj"],
+}
 
 
-class Checkpoint(NamedTuple):
+class HubCheckpoint(NamedTuple):
     repo: str
     revision: str
     small_files: tuple[str, ...]
 
 
-def build(checkpoint: Checkpoint, write: Callable[[Path, Path], None], target: Path, report: OnProgress) -> None:
+GRANITE_CHECKPOINT = HubCheckpoint(
+    "ibm-granite/granite-4.0-350m",
+    "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",
+    ("config.json", "tokenizer.json", "chat_template.jinja"),
+)
+TINY_CHECKPOINT = HubCheckpoint(
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "12fd25f77366fa6b3b4b768ec3050bf629380bac",  # the weights that the adapter was trained on
+    ("config.json", "tokenizer.json", "tokenizer_config.json"),
+)
+
+
+def build(checkpoint: HubCheckpoint, write: Callable[[Path, Path], None], target: Path, report: OnProgress) -> None:
     """Downloads the checkpoint, calls `write` with its folder and the file to make, and deletes the download."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{target}.lock"):
@@ -102,3 +128,55 @@ def finish_file(writer: gguf.GGUFWriter, config: Mapping[str, Any], tensors: Ite
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def granite_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
+    """Granite keeps a layer's gate and up matrices in one tensor, and llama.cpp wants two."""
+    for name, weight in read_tensors(path):
+        if "input_linear" in name:
+            for part, half in zip(("gate", "up"), np.split(weight, 2), strict=True):
+                yield name.replace("shared_mlp.input_linear", f"mlp.{part}_proj"), half
+        else:
+            yield name.replace("shared_mlp.output_linear", "mlp.down_proj"), weight
+
+
+def write_granite(base: Path, target: Path) -> None:
+    config = read_json(base / "config.json")
+    config["intermediate_size"] = config["shared_intermediate_size"]
+    # The checkpoint calls itself a hybrid, but every layer is attention, so it is llama.cpp's plain Granite.
+    writer = start_file(target, "granite", "Granite 4.0 350m", config)
+    writer.add_attention_scale(config["attention_multiplier"])
+    writer.add_embedding_scale(config["embedding_multiplier"])
+    writer.add_residual_scale(config["residual_multiplier"])
+    writer.add_logit_scale(config["logits_scaling"])
+    add_bpe(writer, "dbrx", read_json(base / "tokenizer.json"), {})
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_chat_template((base / "chat_template.jinja").read_text(encoding="utf-8"))
+    finish_file(writer, config, granite_tensors(base / WEIGHTS))
+
+
+def merge_adapter(weights: dict[str, Tensor], adapter: dict[str, Tensor], layers: int) -> None:
+    weights["model.embed_tokens.weight"][list(TINY_MARKERS)] = adapter["markers"]
+    for layer in range(layers):
+        for group, parts in ADAPTER_GROUPS.items():
+            delta = adapter[f"{layer}.{group}.b"] @ adapter[f"{layer}.{group}.a"]
+            for part in parts:
+                weight = weights[f"model.layers.{layer}.{part}.weight"]
+                weight += delta[: len(weight)]
+                delta = delta[len(weight) :]
+
+
+def write_tiny(base: Path, target: Path, for_code: bool) -> None:
+    config, weights = read_json(base / "config.json"), dict(read_tensors(base / WEIGHTS))
+    writer = start_file(target, "llama", "SmolLM2-135M-FIM" if for_code else "SmolLM2-135M-Instruct", config)
+    if for_code:
+        merge_adapter(weights, dict(read_tensors(ADAPTER)), config["num_hidden_layers"])
+    else:
+        writer.add_chat_template(read_json(base / "tokenizer_config.json")["chat_template"])
+    # Token 4 is renamed too, since its old name would be taken for a second repository marker.
+    names = TINY_MARKERS | {4: "<|fim_pad|>"} if for_code else {}
+    add_bpe(writer, "smollm", read_json(base / "tokenizer.json"), names)
+    writer.add_bos_token_id(0)
+    writer.add_eos_token_id(0)
+    finish_file(writer, config, weights.items())

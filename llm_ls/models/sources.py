@@ -100,3 +100,13 @@ def parts_of(file: str) -> list[str]:
     if not (first := FIRST_PART.search(file)):
         return [file]
     return [f"{file[: first.start()]}-{part:05}-of-{first[1]}.gguf" for part in range(1, int(first[1]) + 1)]
+
+
+def check_gguf(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise LlmLsError(f"Cannot read the model {path}: {error.strerror}. Set model to a GGUF file.") from None
+    if magic != b"GGUF":
+        raise LlmLsError(f"{path} is not a GGUF file. Set model to a GGUF file, or to a preset (see `llm-ls models`).")

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 from urllib.parse import quote
 
 from llm_ls.core.languages import language_of
-from llm_ls.core.sequences import common_start
+from llm_ls.core.text import common_prefix_length
 from llm_ls.replay.lsp_client import LspClient
 
 ROOT_URI = "file:///project"  # no such folder, so the server reads no file
@@ -83,8 +83,8 @@ class Editor:
     def edit(self, text: str) -> None:
         if text == self.text:
             return
-        start = common_start(self.text, text)
-        tail = common_start(self.text[start:][::-1], text[start:][::-1])
+        start = common_prefix_length(self.text, text)
+        tail = common_prefix_length(self.text[start:][::-1], text[start:][::-1])
         span = {"start": position(self.text, start), "end": position(self.text, len(self.text) - tail)}
         change = {"range": span, "text": text[start : len(text) - tail]}
         self.text, self.version = text, self.version + 1

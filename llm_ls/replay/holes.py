@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.syntax import indent_of
+from llm_ls.core.text import indent_of
 
-HOLE_LINES, MOST_BLOCK_LINES = 4, 6
+HOLE_LINES, MAX_BLOCK_LINES = 4, 6
 # A long file's holes have at least this many lines around them, to fill any completer's window.
 ABOVE, BELOW = 120, 70
 ARGUMENT = re.compile(r"\w\(([\w.]{3,})(?=, )")
@@ -37,7 +37,7 @@ def plain_lines(lines: Sequence[str], is_code: Sequence[bool], at: int) -> tuple
 def bracketed_block(lines: Sequence[str], is_code: Sequence[bool], at: int) -> tuple[str, int] | None:
     if not lines[at].endswith(("{", "(", "[")):
         return None
-    below = range(at + 2, min(len(lines), at + MOST_BLOCK_LINES))
+    below = range(at + 2, min(len(lines), at + MAX_BLOCK_LINES))
     end = next((line for line in below if indent_of(lines[line]) <= indent_of(lines[at])), None)
     fits = end and all(is_code[at : end + 1]) and lines[end].strip()[0] in ")]}"
     return ("\n".join(lines[at : end + 1]), 0) if end and fits else None

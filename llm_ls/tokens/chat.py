@@ -10,7 +10,7 @@ from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.requests import Message, TemplateName
+from llm_ls.core.requests import ChatMessage, TemplateName
 from llm_ls.tokens.tokenizer import Tokenizer
 
 TEMPLATES: dict[TemplateName, str] = {
@@ -33,7 +33,7 @@ TEMPLATES: dict[TemplateName, str] = {
 FIRST_SURROGATE = 0xD800
 
 
-def chat_parts(tokenizer: Tokenizer, messages: Sequence[Message], name: TemplateName | None) -> list[str | int]:
+def chat_parts(tokenizer: Tokenizer, messages: Sequence[ChatMessage], name: TemplateName | None) -> list[str | int]:
     """A last message from the assistant is left open, for the model to go on with."""
     template = TEMPLATES[name] if name else tokenizer.vocabulary.chat_template
     if not template:

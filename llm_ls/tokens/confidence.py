@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from llm_ls.core.syntax import splits_word
-from llm_ls.tokens.inline_rules import End
+from llm_ls.core.text import splits_word
+from llm_ls.tokens.inline_rules import Ending
 
 # So many of the likeliest tokens are looked at. The rest hardly ever change a decision.
 CANDIDATES = 8
@@ -32,7 +32,7 @@ class Confidence:
         self._product = self._doubtful_product = 1.0
         self._sure_size = 0  # of the longest beginning that the model is very sure of, and that ends no word early
 
-    def weigh(self, before: str, candidates: Sequence[Candidate]) -> End | None:
+    def weigh(self, before: str, candidates: Sequence[Candidate]) -> Ending | None:
         """Judges the token that follows the text `before`. The chosen one is the first of the candidates."""
         chosen = candidates[0]
         on_this_line, _, on_next_line = chosen.text.partition("\n")
@@ -45,10 +45,10 @@ class Confidence:
         self._product *= agreeing
         self._doubtful_product *= doubt(agreeing)
         if self._doubtful_product < self._least:
-            return End(before.rindex("\n"), "line") if "\n" in before else End(self._sure_size, "unsure")
+            return Ending(before.rindex("\n"), "line") if "\n" in before else Ending(self._sure_size, "unsure")
         if "\n" in chosen.text:  # each line is judged on its own
             self._doubtful_product = doubt(chosen.probability) if on_next_line.strip() else 1
-        return End(len(before + on_this_line), "line") if self._doubtful_product < self._least else None
+        return Ending(len(before + on_this_line), "line") if self._doubtful_product < self._least else None
 
 
 def doubt(probability: float) -> float:

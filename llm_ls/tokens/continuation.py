@@ -8,24 +8,24 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.requests import MOST_CHARACTERS_PER_TOKEN, Choice, Message, Part, Special, Text
+from llm_ls.core.requests import MAX_CHARACTERS_PER_TOKEN, ChatMessage, ForcedToken, Part, SpecialToken, TextPrompt
 from llm_ls.tokens.chat import chat_parts
 from llm_ls.tokens.families import NO_FIM
 from llm_ls.tokens.healing import heal
-from llm_ls.tokens.prompts import SUFFIX_SHARE, Frame, Prompt, keep_head
+from llm_ls.tokens.prompts import SUFFIX_SHARE, FimTemplate, TokenPrompt, keep_head
 from llm_ls.tokens.tokenizer import Tokenizer
 
-Item = TypeVar("Item", bound=Part | Message)
+Item = TypeVar("Item", bound=Part | ChatMessage)
 
 BEGINNING_SHARE = 1 / 8
 # The recent part's start moves by this share of its room at once. Each move evaluates all of it again.
 STEP_SHARE = 1 / 4
 # In a gap, the text's last tokens follow the middle marker, so that they can be healed and edited cheaply.
-LEAST_RUN_UP, RUN_UP_STEP = 16, 64
+MIN_RUN_UP, RUN_UP_STEP = 16, 64
 
 
 @dataclass(frozen=True)
-class Body:
+class FittedText:
     """A text's tokens, within a budget."""
 
     bos: list[int]
@@ -34,28 +34,30 @@ class Body:
     truncated: bool
 
 
-def unhealed_prompt(tokenizer: Tokenizer, text: Text, budget: int) -> Prompt:
+def unhealed_prompt(tokenizer: Tokenizer, text: TextPrompt, budget: int) -> TokenPrompt:
     body = fit_text(tokenizer, text, budget)
-    return Prompt(body.bos + body.tokens or start_of_text(tokenizer), body.truncated)
+    return TokenPrompt(body.bos + body.tokens or start_of_text(tokenizer), body.truncated)
 
 
-def text_prompt(tokenizer: Tokenizer, text: Text, budget: int, choice: Choice | None = None) -> Prompt:
+def text_prompt(tokenizer: Tokenizer, text: TextPrompt, budget: int, forced: ForcedToken | None = None) -> TokenPrompt:
     if text.suffix.strip() and tokenizer.family is not NO_FIM:
-        return gap_prompt(tokenizer, text, budget, choice)
+        return gap_prompt(tokenizer, text, budget, forced)
     body = fit_text(tokenizer, text, budget)
     closed = len(body.tokens) - body.healable
-    kept, owed = heal(tokenizer, body.tokens[closed:], choice)
-    return Prompt(body.bos + body.tokens[:closed] + kept or start_of_text(tokenizer), body.truncated, owed)
+    kept, healing_bytes = heal(tokenizer, body.tokens[closed:], forced)
+    return TokenPrompt(
+        body.bos + body.tokens[:closed] + kept or start_of_text(tokenizer), body.truncated, healing_bytes
+    )
 
 
-def gap_prompt(tokenizer: Tokenizer, text: Text, budget: int, choice: Choice | None) -> Prompt:
-    frame = Frame(tokenizer, None, budget)
-    suffix = keep_head(tokenizer, text.suffix, int(frame.room * SUFFIX_SHARE))
-    prefix = Text(text.parts, add_bos=False, add_space=bool(frame.lead), pinned=text.pinned)
-    body = fit_text(tokenizer, prefix, frame.room - len(suffix.tokens))
-    kept, owed = heal(tokenizer, body.tokens, choice)
-    anchor = len(kept) if frame.ends_in_prefix else max(0, len(kept) - LEAST_RUN_UP) // RUN_UP_STEP * RUN_UP_STEP
-    return Prompt(frame.fill(kept[:anchor], suffix.tokens) + kept[anchor:], body.truncated, owed)
+def gap_prompt(tokenizer: Tokenizer, text: TextPrompt, budget: int, forced: ForcedToken | None) -> TokenPrompt:
+    template = FimTemplate(tokenizer, None, budget)
+    suffix = keep_head(tokenizer, text.suffix, int(template.room * SUFFIX_SHARE))
+    prefix = TextPrompt(text.parts, add_bos=False, add_space=bool(template.lead), pinned=text.pinned)
+    body = fit_text(tokenizer, prefix, template.room - len(suffix.tokens))
+    kept, healing_bytes = heal(tokenizer, body.tokens, forced)
+    anchor = len(kept) if template.ends_in_prefix else max(0, len(kept) - MIN_RUN_UP) // RUN_UP_STEP * RUN_UP_STEP
+    return TokenPrompt(template.fill(kept[:anchor], suffix.tokens) + kept[anchor:], body.truncated, healing_bytes)
 
 
 def start_of_text(tokenizer: Tokenizer) -> list[int]:
@@ -64,9 +66,9 @@ def start_of_text(tokenizer: Tokenizer) -> list[int]:
     return list(tokenizer.newline) if bos is None else [bos]
 
 
-def fit_text(tokenizer: Tokenizer, text: Text, budget: int) -> Body:
+def fit_text(tokenizer: Tokenizer, text: TextPrompt, budget: int) -> FittedText:
     vocabulary = tokenizer.vocabulary
-    size = budget * MOST_CHARACTERS_PER_TOKEN
+    size = budget * MAX_CHARACTERS_PER_TOKEN
     messages = [replace(each, content=without_middle(each.content, size)) for each in ends_of(text.messages, size)]
     parts: list[Part] = [*chat_parts(tokenizer, messages, text.template)] if messages else ends_of(text.parts, size)
     if template_has_bos := bool(text.messages) and parts[:1] == [vocabulary.bos]:
@@ -90,12 +92,12 @@ def fit_text(tokenizer: Tokenizer, text: Text, budget: int) -> Body:
     if text.messages and text.messages[-1].role != "assistant":
         healable = 0  # the model was trained on exactly the template's tokens
     if len(tokens) <= (room := budget - len(bos)) and not (was_cut and text.pinned):
-        return Body(bos, tokens, healable, was_cut)
+        return FittedText(bos, tokens, healable, was_cut)
     beginning, recent = shorten(tokenizer, tokens, room, text.pinned)
-    return Body(bos, beginning + recent, min(healable, len(recent)), True)
+    return FittedText(bos, beginning + recent, min(healable, len(recent)), True)
 
 
-def token_of(tokenizer: Tokenizer, part: int | Special) -> int:
+def token_of(tokenizer: Tokenizer, part: int | SpecialToken) -> int:
     if isinstance(part, int):
         if not 0 <= part < len(tokenizer.pieces):
             raise BadRequestError(
@@ -113,7 +115,7 @@ def ends_of(items: Sequence[Item], size: int) -> list[Item]:
 
     def count(some: Iterable[Item]) -> int:
         """How many it takes to fill the size. An id or a message takes at least a token."""
-        least = MOST_CHARACTERS_PER_TOKEN
+        least = MAX_CHARACTERS_PER_TOKEN
         sizes = (len(each) if isinstance(each, str) else len(getattr(each, "content", "")) + least for each in some)
         return 1 + sum(1 for _ in itertools.takewhile(lambda total: total < size, itertools.accumulate(sizes)))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from llm_ls.tokens.vocabulary import Vocabulary
 
 
-class Slot(enum.Enum):
+class Placeholder(enum.Enum):
     """Text in a layout. Each slot is tokenized on its own."""
 
     PREFIX = enum.auto()
@@ -20,9 +20,9 @@ class Slot(enum.Enum):
     TEXT = enum.auto()  # of another file
 
 
-P, S, PATH, TEXT = Slot.PREFIX, Slot.SUFFIX, Slot.PATH_LINE, Slot.TEXT
+P, S, PATH, TEXT = Placeholder.PREFIX, Placeholder.SUFFIX, Placeholder.PATH_LINE, Placeholder.TEXT
 # A string is a marker's name, and a number is a marker's id.
-Layout = tuple[Slot | str | int, ...]
+Layout = tuple[Placeholder | str | int, ...]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ FAMILIES = (
     Family(
         "Qwen",
         PIPED,
-        ("<|repo_name|>", Slot.PROJECT_LINE, Slot.FILES, "<|file_sep|>", PATH, *PIPED),
+        ("<|repo_name|>", Placeholder.PROJECT_LINE, Placeholder.FILES, "<|file_sep|>", PATH, *PIPED),
         ("<|file_sep|>", PATH, TEXT),
         bos=False,
     ),
@@ -65,7 +65,7 @@ FAMILIES = (
     Family(
         "StarCoder2",
         UNPIPED,
-        ("<repo_name>", Slot.PROJECT, Slot.FILES, "<file_sep>", "<fim_prefix>", PATH, *UNPIPED[1:]),
+        ("<repo_name>", Placeholder.PROJECT, Placeholder.FILES, "<file_sep>", "<fim_prefix>", PATH, *UNPIPED[1:]),
         ("<file_sep>", PATH, TEXT),
         bos=False,
         telltale="<file_sep>",
@@ -76,7 +76,7 @@ FAMILIES = (
     Family("Codestral", ("[SUFFIX]", S, "[PREFIX]", P), path_line="+++++ {path}\n", bos=True, space_before_prefix=True),
     Family("Seed-Coder", ("<[fim-suffix]>", S, "<[fim-prefix]>", P, "<[fim-middle]>")),
 )
-NO_FIM = Family("plain text", (S, Slot.BLANK_LINE, P))
+NO_FIM = Family("plain text", (S, Placeholder.BLANK_LINE, P))
 
 # Markers that no layout holds, but that models end a middle with. Some files type them as ordinary tokens.
 OTHER_MARKERS = (

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from llm_ls.core.requests import InlineRules
+from llm_ls.core.requests import StopRules
 from llm_ls.core.results import FinishReason
-from llm_ls.core.syntax import BRANCH_WORDS, CLOSING_WORDS, OPENS_BLOCK, first_word, indent_of
+from llm_ls.core.text import BRANCH_WORDS, CLOSING_WORDS, OPENS_BLOCK, first_word, indent_of
 
 CLAUSE_END = re.compile(r"""\w.*?(?:[,;:.!?…]["'”’)]*(?=\s)|[，、；：。！？])""")
 # Rows of zeros and rulers repeat too, but not for this long.
@@ -15,18 +15,18 @@ LOOP = re.compile(r"(.{1,40}?)\1{3,}")
 FENCE = "```"
 
 
-class End(NamedTuple):
+class Ending(NamedTuple):
     size: int
     reason: FinishReason
 
 
-def inline_end(text: str, rules: InlineRules, finished: bool) -> End | None:
+def inline_end(text: str, rules: StopRules, finished: bool) -> Ending | None:
     """Ends the text before the first line that is one too many, leaves the scope, loops, or retypes the line below."""
     lines = (rules.line_start + text).split("\n")
     if rules.extent == "clause" and (clause := CLAUSE_END.search(text.partition("\n")[0])):
-        return End(clause.end(), "clause")
+        return Ending(clause.end(), "clause")
     if rules.dedent_from and not may_be_dedented(lines[0], rules.dedent_from, finished or len(lines) > 1):
-        return End(0, "line")
+        return Ending(0, "line")
 
     def size_of(count: int) -> int:
         return max(0, len("\n".join(lines[:count])) - len(rules.line_start))
@@ -36,13 +36,13 @@ def inline_end(text: str, rules: InlineRules, finished: bool) -> End | None:
         if (number and is_outside(lines[: number + 1], rules, is_complete)) or (
             rules.is_code and line.startswith(FENCE)
         ):
-            return End(size_of(number), "line")
+            return Ending(size_of(number), "line")
         if is_complete and new.strip() and line.rstrip() == rules.next_line:
-            return End(size_of(number), "suffix")
+            return Ending(size_of(number), "suffix")
         if (size := looped_characters(new)) is not None:
-            return End(size_of(number), "line") if number else End(size, "loop")
+            return Ending(size_of(number), "line") if number else Ending(size, "loop")
         if is_complete and (count := looped_lines(lines[: number + 1])):
-            return End(size_of(number + 1 - count), "line")
+            return Ending(size_of(number + 1 - count), "line")
     return None
 
 
@@ -56,7 +56,7 @@ def may_be_dedented(line: str, indent: int, is_complete: bool) -> bool:
     return indent_of(line) < indent and may_start_with(line, CLOSING_WORDS + BRANCH_WORDS, is_complete)
 
 
-def is_outside(lines: list[str], rules: InlineRules, is_complete: bool) -> bool:
+def is_outside(lines: list[str], rules: StopRules, is_complete: bool) -> bool:
     """Whether the last line has left the block that the first line opened, or the scope that it stands in."""
     *above, line = lines
     first_indent, previous, has_body = indent_of(above[0]), above[-1], len(above) > 1

@@ -4,18 +4,18 @@ import bisect
 import codecs
 from collections.abc import Sequence
 
-from llm_ls.core.requests import InlineRules
-from llm_ls.core.results import FinishReason, Piece, Span, Token
+from llm_ls.core.requests import StopRules
+from llm_ls.core.results import Chunk, FinishReason, Span, Token
 from llm_ls.tokens.confidence import Candidate, Confidence
-from llm_ls.tokens.inline_rules import End, inline_end
+from llm_ls.tokens.inline_rules import Ending, inline_end
 
 
-class Output:
+class OutputText:
     def __init__(
         self,
         stops: Sequence[str] = (),
         reverse_prompts: Sequence[str] = (),
-        rules: InlineRules | None = None,
+        rules: StopRules | None = None,
         with_spans: bool = False,
     ) -> None:
         self.text = ""
@@ -78,7 +78,7 @@ class Output:
             self._close_span()
         self.finish_reason = reason
 
-    def take(self) -> Piece | None:
+    def take(self) -> Chunk | None:
         """What was not taken yet, less an ending that may still become a stop. With spans, only whole ones."""
         size, spans = len(self.text) if self.finish_reason else self._safe_size(), []
         if self._with_spans:
@@ -90,7 +90,7 @@ class Output:
                 size += len(span.text)
             self._streamed_spans += len(spans)
         text, self._streamed = self.text[self._streamed : size], size
-        return Piece(text, tuple(spans) or None) if text else None
+        return Chunk(text, tuple(spans) or None) if text else None
 
     def _close_span(self) -> None:
         if self._with_spans and self._spanned < len(self.text):
@@ -110,7 +110,7 @@ class Output:
                 return start
         return len(self.text)
 
-    def _matched_end(self, old_size: int) -> End | None:
+    def _matched_end(self, old_size: int) -> Ending | None:
         matches = [
             (start + len(string), start, string)
             for string in self._stops | self._reverse_prompts
@@ -119,4 +119,4 @@ class Output:
         if not matches:
             return None
         end, start, string = min(matches)  # the first to end; on a tie, the longest
-        return End(end, "reversePrompt") if string in self._reverse_prompts else End(start, "stop")
+        return Ending(end, "reversePrompt") if string in self._reverse_prompts else Ending(start, "stop")

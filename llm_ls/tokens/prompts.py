@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import MOST_CHARACTERS_PER_TOKEN, Gap
-from llm_ls.tokens.families import Layout, Slot, has_markers
+from llm_ls.core.requests import MAX_CHARACTERS_PER_TOKEN, FimPrompt
+from llm_ls.tokens.families import Layout, Placeholder, has_markers
 from llm_ls.tokens.tokenizer import Tokenizer
 
 PROJECT_NAME = "project"
@@ -13,15 +13,15 @@ SUFFIX_SHARE = 1 / 4
 
 
 @dataclass(frozen=True)
-class Prompt:
+class TokenPrompt:
     tokens: list[int]
     truncated: bool
-    owed: bytes = b""  # typed bytes that the output must begin with
+    healing_bytes: bytes = b""  # typed bytes that the output must begin with
     anchor: int | None = None  # the tokens before this place stay as they are while the user types
 
 
 @dataclass(frozen=True)
-class Kept:
+class Excerpt:
     """The part of a text that fits, and its tokens."""
 
     text: str
@@ -34,53 +34,60 @@ def prompt_budget(context_tokens: int, max_tokens: int) -> int:
     return context_tokens - min(max_tokens, context_tokens // 2)
 
 
-def keep_head(tokenizer: Tokenizer, text: str, budget: int) -> Kept:
-    head = text[: budget * MOST_CHARACTERS_PER_TOKEN]
+def keep_head(tokenizer: Tokenizer, text: str, budget: int) -> Excerpt:
+    head = text[: budget * MAX_CHARACTERS_PER_TOKEN]
     tokens = tokenizer.encode(head)
     if len(head) == len(text) and len(tokens) <= budget:
-        return Kept(text, tokens, False)
+        return Excerpt(text, tokens, False)
     head = tokenizer.decode(tokens[:budget]).decode(errors="ignore")
     if (line_end := head.rfind("\n")) > len(head) // 2:
         head = head[: line_end + 1]
-    return Kept(head, tokenizer.encode(head)[:budget], True)
+    return Excerpt(head, tokenizer.encode(head)[:budget], True)
 
 
-def keep_tail(tokenizer: Tokenizer, text: str, budget: int, lead: str = "") -> Kept:
+def keep_tail(tokenizer: Tokenizer, text: str, budget: int, lead: str = "") -> Excerpt:
     """`lead` is tokenized together with the text, if any is kept."""
 
     def encode(part: str) -> list[int]:
         return tokenizer.encode(lead + part) if part else []
 
-    tail = last(text, budget * MOST_CHARACTERS_PER_TOKEN)
+    tail = last(text, budget * MAX_CHARACTERS_PER_TOKEN)
     tokens = encode(tail)
     if len(tail) == len(text) and len(tokens) <= budget:
-        return Kept(text, tokens, False)
+        return Excerpt(text, tokens, False)
     tail = last(tail, len(tokenizer.decode(tokens[max(0, len(tokens) - budget) :]).decode(errors="ignore")))
     if (line_end := tail.find("\n")) < len(tail) // 2:
         tail = tail[line_end + 1 :]
     tokens = encode(tail)
-    return Kept(tail, tokens[max(0, len(tokens) - budget) :], True)
+    return Excerpt(tail, tokens[max(0, len(tokens) - budget) :], True)
 
 
 def last(text: str, size: int) -> str:
     return text[max(0, len(text) - size) :]
 
 
-class Frame:
+class FimTemplate:
     """A family's layout for one path: everything in a prompt but the texts."""
 
     def __init__(self, tokenizer: Tokenizer, path: str | None, budget: int) -> None:
         self.tokenizer, family = tokenizer, tokenizer.family
         self.lead = " " if family.space_before_prefix else ""
-        texts = {Slot.PATH_LINE: f"{path}\n", Slot.PROJECT: PROJECT_NAME, Slot.PROJECT_LINE: f"{PROJECT_NAME}\n"}
-        self._fixed = {slot: tokenizer.encode(text) for slot, text in (texts | {Slot.BLANK_LINE: "\n\n"}).items()}
+        texts = {
+            Placeholder.PATH_LINE: f"{path}\n",
+            Placeholder.PROJECT: PROJECT_NAME,
+            Placeholder.PROJECT_LINE: f"{PROJECT_NAME}\n",
+        }
+        self._fixed = {
+            placeholder: tokenizer.encode(text)
+            for placeholder, text in (texts | {Placeholder.BLANK_LINE: "\n\n"}).items()
+        }
         self._layout = family.layout
         if path and family.with_path and has_markers(tokenizer.vocabulary, family.with_path):
             self._layout = family.with_path
             if self._size() > budget // 4:
                 self._layout = family.layout
-        self.shows_path = Slot.PATH_LINE in self._layout
-        self.ends_in_prefix = self._layout[-1] is Slot.PREFIX
+        self.shows_path = Placeholder.PATH_LINE in self._layout
+        self.ends_in_prefix = self._layout[-1] is Placeholder.PREFIX
         self.room = budget - self._size()
         if self.room < 4:
             raise LlmLsError("The context is too small to hold a prompt. Raise contextTokens.")
@@ -92,28 +99,28 @@ class Frame:
         vocabulary, family = self.tokenizer.vocabulary, self.tokenizer.family
         wants_bos = vocabulary.adds_bos if family.bos is None else family.bos
         bos = [vocabulary.bos] if wants_bos and vocabulary.bos is not None else []
-        slots = {**self._fixed, Slot.PREFIX: prefix, Slot.SUFFIX: suffix, Slot.FILES: files}
+        contents = {**self._fixed, Placeholder.PREFIX: prefix, Placeholder.SUFFIX: suffix, Placeholder.FILES: files}
         if not suffix:
-            slots[Slot.BLANK_LINE] = ()
-        layout = self._layout if Slot.FILES in self._layout else (Slot.FILES, *self._layout)
+            contents[Placeholder.BLANK_LINE] = ()
+        layout = self._layout if Placeholder.FILES in self._layout else (Placeholder.FILES, *self._layout)
         # A model needs one token to go on from.
-        return bos + self.lay_out(layout, slots) or list(self.tokenizer.newline)
+        return bos + self.lay_out(layout, contents) or list(self.tokenizer.newline)
 
-    def lay_out(self, layout: Layout, slots: Mapping[Slot, Sequence[int]]) -> list[int]:
+    def lay_out(self, layout: Layout, contents: Mapping[Placeholder, Sequence[int]]) -> list[int]:
         tokens: list[int] = []
         for part in layout:
-            if isinstance(part, Slot):
-                tokens += slots[part]
+            if isinstance(part, Placeholder):
+                tokens += contents[part]
             else:
                 tokens.append(self.tokenizer.vocabulary.named[part] if isinstance(part, str) else part)
         return tokens
 
 
-def reference_prompt(tokenizer: Tokenizer, gap: Gap, budget: int) -> Prompt:
+def reference_prompt(tokenizer: Tokenizer, gap: FimPrompt, budget: int) -> TokenPrompt:
     """The family's own layout. Either side may use the room that the other leaves."""
-    frame = Frame(tokenizer, gap.path, budget)
-    suffix = keep_head(tokenizer, gap.suffix, int(frame.room * SUFFIX_SHARE))
-    prefix = keep_tail(tokenizer, gap.prefix, frame.room - len(suffix.tokens), frame.lead)
+    template = FimTemplate(tokenizer, gap.path, budget)
+    suffix = keep_head(tokenizer, gap.suffix, int(template.room * SUFFIX_SHARE))
+    prefix = keep_tail(tokenizer, gap.prefix, template.room - len(suffix.tokens), template.lead)
     if suffix.truncated and not prefix.truncated:
-        suffix = keep_head(tokenizer, gap.suffix, frame.room - len(prefix.tokens))
-    return Prompt(frame.fill(prefix.tokens, suffix.tokens), prefix.truncated or suffix.truncated)
+        suffix = keep_head(tokenizer, gap.suffix, template.room - len(prefix.tokens))
+    return TokenPrompt(template.fill(prefix.tokens, suffix.tokens), prefix.truncated or suffix.truncated)

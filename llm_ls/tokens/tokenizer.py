@@ -10,8 +10,8 @@ from llm_ls.tokens.families import Family, find_family, find_markers
 from llm_ls.tokens.vocabulary import Vocabulary
 
 # llama.cpp's regular expressions recurse once a character, and overflow the stack on long runs.
-LONGEST_RUN = 1024
-LONG_RUN = re.compile(rf"(?<!\S)\S{{{LONGEST_RUN},}}|(?<!\s)\s{{{LONGEST_RUN},}}")
+MAX_RUN_LENGTH = 1024
+LONG_RUN = re.compile(rf"(?<!\S)\S{{{MAX_RUN_LENGTH},}}|(?<!\s)\s{{{MAX_RUN_LENGTH},}}")
 # SentencePiece writes a space as this character, so it reads the real one as a space.
 SPACE_SYMBOL = "\u2581"
 
@@ -19,7 +19,7 @@ SPACE_SYMBOL = "\u2581"
 def split_long_runs(text: str) -> Iterator[str]:
     start = 0
     for run in LONG_RUN.finditer(text):
-        for cut in range(run.start() + LONGEST_RUN, run.end(), LONGEST_RUN):
+        for cut in range(run.start() + MAX_RUN_LENGTH, run.end(), MAX_RUN_LENGTH):
             yield text[start:cut]
             start = cut
     yield text[start:]

@@ -4,10 +4,10 @@ import functools
 from collections import deque
 from typing import NamedTuple
 
-from llm_ls.core.requests import MOST_INLINE_TOKENS, AnchoredGap, File
-from llm_ls.tokens.families import Slot, has_markers
+from llm_ls.core.requests import MAX_INLINE_TOKENS, AnchoredPrompt, ContextFile
+from llm_ls.tokens.families import Placeholder, has_markers
 from llm_ls.tokens.healing import heal
-from llm_ls.tokens.prompts import Frame, Kept, Prompt, keep_head, keep_tail, prompt_budget
+from llm_ls.tokens.prompts import Excerpt, FimTemplate, TokenPrompt, keep_head, keep_tail, prompt_budget
 from llm_ls.tokens.tokenizer import Tokenizer
 
 # On a CPU, the first suggestion at a new place waits for all of the window. The other files slow each pass.
@@ -17,10 +17,10 @@ FILES_SHARE, SUFFIX_SHARE, IMPORTS_SHARE = 3 / 8, 1 / 8, 1 / 8
 TYPING_SHARE = 1 / 4
 # How much of a kept prefix must be found again for its start to stay.
 LANDMARK_CHARACTERS = 200
-RECENT_STARTS, LEAST_FILE_TOKENS = 8, 16
+RECENT_STARTS, MIN_FILE_TOKENS = 8, 16
 
 
-class Sizes(NamedTuple):
+class WindowSizes(NamedTuple):
     """In tokens."""
 
     alone: int  # the current file's window
@@ -28,20 +28,20 @@ class Sizes(NamedTuple):
     files: int
 
 
-def inline_sizes(context_tokens: int, uses_all: bool) -> Sizes:
-    budget = prompt_budget(context_tokens, MOST_INLINE_TOKENS)
+def inline_sizes(context_tokens: int, uses_all: bool) -> WindowSizes:
+    budget = prompt_budget(context_tokens, MAX_INLINE_TOKENS)
     if not uses_all and budget >= CPU_WINDOW_TOKENS + CPU_FILE_TOKENS:
-        return Sizes(CPU_WINDOW_TOKENS, CPU_WINDOW_TOKENS, CPU_FILE_TOKENS)
+        return WindowSizes(CPU_WINDOW_TOKENS, CPU_WINDOW_TOKENS, CPU_FILE_TOKENS)
     files = int(budget * FILES_SHARE)
-    return Sizes(budget, budget - files, files)
+    return WindowSizes(budget, budget - files, files)
 
 
 class Windows:
-    def __init__(self, tokenizer: Tokenizer, sizes: Sizes) -> None:
+    def __init__(self, tokenizer: Tokenizer, sizes: WindowSizes) -> None:
         self._sizes = sizes
         self._by_size = {size: Window(tokenizer, size) for size in (sizes.alone, sizes.beside_files)}
 
-    def prompt(self, gap: AnchoredGap, with_files: bool = True) -> Prompt:
+    def prompt(self, gap: AnchoredPrompt, with_files: bool = True) -> TokenPrompt:
         if gap.files and with_files:
             return self._by_size[self._sizes.beside_files].prompt(gap, self._sizes.files)
         return self._by_size[self._sizes.alone].prompt(gap)
@@ -50,44 +50,44 @@ class Windows:
 class Window:
     def __init__(self, tokenizer: Tokenizer, budget: int) -> None:
         self._tokenizer = tokenizer
-        self._prefix, self._prefix_source = Kept("", [], False), ""
-        self._recent: deque[Kept] = deque(maxlen=RECENT_STARTS)  # coming back to a place gives its old prompt
+        self._prefix, self._prefix_source = Excerpt("", [], False), ""
+        self._recent: deque[Excerpt] = deque(maxlen=RECENT_STARTS)  # coming back to a place gives its old prompt
         # Unchanged text is not tokenized again.
-        self._frame = functools.lru_cache(1)(functools.partial(Frame, tokenizer, budget=budget))
+        self._template = functools.lru_cache(1)(functools.partial(FimTemplate, tokenizer, budget=budget))
         self._suffix = functools.lru_cache(1)(functools.partial(keep_head, tokenizer))
         self._files = functools.lru_cache(2)(self._encode_files)
         self._heading = functools.lru_cache(2)(self._encode_heading)
 
-    def prompt(self, gap: AnchoredGap, file_tokens: int = 0) -> Prompt:
-        tokenizer, frame = self._tokenizer, self._frame(gap.path)
-        suffix = self._suffix(gap.suffix, int(frame.room * SUFFIX_SHARE))
-        room = frame.room - len(suffix.tokens)
+    def prompt(self, gap: AnchoredPrompt, file_tokens: int = 0) -> TokenPrompt:
+        tokenizer, template = self._tokenizer, self._template(gap.path)
+        suffix = self._suffix(gap.suffix, int(template.room * SUFFIX_SHARE))
+        room = template.room - len(suffix.tokens)
         # Room for the heading is set aside, since what it holds depends on where the prefix starts.
         heading_room = len(self._heading(gap.path, gap.comment, gap.imports, int(room * IMPORTS_SHARE)))
         room -= heading_room
-        typed = keep_tail(tokenizer, "" if frame.ends_in_prefix else gap.typed, room)
+        typed = keep_tail(tokenizer, "" if template.ends_in_prefix else gap.typed, room)
         # Once the typed text is cut, the prefix no longer leads up to it.
         prefix_room = 0 if typed.truncated else room - len(typed.tokens)
-        lead = "" if self._own_path_line(gap.path, gap.comment) else frame.lead
-        self._fit_prefix(gap.prefix + gap.typed * frame.ends_in_prefix, prefix_room, lead)
+        lead = "" if self._own_path_line(gap.path, gap.comment) else template.lead
+        self._fit_prefix(gap.prefix + gap.typed * template.ends_in_prefix, prefix_room, lead)
         prefix = self._prefix
-        kept, owed = heal(tokenizer, prefix.tokens if frame.ends_in_prefix else typed.tokens)
+        kept, healing_bytes = heal(tokenizer, prefix.tokens if template.ends_in_prefix else typed.tokens)
         lost = tuple(line for line in gap.imports if prefix.truncated and line not in prefix.text)
         heading = self._heading(gap.path, gap.comment, lost, heading_room)
         files, in_prefix = self._files(gap.files, gap.path, gap.comment, file_tokens)
-        front = [*files * in_prefix, *heading, *(kept if frame.ends_in_prefix else prefix.tokens)]
-        tokens = frame.fill(front, suffix.tokens, [] if in_prefix else files)
+        front = [*files * in_prefix, *heading, *(kept if template.ends_in_prefix else prefix.tokens)]
+        tokens = template.fill(front, suffix.tokens, [] if in_prefix else files)
         truncated = typed.truncated or prefix.truncated or suffix.truncated
-        if frame.ends_in_prefix:
-            return Prompt(tokens, truncated, owed)
-        return Prompt(tokens + kept, truncated, owed, anchor=len(tokens))
+        if template.ends_in_prefix:
+            return TokenPrompt(tokens, truncated, healing_bytes)
+        return TokenPrompt(tokens + kept, truncated, healing_bytes, anchor=len(tokens))
 
     def _path_line(self, path: str | None, comment: str) -> str:
         return self._tokenizer.family.path_line.format(comment=comment, path=path) if path and comment else ""
 
     def _own_path_line(self, path: str | None, comment: str) -> str:
-        frame = self._frame(path)
-        return "" if frame.shows_path or not (line := self._path_line(path, comment)) else frame.lead + line
+        template = self._template(path)
+        return "" if template.shows_path or not (line := self._path_line(path, comment)) else template.lead + line
 
     def _encode_heading(self, path: str | None, comment: str, imports: tuple[str, ...], budget: int) -> list[int]:
         """The path, where the family has no marker for it, and the imports that the window has lost."""
@@ -96,18 +96,22 @@ class Window:
         return keep_head(self._tokenizer, path_line + text + "\n" * bool(text), budget).tokens
 
     def _encode_files(
-        self, files: tuple[File, ...], path: str | None, comment: str, budget: int
+        self, files: tuple[ContextFile, ...], path: str | None, comment: str, budget: int
     ) -> tuple[list[int], bool]:
         """Also says whether they go in the prefix, as they do where the family has no markers for them."""
-        tokenizer, frame, layout = self._tokenizer, self._frame(path), self._tokenizer.family.other_file
+        tokenizer, template, layout = self._tokenizer, self._template(path), self._tokenizer.family.other_file
         has_format = bool(layout) and has_markers(tokenizer.vocabulary, layout)
         tokens: list[int] = []
         for file in files:
             lead = tokenizer.encode(f"{file.path}\n" if has_format else self._path_line(file.path, comment))
-            if (room := budget - len(tokens) - len(lead) - len(layout)) < LEAST_FILE_TOKENS:
+            if (room := budget - len(tokens) - len(lead) - len(layout)) < MIN_FILE_TOKENS:
                 break
             text = keep_head(tokenizer, file.text, room).tokens
-            tokens += frame.lay_out(layout, {Slot.PATH_LINE: lead, Slot.TEXT: text}) if has_format else lead + text
+            tokens += (
+                template.lay_out(layout, {Placeholder.PATH_LINE: lead, Placeholder.TEXT: text})
+                if has_format
+                else lead + text
+            )
         return tokens, not has_format
 
     def _fit_prefix(self, text: str, room: int, lead: str) -> None:
@@ -122,18 +126,18 @@ class Window:
         self._recent.appendleft(self._prefix)
 
     @staticmethod
-    def _suits(prefix: Kept, room: int) -> bool:
+    def _suits(prefix: Excerpt, room: int) -> bool:
         return len(prefix.tokens) <= room and (not prefix.truncated or len(prefix.tokens) >= room // 3)
 
-    def _from_start(self, old: Kept, text: str, room: int, lead: str) -> Kept | None:
+    def _from_start(self, old: Excerpt, text: str, room: int, lead: str) -> Excerpt | None:
         # A whole old prefix is the surest landmark in text that repeats itself.
         for landmark in (old.text, old.text[:LANDMARK_CHARACTERS]):
             if landmark and (start := text.rfind(landmark)) >= 0:
                 if text[start:] == old.text:
-                    kept = Kept(old.text, old.tokens, False)
+                    kept = Excerpt(old.text, old.tokens, False)
                 else:
                     kept = keep_tail(self._tokenizer, text[start:], room, lead)
-                prefix = Kept(kept.text, kept.tokens, start > 0)
+                prefix = Excerpt(kept.text, kept.tokens, start > 0)
                 is_whole = not kept.truncated and (old.truncated or not start)
                 return prefix if is_whole and self._suits(prefix, room) else None
         return None

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from llm_ls.core.letters import LETTER
+from llm_ls.core.text import LETTER
 
 IS_LETTER = re.compile(LETTER).match
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from llm_ls.assist.document import Document, Point
 from llm_ls.core.languages import comment_of, is_prose
 
-MOST_CELL_CHARACTERS = 20_000
+MAX_CELL_CHARACTERS = 20_000
 
 
 def among_cells(cell: Document, cursor: Point) -> tuple[Document, Point]:
@@ -23,6 +23,6 @@ def among_cells(cell: Document, cursor: Point) -> tuple[Document, Point]:
 
 def texts(cells: Iterable[Document], language: str) -> Iterable[str]:
     for cell in cells:
-        if text := cell.after(Point(0, 0), MOST_CELL_CHARACTERS).strip("\n"):
+        if text := cell.after(Point(0, 0), MAX_CELL_CHARACTERS).strip("\n"):
             comment = comment_of(language) if is_prose(cell.language) else ""
             yield "\n".join(f"{comment} {line}".rstrip() for line in text.split("\n")) if comment else text

@@ -18,7 +18,7 @@ CLASSES = {
 }
 
 
-class Exclude:
+class ExcludePatterns:
     """Raises ValueError, which names the pattern, if one cannot be understood."""
 
     def __init__(self, patterns: Sequence[str]) -> None:

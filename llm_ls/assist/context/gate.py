@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from llm_ls.assist.context.ignored import Ignored, is_repository
+from llm_ls.assist.context.exclude import ExcludePatterns
+from llm_ls.assist.context.ignored import GitIgnores, is_repository
 from llm_ls.assist.context.secrets import is_secret_path, names_of
 
 if TYPE_CHECKING:
-    from llm_ls.assist.context.exclude import Exclude
+    pass
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Workspace:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """Another file. `path` is the name that the model sees."""
 
     path: str
@@ -33,9 +34,9 @@ class Source:
     has_secrets: bool = False  # by its language or its text
 
 
-class Gate:
+class ContextGate:
     def __init__(self, patterns: Sequence[str], workspace: Workspace) -> None:
-        self._patterns, self._workspace, self._ignored = patterns, workspace, Ignored()
+        self._patterns, self._workspace, self._ignored = patterns, workspace, GitIgnores()
         self._is_excluded = functools.lru_cache(1024)(self._match)
         self._bad_pattern: str | None = None
 
@@ -45,18 +46,18 @@ class Gate:
         bad = f"No other file is context until you correct the pattern {self._bad_pattern!r} in exclude."
         return self._ignored.failure if self._bad_pattern is None else bad
 
-    def why_kept_out(self, source: Source) -> str | None:
+    def why_kept_out(self, source: SourceFile) -> str | None:
         """Quick enough for each key. A file stays out until `prepare` has seen it with the rules as they are now."""
         names = names_of(source.file)
         return self._own_reason(source, names) or next(filter(None, map(self._ignored.reason, names)), None)
 
-    def prepare(self, sources: Iterable[Source]) -> None:
+    def prepare(self, sources: Iterable[SourceFile]) -> None:
         """It waits for git, so it belongs in a thread."""
         named = ((source, names_of(source.file)) for source in sources)
         files = [name for source, names in named if not self._own_reason(source, names) for name in names]
         self._ignored.ask(files, [name for root in self._workspace.roots for name in names_of(root)])
 
-    def _own_reason(self, source: Source, names: tuple[Path, ...]) -> str | None:
+    def _own_reason(self, source: SourceFile, names: tuple[Path, ...]) -> str | None:
         workspace = self._workspace
         if source.has_secrets or any(is_secret_path(name.as_posix()) for name in names):
             return "it holds secrets"
@@ -67,14 +68,14 @@ class Gate:
         return "exclude names it" if is_excluded else None
 
     @functools.cached_property
-    def _exclude(self) -> "Exclude":
-        from llm_ls.assist.context.exclude import Exclude  # slow to import
+    def _exclude(self) -> "ExcludePatterns":
+        from llm_ls.assist.context.exclude import ExcludePatterns  # slow to import
 
         try:
-            return Exclude(self._patterns)
+            return ExcludePatterns(self._patterns)
         except ValueError as error:
             self._bad_pattern = str(error)
-            return Exclude(["*"])
+            return ExcludePatterns(["*"])
 
     def _match(self, file: Path, roots: tuple[Path, ...], former: frozenset[Path]) -> bool:
         """Outside the workspace, nobody knows which folder a pattern was meant for, so it holds from each."""

@@ -30,7 +30,7 @@ class Verdict(NamedTuple):
     stamps: tuple[object, ...]
 
 
-class Ignored:
+class GitIgnores:
     """`ask` blocks, and is for pauses. `reason` only looks at the times of a few files, so a key can afford it."""
 
     def __init__(self) -> None:

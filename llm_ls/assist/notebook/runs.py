@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from llm_ls.assist.notebook.edits import Edit
+from llm_ls.assist.notebook.diff import Replacement
 from llm_ls.core.results import Span
 
 Take = list[Span]
@@ -77,7 +77,7 @@ class Run:
     def _is_growing(self) -> bool:
         return self.take[: len(self.placed)] == self.placed
 
-    def follow(self, edit: Edit) -> list["Run"]:
+    def follow(self, edit: Replacement) -> list["Run"]:
         """The runs that are left after someone else's edit."""
         start, end = self.start, self.end
         if edit.end <= start and edit.start < end:

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from llm_ls.assist.document import Point
-from llm_ls.assist.notebook.edits import Edit
-from llm_ls.assist.notebook.page import Offer, Page
+from llm_ls.assist.notebook.annotated import AnnotatedText, PendingEdit
+from llm_ls.assist.notebook.diff import Replacement
 
 # The least probabilities of the levels 2, 1 and 0.
 LEVELS = (0.05, 0.2, 0.5)
 VISIBLE = {" ": "␣", "\n": "↵", "\t": "⇥"}
 
 
-class Tint(NamedTuple):
+class Highlight(NamedTuple):
     line: int
     start: int
     end: int
@@ -28,13 +28,18 @@ def point_of(text: str, offset: int) -> Point:
     return Point(text.count("\n", 0, offset), offset - text.rfind("\n", 0, offset) - 1)
 
 
-def tints(page: Page, first: Point, last: Point, offer: Offer | None, units: Callable[[str], int]) -> Iterator[Tint]:
+def highlights(
+    annotated: AnnotatedText, first: Point, last: Point, pending_edit: PendingEdit | None, units: Callable[[str], int]
+) -> Iterator[Highlight]:
     """One for each line of each mark, as they will be after the offered edit, so that new text comes with colour."""
-    text, marks = page.text, page.marks.copy(offset_of(page.text, first), offset_of(page.text, last))
-    if offer:
-        text = text[: offer.start] + offer.text + text[offer.end :]
-        marks.follow([Edit(offer.start, offer.end, len(offer.text))])
-        marks.put(offer.start, offer.spans)
+    text, marks = (
+        annotated.text,
+        annotated.marks.copy(offset_of(annotated.text, first), offset_of(annotated.text, last)),
+    )
+    if pending_edit:
+        text = text[: pending_edit.start] + pending_edit.text + text[pending_edit.end :]
+        marks.follow([Replacement(pending_edit.start, pending_edit.end, len(pending_edit.text))])
+        marks.put(pending_edit.start, pending_edit.spans)
     at = line = column = 0
     for mark in marks.within(0, len(text)):
         if breaks := text.count("\n", at, mark.start):
@@ -45,7 +50,7 @@ def tints(page: Page, first: Point, last: Point, offer: Offer | None, units: Cal
             if index:
                 line, column = line + 1, 0
             if part:
-                yield Tint(line, column, column := column + units(part), level)
+                yield Highlight(line, column, column := column + units(part), level)
 
 
 def label(text: str) -> str:

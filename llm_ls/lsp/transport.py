@@ -1,23 +1,53 @@
-"""pygls's protocol, changed so that every request gets an answer and documents are left to our own store."""
+"""x"""
 
 import asyncio
 import contextlib
 import json
 import re
 import threading
-from collections.abc import Callable
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO, NamedTuple
 
 import cattrs
 import msgspec
 from lsprotocol import types
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
 
-from llm_ls.core.limits import MOST_MESSAGE_BYTES
-from llm_ls.lsp.frames import Oversized, read_bodies
+from llm_ls.core.limits import MAX_MESSAGE_BYTES
 
+CHUNK, EDGE = 2**20, 4096
+# At a line's end, so that it is found again after a body whose length was wrong.
+LENGTH = re.compile(rb"content-length: *(\d{1,18})\s*\Z", re.IGNORECASE)
 Codes = types.ErrorCodes
-MOST_WAITING = 1024  # messages
+MAX_WAITING = 1024  # messages
+
+
+class Oversized(NamedTuple):
+    """The two ends of a body that was too large to keep. Clients put the id and the URI near one."""
+
+    edges: bytes
+
+    def field(self, name: bytes) -> bytes | None:
+        match = re.search(rb'[{,]\s*"%s"\s*:\s*(-?\d+|"(?:[^"\\]|\\.)*")' % name, self.edges)
+        return match[1] if match else None
+
+
+def read_bodies(stream: BinaryIO) -> Iterator[bytes | Oversized]:
+    size = None
+    while line := stream.readline(CHUNK):
+        if match := LENGTH.search(line[-64:]):
+            size = int(match[1])
+        elif not line.strip() and size is not None:
+            yield stream.read(size) if size <= MAX_MESSAGE_BYTES else skip(stream, size)
+            size = None
+
+
+def skip(stream: BinaryIO, size: int) -> Oversized:
+    head = tail = stream.read(EDGE)
+    size -= len(head)
+    while chunk := stream.read(min(size, CHUNK)):
+        size, tail = size - len(chunk), (tail + chunk)[-EDGE:]
+    return Oversized(head + tail)
 
 
 class Protocol(LanguageServerProtocol):
@@ -67,7 +97,7 @@ class Protocol(LanguageServerProtocol):
         self.handle_message(message)
 
     def _refuse_oversized(self, body: Oversized, drop_document: Callable[[str], None]) -> None:
-        problem = f"A message is too large: the limit is {MOST_MESSAGE_BYTES // 2**20} MB."
+        problem = f"A message is too large: the limit is {MAX_MESSAGE_BYTES // 2**20} MB."
         with contextlib.suppress(ValueError):
             if request_id := body.field(b"id"):
                 self._refuse(parse(request_id), Codes.InvalidRequest, problem)
@@ -95,7 +125,7 @@ class Protocol(LanguageServerProtocol):
     async def listen(self, stream: BinaryIO, drop_document: Callable[[str], None]) -> None:
         """Handles messages until the stream ends."""
         loop, bodies = asyncio.get_running_loop(), asyncio.Queue[bytes | Oversized | None]()
-        room = threading.Semaphore(MOST_WAITING)
+        room = threading.Semaphore(MAX_WAITING)
 
         def read() -> None:
             try:

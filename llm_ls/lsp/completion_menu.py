@@ -8,21 +8,20 @@ from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.document import Document, Point
 from llm_ls.assist.fitting import Suggestion
-from llm_ls.assist.latest import Latest
+from llm_ls.assist.latest import LatestOnly
 from llm_ls.lsp.documents import Documents
-from llm_ls.lsp.methods import add_standard
-from llm_ls.lsp.places import range_of
+from llm_ls.lsp.methods import add_standard, range_of
 
-Suggest = Callable[[Latest, Document, Point], Awaitable[list[Suggestion]]]
+Suggest = Callable[[LatestOnly, Document, Point], Awaitable[list[Suggestion]]]
 TRIGGERS = (".", "(", "[", " ")
-LONGEST_WORD = 200
+MAX_WORD_LENGTH = 200
 NEEDS_RESTART = "Restart llm-ls for completionMenu to take effect."
 
 
-class Menu:
+class CompletionMenu:
     def __init__(self, server: LanguageServer, documents: Documents, suggest: Suggest) -> None:
         self._server, self._documents, self._suggest = server, documents, suggest
-        self._latest = Latest()  # its own, since an editor may ask for ghost text at the same key
+        self._latest = LatestOnly()  # its own, since an editor may ask for ghost text at the same key
         self._is_on = self._is_offered = False
 
     def offer(self) -> None:
@@ -53,7 +52,7 @@ class Menu:
 
 def item_of(suggestion: Suggestion, document: Document, cursor: Point) -> types.CompletionItem:
     """It begins with the word begun, since editors filter items by that word."""
-    word = re.split(r"\W", document.before(cursor, LONGEST_WORD))[-1]
+    word = re.split(r"\W", document.before(cursor, MAX_WORD_LENGTH))[-1]
     text = word + suggestion.text
     span = range_of(document, cursor.moved(-len(word)), cursor.moved(suggestion.replaces))
     first_line, _, more = text.strip().partition("\n")

@@ -1,6 +1,9 @@
-"""What most languages share in how their lines look. Brackets and strings are the lexer's business."""
+"""Small questions about text that several packages ask: indents, words, and where two texts differ."""
 
+import bisect
 import re
+from collections.abc import Sequence
+from typing import TypeVar
 
 OPENS_BLOCK = re.compile(r"(?:[:(\[{]|=>|\b(?:then|do|else|begin|repeat)|\bfunction\b[^()]*\([^()]*\))\s*$")
 # A line that starts with one of these ends a block, and stands further left than the line above it.
@@ -8,6 +11,11 @@ CLOSING_WORDS = (")", "]", "}", "</", "end", "fi", "done", "esac")
 BRANCH_WORDS = ("else", "elif", "elseif", "elsif", "except", "finally", "rescue", "ensure", "case", "default")
 # A quote may make the word before it a string's prefix, and a hyphen may join a name, as in CSS.
 GOES_ON_WITH_WORD = re.compile(r"""[\w'"]|-(?![->=])""")
+# Scripts that put no space between words: Thai, Lao, and Chinese and Japanese.
+UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff"
+# Python's \w lacks the combining accents, and the vowel signs of Indic scripts.
+LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
+T = TypeVar("T")
 
 
 def indent_of(line: str) -> int:
@@ -29,3 +37,11 @@ def splits_word(before: str, after: str) -> bool:
     if not re.match(r"\w", before[-1:]):
         return False
     return bool(GOES_ON_WITH_WORD.match(after) or (after[:1] == "." and re.search(r"(?<!\w)\d\w*$", before[-40:])))
+
+
+def common_prefix_length(a: Sequence[T], b: Sequence[T]) -> int:
+    """How many items begin both. They must be of one type."""
+    size = min(len(a), len(b))
+    # Typing changes only the last few items; comparing slices keeps the rest out of Python.
+    known = near if a[: (near := max(0, size - 16))] == b[:near] else 0
+    return known + bisect.bisect(range(known + 1, size + 1), False, key=lambda end: a[known:end] != b[known:end])

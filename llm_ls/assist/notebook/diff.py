@@ -1,4 +1,4 @@
-"""What changed between two texts. Editors' own ranges will not do: Vim's are whole lines."""
+"""Finds what changed between two texts. An editor's own ranges are too coarse: Vim's are whole lines."""
 
 import bisect
 import itertools
@@ -7,17 +7,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from llm_ls.core.sequences import common_start
+from llm_ls.core.text import common_prefix_length
 
 # In characters. A shorter stretch that a replacement seems to keep is likely to be chance.
-LEAST_KEPT, FARTHEST_SLIDE = 12, 200
+MIN_KEPT, FARTHEST_SLIDE = 12, 200
 LINE = re.compile(r".*\n|.+")
 WORD = re.compile(r"\s*\S+|\s+")  # as tokens are cut
 
-Stretch = tuple[int, int, int]  # its start in the old and in the new, and its size
+Match = tuple[int, int, int]  # its start in the old and in the new, and its size
 
 
-class Edit(NamedTuple):
+class Replacement(NamedTuple):
     start: int
     end: int
     size: int  # of the new text
@@ -27,28 +27,28 @@ class Edit(NamedTuple):
         return self.size - (self.end - self.start)
 
 
-def find_edits(old: str, new: str, damage: Callable[[Edit], int]) -> list[Edit]:
+def find_edits(old: str, new: str, damage: Callable[[Replacement], int]) -> list[Replacement]:
     """The last first, so that each is valid after those before it."""
     shorter = min(len(old), len(new))
-    head, tail = common_start(old, new), common_start(old[::-1], new[::-1])
+    head, tail = common_prefix_length(old, new), common_prefix_length(old[::-1], new[::-1])
     if head + tail >= shorter:
         # Deleting " big" from "a big bear" could also be deleting "ig b".
         starts = range(head, max(shorter - tail, head - FARTHEST_SLIDE) - 1, -1)
-        edits = (Edit(start, start + len(old) - shorter, len(new) - shorter) for start in starts)
+        edits = (Replacement(start, start + len(old) - shorter, len(new) - shorter) for start in starts)
         return [] if old == new else [min(edits, key=damage)]
-    inner = between_kept(old[head : len(old) - tail], new[head : len(new) - tail])
-    return [Edit(head + edit.start, head + edit.end, edit.size) for edit in inner][::-1]
+    inner = replacements_between(old[head : len(old) - tail], new[head : len(new) - tail])
+    return [Replacement(head + edit.start, head + edit.end, edit.size) for edit in inner][::-1]
 
 
-def between_kept(old: str, new: str) -> Iterator[Edit]:
+def replacements_between(old: str, new: str) -> Iterator[Replacement]:
     done_old = done_new = 0
-    for at_old, at_new, size in (*kept_stretches(old, new), (len(old), len(new), 0)):
+    for at_old, at_new, size in (*unchanged_text(old, new), (len(old), len(new), 0)):
         if (at_old, at_new) != (done_old, done_new):
-            yield Edit(done_old, at_old, at_new - done_new)
+            yield Replacement(done_old, at_old, at_new - done_new)
         done_old, done_new = at_old + size, at_new + size
 
 
-def kept_stretches(old: str, new: str) -> Iterator[Stretch]:
+def unchanged_text(old: str, new: str) -> Iterator[Match]:
     """Whole lines first, and then words within the lines that differ."""
     lines = LINE.findall(old), LINE.findall(new)
     if len(lines[0]) == len(lines[1]):  # as after a substitution
@@ -65,10 +65,10 @@ def kept_stretches(old: str, new: str) -> Iterator[Stretch]:
         else:
             words = WORD.findall(old, a, a_end), WORD.findall(new, b, b_end)
             found = in_characters(*words, matches(*words))
-            yield from ((a + at_a, b + at_b, size) for at_a, at_b, size in found if size >= LEAST_KEPT)
+            yield from ((a + at_a, b + at_b, size) for at_a, at_b, size in found if size >= MIN_KEPT)
 
 
-def matches(old: list[str], new: list[str]) -> Iterator[Stretch]:
+def matches(old: list[str], new: list[str]) -> Iterator[Match]:
     """Grown from the items that each side has once. difflib would take minutes on a long or repetitive text."""
     counts, places = (Counter(old), Counter(new)), {item: index for index, item in enumerate(new)}
     pairs = [(index, places[item]) for index, item in enumerate(old) if counts[0][item] == counts[1][item] == 1]
@@ -99,6 +99,6 @@ def in_order(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return kept[::-1]
 
 
-def in_characters(old: list[str], new: list[str], stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+def in_characters(old: list[str], new: list[str], found: Iterable[Match]) -> Iterator[Match]:
     old_at, new_at = ([0, *itertools.accumulate(map(len, items))] for items in (old, new))
-    return ((old_at[a], new_at[b], old_at[a + count] - old_at[a]) for a, b, count in stretches)
+    return ((old_at[a], new_at[b], old_at[a + count] - old_at[a]) for a, b, count in found)

@@ -8,15 +8,14 @@ from pygls.lsp.server import LanguageServer
 
 from llm_ls.core.config import config_path, read_config, write_config
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.files import check_gguf
-from llm_ls.core.settings import Layer, ModelName
+from llm_ls.core.settings import ModelName, SettingsLayer
 from llm_ls.lsp.configuration import Configuration
 from llm_ls.lsp.methods import add_own
 from llm_ls.lsp.models import Models, until_loaded
 from llm_ls.models.catalogue import entries
 from llm_ls.models.loads import is_path, notebook_load
 from llm_ls.models.obtain import default_model, on_disk
-from llm_ls.models.sources import PROSE_DEFAULT, SIZES, TINY, locate
+from llm_ls.models.sources import PROSE_DEFAULT, SIZES, TINY, check_gguf, locate
 
 
 class UseParams(Struct, frozen=True):
@@ -34,7 +33,7 @@ def fit_to_save(name: str) -> str:
     return name
 
 
-class ChoosingMethods:
+class ModelMenuMethods:
     def __init__(self, server: LanguageServer, models: Models, configuration: Configuration) -> None:
         self._server, self._models, self._configuration = server, models, configuration
         self._trying: asyncio.Task[None] | None = None
@@ -71,7 +70,7 @@ class ChoosingMethods:
             return {"message": f"Using {params.name}."}
         if is_at_once := not self._has_model_to_lose():
             write_config(values)
-            self._configuration.choose(Layer(dict(values)))
+            self._configuration.choose(SettingsLayer(dict(values)))
             self._models.code().start()
         else:
             self._trying = asyncio.create_task(self._save_once_loaded(values))
@@ -87,7 +86,7 @@ class ChoosingMethods:
 
     async def _try(self, values: dict[str, str]) -> None:
         """Goes back to the model from before if this one does not load."""
-        before, chosen = self._configuration.chosen, Layer(dict(values))
+        before, chosen = self._configuration.chosen, SettingsLayer(dict(values))
         self._configuration.choose(chosen)
         try:
             await until_loaded(self._models.code())

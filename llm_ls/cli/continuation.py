@@ -1,3 +1,5 @@
+"""`llm-ls continue`: goes on with a text, or takes turns with the user."""
+
 import asyncio
 import os
 import sys
@@ -10,25 +12,25 @@ from llm_ls.assist.document import with_lf
 from llm_ls.backends.backend import Backend
 from llm_ls.cli.terminal import decode, load_settings, open_backend, read_text, warn
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.options import WritingOptions, with_turns
-from llm_ls.core.requests import Priority, Request, Text
-from llm_ls.core.results import Piece
-from llm_ls.core.settings import OPTION_NAMES, Layer
+from llm_ls.core.options import ProseOptions, for_dialogue
+from llm_ls.core.requests import Priority, Request, TextPrompt
+from llm_ls.core.results import Chunk
+from llm_ls.core.settings import OPTION_NAMES, SettingsLayer
 from llm_ls.models.loads import lacks_prose_model, notebook_load
 from llm_ls.models.sources import PROSE_DEFAULT, SIZES, size_text
 
 
 class Transcript:
-    def __init__(self, text: str, backend: Backend, options: WritingOptions) -> None:
+    def __init__(self, text: str, backend: Backend, options: ProseOptions) -> None:
         self.text, self._backend, self._options = text, backend, options
         self._has_warned = False
 
-    def _show(self, piece: Piece) -> None:
+    def _show(self, piece: Chunk) -> None:
         self.text += piece.text
         show(piece.text)
 
     async def go_on(self) -> None:
-        request = Request(Text((self.text,)), self._options, Priority.GENERATION, stream=True)
+        request = Request(TextPrompt((self.text,)), self._options, Priority.GENERATION, stream=True)
         if (await self._backend.generate(request, self._show)).truncated and not self._has_warned:
             self._has_warned = True
             warn("The text is longer than the context, so the model saw only its beginning and its end.")
@@ -39,7 +41,7 @@ def show(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def take_turns(runner: asyncio.Runner, transcript: Transcript, reverse_prompts: tuple[str, ...]) -> None:
+def run_dialogue(runner: asyncio.Runner, transcript: Transcript, reverse_prompts: tuple[str, ...]) -> None:
     """Ctrl-C ends the model's turn, an empty line passes the user's, and the end of the input ends the dialogue."""
     if not transcript.text and reverse_prompts:
         transcript.text = reverse_prompts[0]
@@ -62,16 +64,16 @@ def take_turns(runner: asyncio.Runner, transcript: Transcript, reverse_prompts: 
             show(handover)
 
 
-def options_from(arguments: Namespace, defaults: WritingOptions) -> WritingOptions:
+def options_from(arguments: Namespace, defaults: ProseOptions) -> ProseOptions:
     given = {name: value for name in OPTION_NAMES if (value := getattr(arguments, name, None)) is not None}
-    defaults = with_turns(defaults) if arguments.interactive else defaults
+    defaults = for_dialogue(defaults) if arguments.interactive else defaults
     try:
-        return msgspec.convert(msgspec.to_builtins(defaults) | given, WritingOptions)
+        return msgspec.convert(msgspec.to_builtins(defaults) | given, ProseOptions)
     except msgspec.ValidationError as error:
         raise LlmLsError(f"Bad option: {error}. See `llm-ls continue --help`.") from None
 
 
-def run(arguments: Namespace, flags: Layer) -> int:
+def run_continue(arguments: Namespace, flags: SettingsLayer) -> int:
     settings = load_settings(flags)
     if flags.values["model"]:
         settings = msgspec.structs.replace(settings, notebook_model=None)
@@ -90,7 +92,7 @@ def run(arguments: Namespace, flags: Layer) -> int:
     with asyncio.Runner() as runner:
         try:
             if arguments.interactive:
-                take_turns(runner, transcript, options.reverse_prompts)
+                run_dialogue(runner, transcript, options.reverse_prompts)
             else:
                 runner.run(transcript.go_on())
             if sys.stdout.isatty():

@@ -1,4 +1,4 @@
-"""Chooses the pieces of other files that go with a place."""
+"""Chooses the snippets of other files that go into the prompts for one document."""
 
 import asyncio
 import contextlib
@@ -7,15 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from llm_ls.assist.context.gate import Gate, Source
+from llm_ls.assist.context.gate import ContextGate, SourceFile
 from llm_ls.assist.context.imports import imported_files, imports_above
-from llm_ls.assist.context.pieces import Piece, as_files, best, cut_up, score
 from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret, names_of
+from llm_ls.assist.context.snippets import Snippet, as_files, best_snippets, score_snippets, split_into_snippets
 from llm_ls.assist.document import START, Document, Point, with_lf
 from llm_ls.core.languages import is_prose
-from llm_ls.core.requests import File
+from llm_ls.core.requests import ContextFile
 
-MOST_DOCUMENTS, MOST_IMPORTED, MOST_CHARACTERS = 12, 24, 200_000
+MAX_DOCUMENTS, MAX_IMPORTED, MAX_CHARACTERS = 12, 24, 200_000
 ABOVE, BELOW = 1500, 500  # characters
 CHARACTERS_PER_TOKEN = 3.3
 # New pieces cost evaluating the whole prompt, so they must be this much better than the old.
@@ -23,13 +23,13 @@ WORTH_A_CHANGE = 1.5
 
 
 @dataclass(frozen=True)
-class Selection:
-    pieces: tuple[Piece, ...] = ()
-    files: tuple[File, ...] = ()
-    sources: tuple[Source, ...] = ()  # one for each of the files
+class ContextSelection:
+    snippets: tuple[Snippet, ...] = ()
+    files: tuple[ContextFile, ...] = ()
+    sources: tuple[SourceFile, ...] = ()  # one for each of the files
     kept_out: tuple[tuple[str, str], ...] = ()  # paths, with the reasons
 
-    def admitted(self, gate: Gate) -> tuple[File, ...]:
+    def admitted(self, gate: ContextGate) -> tuple[ContextFile, ...]:
         """The rules may have changed since the files were chosen."""
         return tuple(
             file for file, source in zip(self.files, self.sources, strict=True) if not gate.why_kept_out(source)
@@ -37,23 +37,23 @@ class Selection:
 
 
 async def select(
-    document: Document, cursor: Point, others: Iterable[Document], gate: Gate, tokens: int, old: Selection
-) -> Selection:
+    document: Document, cursor: Point, others: Iterable[Document], gate: ContextGate, tokens: int, old: ContextSelection
+) -> ContextSelection:
     """`others` come with the last edited first. The old pieces stay unless they are outdated or clearly worse."""
     usable = ((other, other.file) for other in others if other is not document and not is_prose(other.language))
     opened = [
-        Source(other.path, file, other.after(START, MOST_CHARACTERS), other.edited_line, is_secret(other))
-        for other, file in itertools.islice(usable, MOST_DOCUMENTS)
+        SourceFile(other.path, file, other.after(START, MAX_CHARACTERS), other.edited_line, is_secret(other))
+        for other, file in itertools.islice(usable, MAX_DOCUMENTS)
         if other.path and file
     ]
     nearby, imports = document.before(cursor, ABOVE) + document.after(cursor, BELOW), imports_above(document, cursor)
     own_path, own_file, root = document.path, document.file, document.root
 
-    def choose() -> Selection:
+    def choose() -> ContextSelection:
         by_path, imported = {source.path: source for source in reversed(opened)}, []
         if own_file and root:
-            files = list(dict.fromkeys(imported_files(imports, own_file, root)))[:MOST_IMPORTED]
-            imported = [Source(file.relative_to(root).as_posix(), file) for file in files]
+            files = list(dict.fromkeys(imported_files(imports, own_file, root)))[:MAX_IMPORTED]
+            imported = [SourceFile(file.relative_to(root).as_posix(), file) for file in files]
         gate.prepare([*opened, *imported])
         for source in imported:
             if source.path not in by_path:
@@ -65,15 +65,17 @@ async def select(
         }
         kept_out = {path: reason for path, source in sources.items() if (reason := gate.why_kept_out(source))}
         allowed = [source for source in sources.values() if source.path not in kept_out]
-        pieces = [piece for source in allowed for piece in cut_up(source.path, source.text)]
-        scores = score(pieces, nearby, "\n".join(imports), {source.path: source.edited_line for source in allowed})
-        chosen = tuple(best(scores, int(tokens * CHARACTERS_PER_TOKEN)))
-        now = {(piece.path, piece.text): scores.get(piece, 0) for piece in pieces}
-        kept = [now.get((piece.path, piece.text)) for piece in old.pieces]
+        snippets = [snippet for source in allowed for snippet in split_into_snippets(source.path, source.text)]
+        scores = score_snippets(
+            snippets, nearby, "\n".join(imports), {source.path: source.edited_line for source in allowed}
+        )
+        chosen = tuple(best_snippets(scores, int(tokens * CHARACTERS_PER_TOKEN)))
+        now = {(snippet.path, snippet.text): scores.get(snippet, 0) for snippet in snippets}
+        kept = [now.get((snippet.path, snippet.text)) for snippet in old.snippets]
         if None not in kept and sum(map(scores.__getitem__, chosen)) <= WORTH_A_CHANGE * sum(filter(None, kept)):
-            chosen = old.pieces
+            chosen = old.snippets
         texts = as_files(chosen)
-        new = Selection(
+        new = ContextSelection(
             chosen, texts, tuple(replace(sources[file.path], text="") for file in texts), (*kept_out.items(),)
         )
         return old if (new.files, new.sources, new.kept_out) == (old.files, old.sources, old.kept_out) else new
@@ -83,5 +85,5 @@ async def select(
 
 def read(file: Path) -> str:
     with contextlib.suppress(OSError), file.open("rb") as stream:
-        return with_lf(stream.read(MOST_CHARACTERS).decode("utf-8-sig", errors="replace"))
+        return with_lf(stream.read(MAX_CHARACTERS).decode("utf-8-sig", errors="replace"))
     return ""

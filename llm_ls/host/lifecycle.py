@@ -1,34 +1,87 @@
-"""Who is connected, what they have been told, and when the host ends."""
+"""The host's clients, the status that they are told, and when the host exits."""
 
 import contextlib
 import os
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
-from typing import NoReturn
+from typing import BinaryIO, NoReturn
+
+import msgspec
 
 from llm_ls.core.results import ModelStatus
-from llm_ls.core.wire import Cancel, Command, Hello, Ping, Pong, StatusChanged, Submit
-from llm_ls.host.connections import Connection
+from llm_ls.core.wire import (
+    COMMANDS,
+    Cancel,
+    Command,
+    Event,
+    Hello,
+    Ping,
+    Pong,
+    StatusChanged,
+    Submit,
+    frame,
+    read_frames,
+)
 
+MAX_UNREAD_BYTES = 64 * 2**20
 # No batch takes this long. After it, pings go unanswered, and a client ends this process.
-LONGEST_STEP = 180
+MAX_STEP_SECONDS = 180
 # For the client that started the host to connect.
 GRACE_SECONDS = 10
+
+
+class ClientConnection:
+    def __init__(self, reader: BinaryIO, writer: BinaryIO, hang_up: Callable[[], None]) -> None:
+        self._reader, self._writer, self._hang_up = reader, writer, hang_up
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self._queued = self._written = 0  # bytes; the writing thread alone changes the second
+        self._has_gone = threading.Event()
+        threading.Thread(target=self._write, daemon=True).start()
+
+    def listen(self, on_command: Callable[[Command], None]) -> None:
+        """Until the client goes, or sends nonsense."""
+        with contextlib.suppress(OSError, ValueError, msgspec.MsgspecError), self._reader:
+            for body in read_frames(self._reader):
+                on_command(COMMANDS.decode(body))
+        self._hang_up()
+        self._outbox.put(None)
+        self._has_gone.set()
+
+    def send(self, event: Event) -> None:
+        if self._queued - self._written > MAX_UNREAD_BYTES:
+            self._hang_up()
+        else:
+            self._queued += len(data := frame(event))
+            self._outbox.put(data)
+
+    def close(self) -> None:
+        """A client hangs up on a host's last words. It would lose them if it first wrote to a host that had gone."""
+        self._has_gone.wait(1)
+
+    def _write(self) -> None:
+        with contextlib.suppress(OSError), self._writer:
+            while (data := self._outbox.get()) is not None:
+                self._writer.write(data)
+                self._writer.flush()
+                self._written += len(data)
+
+
 # A command, or None when that client has gone.
-Mail = tuple[Connection, Submit | Cancel | None]
+ClientMessage = tuple[ClientConnection, Submit | Cancel | None]
 
 
-class Life:
+class HostLifecycle:
     def __init__(self, socket_path: Path | None) -> None:
-        self.inbox: SimpleQueue[Mail] = SimpleQueue()
+        self.inbox: SimpleQueue[ClientMessage] = SimpleQueue()
         self.first_hello: SimpleQueue[Hello] = SimpleQueue()
         self.step_began: float | None = None
         self._socket_path = socket_path
         self._own_socket = self._socket_there()
         self._status = ModelStatus("loading", host_pid=os.getpid())
-        self._clients: dict[Connection, Hello] = {}
+        self._clients: dict[ClientConnection, Hello] = {}
         self._last_request = time.monotonic()
         self._linger_until = self._last_request + GRACE_SECONDS
         self._changed = threading.Condition()
@@ -39,8 +92,8 @@ class Life:
                 return (found := self._socket_path.stat()).st_ino, found.st_mtime_ns
         return None
 
-    def attend(self, connection: Connection) -> None:
-        connection.listen(lambda command: self._hear(connection, command))
+    def serve_client(self, connection: ClientConnection) -> None:
+        connection.listen(lambda command: self._on_command(connection, command))
         self.inbox.put((connection, None))
         with self._changed:
             if hello := self._clients.pop(connection, None):
@@ -49,12 +102,12 @@ class Life:
                 self._linger_until = time.monotonic() + (hello.keep_alive if lingers else 0)
             self._changed.notify()
 
-    def _hear(self, connection: Connection, command: Command) -> None:
+    def _on_command(self, connection: ClientConnection, command: Command) -> None:
         if isinstance(command, Ping):
             began = self.step_began
-            if began is None or time.monotonic() - began < LONGEST_STEP:
+            if began is None or time.monotonic() - began < MAX_STEP_SECONDS:
                 connection.send(Pong())
-            self.note_work()
+            self.note_activity()
         elif isinstance(command, Hello):
             with self._changed:
                 if connection not in self._clients:
@@ -62,19 +115,19 @@ class Life:
                 if self.first_hello.empty():
                     self.first_hello.put(command)
                 self._clients[connection] = command
-                self.note_work()
+                self.note_activity()
                 self._changed.notify()
         else:
-            self.note_work()
+            self.note_activity()
             self.inbox.put((connection, command))
 
-    def note_work(self) -> None:
+    def note_activity(self) -> None:
         self._last_request = time.monotonic()
 
     def announce(self, status: ModelStatus) -> None:
         with self._changed:
             self._status = status
-            self.note_work()
+            self.note_activity()
             for client in self._clients:
                 client.send(StatusChanged(status))
 
@@ -99,5 +152,5 @@ class Life:
                 self._socket_path.unlink(missing_ok=True)
             self.announce(status)
             for client in self._clients:
-                client.see_off()
+                client.close()
             os._exit(0)

@@ -1,4 +1,4 @@
-"""What the user can ask of the model in one document."""
+"""The notebook commands for one document: write, retry, choose an alternative, score and pin."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,19 +7,18 @@ import msgspec
 from msgspec.structs import replace
 
 from llm_ls.assist.document import BOM, CONTROL_CHARACTER
-from llm_ls.assist.latest import Latest
-from llm_ls.assist.notebook.marks import Mark
-from llm_ls.assist.notebook.page import Page, Stretch
+from llm_ls.assist.latest import LatestOnly
+from llm_ls.assist.notebook.annotated import AnnotatedText, Mark, Region
 from llm_ls.assist.notebook.runs import Run, Take, cut, text_of
 from llm_ls.backends.backend import Backend
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.limits import MOST_SCORED_CHARACTERS
-from llm_ls.core.options import WritingOptions, with_turns
-from llm_ls.core.requests import Choice, Priority, Request, Text, ToScore
-from llm_ls.core.results import Alternative, Generation, Piece, Span
+from llm_ls.core.limits import MAX_SCORED_CHARACTERS
+from llm_ls.core.options import ProseOptions, for_dialogue
+from llm_ls.core.requests import ForcedToken, Priority, Request, TextPrompt, ToScore
+from llm_ls.core.results import Alternative, Chunk, Generation, Span
 
-ALTERNATIVES = 10
-MOST_SUFFIX, LONGEST_WORD = 2**16, 32  # characters
+DEFAULT_TOP_PROBS = 10
+MAX_SUFFIX, MAX_WORD_LENGTH = 2**16, 32  # characters
 
 TRUNCATED = "Too long for the context: the model saw the start (or pin) and the end."
 ENDED = 'The model ended the text here. Retry, or set onEos = "ignore".'
@@ -32,27 +31,27 @@ def alternatives_of(span: Span) -> list[Alternative]:
     return [each for each in span.tokens[0].alternatives if each.text and not CONTROL_CHARACTER.search(each.text)]
 
 
-class Writer:
+class NotebookSession:
     """Its coroutines return a message for the user, or an empty one. Each stops the one before."""
 
     def __init__(
         self,
         text: str,
         backend: Callable[[], Backend],
-        defaults: Callable[[], WritingOptions],
-        tell: Callable[[], None],
+        defaults: Callable[[], ProseOptions],
+        notify: Callable[[], None],
     ) -> None:
-        self.page = Page(text)
-        self._backend, self._defaults, self._tell = backend, defaults, tell
+        self.annotated = AnnotatedText(text)
+        self._backend, self._defaults, self._notify = backend, defaults, notify
         self._own_options: dict[str, Any] = {}
-        self._latest = Latest()
+        self._latest = LatestOnly()
         self._writing: Run | None = None
 
     def update(self, text: str) -> None:
-        self.page.update(text)
+        self.annotated.update(text)
         if self._writing and not self._writing.is_writing:
             self.stop()
-        self._tell()
+        self._notify()
 
     def stop(self) -> None:
         self._latest.interrupt()
@@ -63,14 +62,14 @@ class Writer:
         """They hold for this document from now on, but for the seed, which would make every take alike."""
         merged = {name: value for name, value in self._own_options.items() if name != "seed"} | options
         try:
-            msgspec.convert(merged, WritingOptions)
+            msgspec.convert(merged, ProseOptions)
         except msgspec.ValidationError as error:
             raise BadRequestError(f"Bad options: {error}.") from None
         self._own_options = merged
 
     async def write(self, start: int, end: int) -> str:
         self.stop()
-        return await self._write(self.page.new_run(start, end), [])
+        return await self._write(self.annotated.new_run(start, end), [])
 
     async def retry(self, offset: int) -> str:
         self.stop()
@@ -79,14 +78,14 @@ class Writer:
     def cycle(self, offset: int, step: int) -> str:
         self.stop()
         number, count = self._nearest_run(offset).cycle(step)
-        self._tell()
+        self._notify()
         return f"Take {number} of {count}."
 
     def mark_at(self, offset: int) -> Mark | None:
         """At the end of a line or run, where no mark is under the cursor, the one before it."""
-        marks = self.page.marks.within(offset, offset + 1)
-        if not marks and self.page.text[offset : offset + 1] in "\n":
-            marks = self.page.marks.within(offset - 1, offset)
+        marks = self.annotated.marks.within(offset, offset + 1)
+        if not marks and self.annotated.text[offset : offset + 1] in "\n":
+            marks = self.annotated.marks.within(offset - 1, offset)
         return next(iter(marks), None)
 
     async def choose(self, offset: int, token: int) -> str:
@@ -96,71 +95,73 @@ class Writer:
             raise LlmLsError("That alternative is gone, since the text has changed.")
         self.stop()
         # In the user's own text, only this token is replaced.
-        if not (run := self.page.run_at(mark.start, mark.end)) or run.holds_original:
-            run = self.page.new_run(mark.start, mark.end, is_one_token=True)
-        return await self._write(run, cut(run.placed, 0, mark.start - run.start), chosen.choice)
+        if not (run := self.annotated.run_at(mark.start, mark.end)) or run.holds_original:
+            run = self.annotated.new_run(mark.start, mark.end, is_one_token=True)
+        return await self._write(run, cut(run.placed, 0, mark.start - run.start), chosen.forced)
 
     def pin(self, start: int, end: int) -> str:
-        self.page.pinned = Stretch(start, end)
+        self.annotated.pinned = Region(start, end)
         return "Pinned: the model always sees this text." if end > start else "Nothing is pinned now."
 
     async def score(self, start: int, end: int) -> str:
         self.stop()
-        page = self.page
+        annotated = self.annotated
         # A word's token begins with the space before it.
-        if (space := max(page.text.rfind(each, max(0, start - LONGEST_WORD), start + 1) for each in " \n")) >= 0:
-            start = min(start, space + (page.text[space] == "\n"))
-        start += not start and page.text.startswith(BOM)
+        if (
+            space := max(annotated.text.rfind(each, max(0, start - MAX_WORD_LENGTH), start + 1) for each in " \n")
+        ) >= 0:
+            start = min(start, space + (annotated.text[space] == "\n"))
+        start += not start and annotated.text.startswith(BOM)
         if end - start > (
-            most := MOST_SCORED_CHARACTERS * ALTERNATIVES // max(ALTERNATIVES, self._options().top_probs)
+            most := MAX_SCORED_CHARACTERS * DEFAULT_TOP_PROBS // max(DEFAULT_TOP_PROBS, self._options().top_probs)
         ):
             raise LlmLsError(f"That is too much to score at once: the limit is {most:,} characters. Select a part.")
-        left = page.unscored = Stretch(start, end)
+        left = annotated.unscored = Region(start, end)
 
-        def mark(piece: Piece) -> None:
-            if page.unscored is left and page.text.startswith(piece.text, left.start):
-                page.marks.put(left.start, piece.spans or ())
+        def mark(piece: Chunk) -> None:
+            if annotated.unscored is left and annotated.text.startswith(piece.text, left.start):
+                annotated.marks.put(left.start, piece.spans or ())
                 left.start += len(piece.text)
-                self._tell()
-            elif page.unscored is left:
+                self._notify()
+            elif annotated.unscored is left:
                 self.stop()
 
-        source = ToScore(page.text[:start].removeprefix(BOM), page.text[start:end])
+        source = ToScore(annotated.text[:start].removeprefix(BOM), annotated.text[start:end])
         request = Request(source, self._options(), Priority.GENERATION, stream=True)
         generation = await self._latest.run(self._backend().generate(request, mark))
         return f"Scored {generation.usage.prompt_tokens} tokens." if generation else STOPPED
 
     def _nearest_run(self, offset: int) -> Run:
-        if not self.page.runs:
+        if not self.annotated.runs:
             raise LlmLsError("The model has written nothing here yet. Continue the text first.")
-        return self.page.run_at(offset, offset) or self.page.runs[-1]
+        return self.annotated.run_at(offset, offset) or self.annotated.runs[-1]
 
-    def _options(self) -> WritingOptions:
-        options = msgspec.convert(msgspec.to_builtins(self._defaults()) | self._own_options, WritingOptions)
-        options = replace(options, top_probs=options.top_probs or ALTERNATIVES)
-        return with_turns(options) if options.reverse_prompts and "onEos" not in self._own_options else options
+    def _options(self) -> ProseOptions:
+        options = msgspec.convert(msgspec.to_builtins(self._defaults()) | self._own_options, ProseOptions)
+        options = replace(options, top_probs=options.top_probs or DEFAULT_TOP_PROBS)
+        return for_dialogue(options) if options.reverse_prompts and "onEos" not in self._own_options else options
 
-    async def _write(self, run: Run, kept: Take, choice: Choice | None = None, is_retry: bool = False) -> str:
-        page, options = self.page, self._options()
+    async def _write(self, run: Run, kept: Take, forced: ForcedToken | None = None, is_retry: bool = False) -> str:
+        annotated, options = self.annotated, self._options()
         if is_retry and "seed" not in self._own_options:
             options = replace(options, seed=None)
         if run.is_one_token:
             options = replace(options, max_tokens=1)
-        is_at_line_end = not run.holds_original and not page.text[run.end :].partition("\n")[0].strip()
-        if not choice and is_at_line_end and ends_a_turn(page.text[: run.start], options.reverse_prompts):
+        is_at_line_end = not run.holds_original and not annotated.text[run.end :].partition("\n")[0].strip()
+        if not forced and is_at_line_end and ends_a_turn(annotated.text[: run.start], options.reverse_prompts):
             kept = [Span("\n")]
-        before = page.text[: run.start].removeprefix(BOM) + text_of(kept)
-        pinned = page.text[page.pinned.start : page.pinned.end]
-        source = Text((before,), pinned=pinned, suffix=page.text[run.end : run.end + MOST_SUFFIX])
-        request = Request(source, options, Priority.GENERATION, stream=True, choice=choice)
+        before = annotated.text[: run.start].removeprefix(BOM) + text_of(kept)
+        pinned = annotated.text[annotated.pinned.start : annotated.pinned.end]
+        source = TextPrompt((before,), pinned=pinned, suffix=annotated.text[run.end : run.end + MAX_SUFFIX])
+        request = Request(source, options, Priority.GENERATION, stream=True, forced=forced)
         run.begin_take(take := kept.copy())
         self._writing = run
 
-        def add(piece: Piece) -> None:
+        def add(piece: Chunk) -> None:
             if run.is_writing and run.take is take:
                 spans = (replace(span, text=CONTROL_CHARACTER.sub("", span.text)) for span in piece.spans or ())
                 take.extend(span for span in spans if span.text)
-                self._tell()
+                self._notify()
 
         try:
             return summarise(await self._latest.run(self._backend().generate(request, add)), options.reverse_prompts)
@@ -168,7 +169,7 @@ class Writer:
             if run.take is take:
                 run.end_take(has_grown=take != kept)
                 self._writing = None if self._writing is run else self._writing
-            self._tell()
+            self._notify()
 
 
 def ends_a_turn(text: str, reverse_prompts: tuple[str, ...]) -> bool:

@@ -1,4 +1,4 @@
-"""The text around a cursor, the rules for a suggestion there, and what shows of the model's answer."""
+"""The text around a cursor, where a suggestion there should stop, and how the model's answer fits into it."""
 
 import functools
 import re
@@ -9,34 +9,34 @@ from llm_ls.assist.document import CONTROL_CHARACTER, Document, Point
 from llm_ls.assist.fitting import Suggestion, fit_line_end, fit_mid_line
 from llm_ls.assist.indentation import branch_indent, has_meaningful_tabs, indent_unit, reindent
 from llm_ls.core.languages import is_prose
-from llm_ls.core.requests import InlineRules
+from llm_ls.core.requests import StopRules
 from llm_ls.core.results import FinishReason
-from llm_ls.core.syntax import BRANCH_WORDS, OPENS_BLOCK, first_word, indent_of, leading_space
+from llm_ls.core.text import BRANCH_WORDS, OPENS_BLOCK, first_word, indent_of, leading_space
 
-MOST_LINE_CHARACTERS, MOST_LEXED = 1000, 20_000
+MAX_LINE_CHARACTERS, MAX_LEXED = 1000, 20_000
 # The suffix gets a small share of the window.
 SUFFIX_DIVISOR = 4
 CUT_IN_A_LINE = ("unsure", "length", "loop")
 
 
-class Place:
+class CursorContext:
     """It holds copies of the text, so later edits to the document do not change it."""
 
     def __init__(self, document: Document, cursor: Point, limit: int) -> None:
         self.cursor, self.limit, self.path, self.language = cursor, limit, document.path, document.language
         self.before = document.before(cursor, limit)
-        self.line_start = self.before[-MOST_LINE_CHARACTERS:].rpartition("\n")[2]
-        self.rest = document.after(cursor, MOST_LINE_CHARACTERS).partition("\n")[0]
+        self.line_start = self.before[-MAX_LINE_CHARACTERS:].rpartition("\n")[2]
+        self.rest = document.after(cursor, MAX_LINE_CHARACTERS).partition("\n")[0]
         line_end = document.line_end(cursor.line)
-        is_huge = line_end.column > MOST_LINE_CHARACTERS
-        self._above = "" if is_huge else document.before(Point(cursor.line, 0), MOST_LEXED)
-        self._below = document.after(line_end, MOST_LEXED)
-        self.line_above = self._above.rstrip()[-MOST_LINE_CHARACTERS:].rpartition("\n")[2]
+        is_huge = line_end.column > MAX_LINE_CHARACTERS
+        self._above = "" if is_huge else document.before(Point(cursor.line, 0), MAX_LEXED)
+        self._below = document.after(line_end, MAX_LEXED)
+        self.line_above = self._above.rstrip()[-MAX_LINE_CHARACTERS:].rpartition("\n")[2]
         self.next_line = next(
-            (line.rstrip() for line in self._below[:MOST_LINE_CHARACTERS].split("\n") if line.strip()), ""
+            (line.rstrip() for line in self._below[:MAX_LINE_CHARACTERS].split("\n") if line.strip()), ""
         )
         # With closers in the suffix, every auto-paired bracket would cost evaluating it again.
-        self.skips_rest = len(self.rest) < MOST_LINE_CHARACTERS and (
+        self.skips_rest = len(self.rest) < MAX_LINE_CHARACTERS and (
             not self.rest.strip() or self.balance.closers_after is not None
         )
         self.suffix = document.after(line_end if self.skips_rest else cursor, limit // SUFFIX_DIVISOR)
@@ -55,9 +55,9 @@ class Place:
         is_as_above = self.line_start == leading_space(self.line_above) != "" and not self.rest.strip()
         return is_as_above and not is_prose(self.language) and not self.balance.is_in_text
 
-    def rules(self, min_confidence: float, invoked: bool = False) -> InlineRules:
+    def rules(self, min_confidence: float, invoked: bool = False) -> StopRules:
         confidence, is_code = 0 if invoked else min_confidence, not is_prose(self.language)
-        return InlineRules(self._extent(invoked), self.line_start, self.next_line, confidence, invoked, is_code)
+        return StopRules(self._extent(invoked), self.line_start, self.next_line, confidence, invoked, is_code)
 
     def _extent(self, invoked: bool) -> Literal["clause", "line", "body", "scope"]:
         if is_prose(self.language) and not invoked:

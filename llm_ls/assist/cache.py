@@ -1,21 +1,21 @@
-"""Recent answers, so that typing along one, or deleting back into it, needs no model. Also the dismissed ones."""
+"""Remembers recent answers, so that typing along a suggestion needs no model, and the dismissed suggestions."""
 
 from collections import deque
 from typing import NamedTuple
 
+from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document
 from llm_ls.assist.fitting import Suggestion
-from llm_ls.assist.place import Place
 from llm_ls.core.results import FinishReason
 
 REMEMBERED, DISMISSALS = 16, 256
 CUT_SHORT = ("unsure", "length", "stop", "clause", "loop")
 
 
-class Answer(NamedTuple):
+class ModelAnswer(NamedTuple):
     """The model's text, before fitting, and the place it was made for."""
 
-    place: Place
+    place: CursorContext
     text: str
     finish_reason: FinishReason
     indent: str | None = None  # the line's, if the model chose it
@@ -24,16 +24,16 @@ class Answer(NamedTuple):
         return self.place.fit(self.text, self.finish_reason, self.indent)
 
 
-class Memory:
+class SuggestionCache:
     def __init__(self) -> None:
-        self._answers: deque[Answer] = deque(maxlen=REMEMBERED)
+        self._answers: deque[ModelAnswer] = deque(maxlen=REMEMBERED)
         # A path, the line above, what was typed, and the whole line. These last through edits elsewhere.
         self._dismissed: deque[tuple[str | None, str, str, str]] = deque(maxlen=DISMISSALS)
 
-    def keep(self, answer: Answer) -> None:
+    def keep(self, answer: ModelAnswer) -> None:
         self._answers.appendleft(answer)
 
-    def recall(self, document: Document, place: Place) -> Answer | None:
+    def recall(self, document: Document, place: CursorContext) -> ModelAnswer | None:
         """What is left of an answer whose beginning has been typed."""
         for answer in self._answers:
             old = answer.place
@@ -46,7 +46,7 @@ class Memory:
                 or document.before(old.cursor, old.limit) != old.before
             ):
                 continue
-            left = Answer(
+            left = ModelAnswer(
                 place, answer.text[len(typed) :], answer.finish_reason, None if "\n" in typed else answer.indent
             )
             # The model may have more to say after an answer that was cut short, and on the next line.
@@ -55,10 +55,10 @@ class Memory:
                 return left
         return None
 
-    def dismiss(self, place: Place, suggestion: Suggestion) -> None:
+    def dismiss(self, place: CursorContext, suggestion: Suggestion) -> None:
         self._dismissed.append((place.path, place.line_above, place.line_start, first_line(place, suggestion)))
 
-    def is_dismissed(self, place: Place, suggestion: Suggestion) -> bool:
+    def is_dismissed(self, place: CursorContext, suggestion: Suggestion) -> bool:
         """Whether this line, or a beginning of it, was dismissed here or earlier on the same line."""
         line = first_line(place, suggestion)
         return any(
@@ -69,5 +69,5 @@ class Memory:
         )
 
 
-def first_line(place: Place, suggestion: Suggestion) -> str:
+def first_line(place: CursorContext, suggestion: Suggestion) -> str:
     return (place.line_start + suggestion.text.lstrip("\n")).partition("\n")[0]

@@ -1,6 +1,7 @@
-"""Tells the editor how the models are doing: llm/status, progress and messages."""
+"""Tells the editor how the models are doing, through llm/status, progress reports and messages."""
 
 import contextlib
+import uuid
 import zlib
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,9 +14,38 @@ from pygls.lsp.server import LanguageServer
 from llm_ls.assist.inline import Suggestions
 from llm_ls.assist.switch import why_unavailable
 from llm_ls.core.results import ModelStatus
-from llm_ls.lsp.progress import Progress
 
 STATUS = "llm/status"
+
+
+class Progress:
+    def __init__(self, server: LanguageServer) -> None:
+        self._server = server
+        self._model = ModelStatus()
+        self._token: str | None = None
+        self._has_begun = False
+
+    def show(self, model: ModelStatus) -> None:
+        self._model, progress = model, self._server.work_done_progress
+        is_busy = model.state in ("downloading", "loading")
+        message = f"{model.state} {model.model or 'the model'}"
+        percentage = None if model.progress is None else int(100 * model.progress)
+        if self._token is None:
+            window = self._server.client_capabilities.window
+            if is_busy and window and window.work_done_progress:
+                self._token = f"llm-ls/model/{uuid.uuid4()}"
+                progress.create(self._token, self._begin)
+        elif self._has_begun and is_busy:
+            progress.report(self._token, types.WorkDoneProgressReport(message=message, percentage=percentage))
+        elif self._has_begun:
+            progress.end(self._token, types.WorkDoneProgressEnd(message=model.state))
+            self._token, self._has_begun = None, False
+
+    def _begin(self, _reply: object) -> None:
+        assert self._token
+        self._has_begun = True
+        self._server.work_done_progress.begin(self._token, types.WorkDoneProgressBegin("llm-ls", percentage=0))
+        self.show(self._model)
 
 
 def describe(model: ModelStatus, problems: Iterable[str] = ()) -> dict[str, Any]:
@@ -43,7 +73,7 @@ def is_news(message: str) -> bool:
     return True
 
 
-class Reporter:
+class StatusReporter:
     def __init__(self, server: LanguageServer, has_one_model: Callable[[], bool]) -> None:
         self._server, self._has_one_model = server, has_one_model
         self._context_problem: str | None = None

@@ -1,0 +1,110 @@
+"""Cuts other files into definitions, and ranks those by how much they have to do with the text at the cursor."""
+
+import functools
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from llm_ls.core.requests import ContextFile
+from llm_ls.core.text import indent_of
+
+SNIPPET_LINES, MAX_LINE_LENGTH = 12, 200
+NAME = re.compile(r"[^\W\d]\w{2,}")
+DEFINITION = re.compile(
+    r"""
+    [ \t]{0,4}(?:(?:export|default|pub|async|local|static|abstract|public|typedef)\ )*
+        (?:def|class|function|type|interface|enum|struct|trait|fn|func|\#define)\ +(?:\w+[.:])*(\w+)
+    | (?:(?:export|const|let|var|local)\ )*(?:\w+\.)*(\w+)\ *[:=]
+    | \w[\w *]*?[ *](\w+)\(
+    """,
+    re.VERBOSE,
+)
+DOCSTRING = re.compile(r'(?m)^[ \t]*r?"""(?:[^"]|"(?!""))*"""$')
+COMMENT = re.compile(r"\s*(?:# |//|/\*|\* |\*/|--)")
+# What a piece gains, beside its likeness to the text at the cursor, which is from 0 to 1.
+IMPORTED, MEMBER_OF_IMPORTED, USED_NEARBY, JUST_EDITED, MIN_SCORE = 0.3, 0.1, 0.4, 0.3, 0.1
+
+
+@dataclass(frozen=True)
+class Snippet:
+    path: str
+    lines: range
+    text: str
+    defines: str
+    owner: str  # the line of its class
+    names: frozenset[str]
+
+
+@functools.lru_cache(64)
+def split_into_snippets(path: str, text: str) -> tuple[Snippet, ...]:
+    """Without comments and docstrings: a small budget is better spent on names."""
+    lines = DOCSTRING.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
+    code = [
+        (n, line) for n, line in enumerate(lines) if 0 < len(line.strip()) < MAX_LINE_LENGTH and not COMMENT.match(line)
+    ]
+    snippets, owner = [], ""
+    for group in groups(code):
+        first, body = group[0][1], "".join(f"{line}\n" for _, line in group)
+        defines = next(filter(None, match.groups()), "") if (match := DEFINITION.match(first)) else ""
+        span, is_inner = range(group[0][0], group[-1][0] + 2), bool(indent_of(first))
+        snippets.append(Snippet(path, span, body, defines, owner if is_inner else "", frozenset(NAME.findall(body))))
+        owner = owner if is_inner else first
+    return tuple(snippets)
+
+
+def groups(code: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
+    group: list[tuple[int, str]] = []
+    for number, line in code:
+        if group and (len(group) == SNIPPET_LINES or DEFINITION.match(line)):
+            yield group
+            group = []
+        group.append((number, line))
+    yield from filter(None, [group])
+
+
+def score_snippets(
+    snippets: Sequence[Snippet], nearby: str, imports: str, edited: dict[str, int]
+) -> dict[Snippet, float]:
+    """`edited` has the line of each file's last edit. Pieces that have nothing to do with the cursor are left out."""
+    near, imported = set(NAME.findall(nearby)), set(NAME.findall(imports))
+    counts = Counter(name for snippet in snippets for name in snippet.names)
+
+    def weight(names: Iterable[str]) -> float:
+        return sum(math.log(1 + len(snippets) / counts.get(name, 1)) for name in names)
+
+    near_weight, scores = weight(near), {}
+    for snippet in snippets:
+        likeness = weight(snippet.names & near) / math.sqrt(near_weight * weight(snippet.names) or 1)
+        bonuses = (
+            IMPORTED * (snippet.defines in imported and not snippet.owner),
+            MEMBER_OF_IMPORTED * bool(snippet.defines and imported.intersection(NAME.findall(snippet.owner)[1:2])),
+            USED_NEARBY * (snippet.defines in near) / math.sqrt(counts[snippet.defines] or 1),
+            JUST_EDITED * (edited.get(snippet.path, -1) in snippet.lines),
+        )
+        scores[snippet] = likeness + sum(bonuses)
+    return {snippet: value for snippet, value in scores.items() if value >= MIN_SCORE}
+
+
+def best_snippets(scores: dict[Snippet, float], characters: int) -> list[Snippet]:
+    chosen = []
+    for snippet in sorted(scores, key=scores.__getitem__, reverse=True):
+        if (size := len(snippet.text) + len(snippet.owner)) <= characters:
+            chosen.append(snippet)
+            characters -= size
+    return chosen
+
+
+def as_files(snippets: Sequence[Snippet]) -> tuple[ContextFile, ...]:
+    """The file of the first piece comes first."""
+    files = []
+    for path in dict.fromkeys(snippet.path for snippet in snippets):
+        text = owner = ""
+        for snippet in sorted(
+            (snippet for snippet in snippets if snippet.path == path), key=lambda snippet: snippet.lines.start
+        ):
+            text += f"{snippet.owner}\n" * (snippet.owner not in ("", owner)) + snippet.text
+            owner = snippet.owner or snippet.text.partition("\n")[0]
+        files.append(ContextFile(path, text))
+    return tuple(files)
