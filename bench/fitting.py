@@ -19,20 +19,20 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from bench.commits import Change, changes
-from llm_ls.assist.asking import Surroundings
 from llm_ls.assist.document import START, Document
 from llm_ls.assist.fitting import Suggestion
-from llm_ls.assist.inline import Suggester
+from llm_ls.assist.suggester import Suggester
+from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.backend import OnChunk
-from llm_ls.core.languages import language_of
-from llm_ls.core.requests import AnchoredPrompt, Request
-from llm_ls.core.results import Generation, ModelStatus, Usage
+from llm_ls.core.languages import language_id_of
+from llm_ls.core.requests import R, Request, Suggest
+from llm_ls.core.results import Generation, ModelStatus, SuggestResult, Usage
 from llm_ls.core.settings import Settings
 from llm_ls.replay.typists import closers_for
-from llm_ls.tokens.output import OutputText
+from llm_ls.tokens.decoder import OutputText
 
 MAX_PAIRED_LINES = 8
 
@@ -51,7 +51,7 @@ class Cut(NamedTuple):
 class StandIn:
     """A model that is sure of the true text, and ends where the suffix that it is given begins."""
 
-    status, cannot_load = ModelStatus("ready"), False
+    status, is_backing_off = ModelStatus("ready"), False
 
     def __init__(self, cut: Cut) -> None:
         self._cut = cut
@@ -59,21 +59,19 @@ class StandIn:
     def start(self) -> None:
         pass
 
-    resume = start
-
     async def last_prompt(self) -> None:
         pass
 
     async def close(self) -> None:
         pass
 
-    async def generate(self, request: Request, on_chunk: OnChunk | None = None) -> Generation:
-        assert isinstance(request.source, AnchoredPrompt)
+    async def run(self, request: Request[R], on_chunk: OnChunk | None = None) -> R:
+        assert isinstance(request, Suggest)
         rest = (self._cut.closers + self._cut.after).partition("\n")[0]
         text = self._cut.missing + self._cut.after.partition("\n")[0]
-        if rest and request.source.suffix.startswith(rest):
+        if rest and request.prompt.suffix.startswith(rest):
             text = text.removesuffix(rest) if text.endswith(rest) else f"{text}\n"
-        if request.rules and request.rules.dedent_from:  # it is asked without the line's indent
+        if request.rules.dedent_from:  # it is asked without the line's indent
             text = self._cut.before.rpartition("\n")[2] + text
         output = OutputText(rules=request.rules)
         for piece in re.findall(r"\w+|.", text, re.DOTALL):
@@ -81,12 +79,12 @@ class StandIn:
                 output.add(piece.encode())
         if not output.finish_reason:
             output.add_end(())
-        return Generation(output.text, output.finish_reason or "eos", Usage(), False)
+        return cast(R, SuggestResult((Generation(output.text, output.finish_reason or "eos", Usage(), False),)))
 
 
 def suggestion_at(cut: Cut) -> Suggestion:
-    model, document = StandIn(cut), Document(cut.before + cut.closers + cut.after, cut.name, language_of(cut.name))
-    suggester = Suggester(Surroundings(lambda: model, lambda: model, tuple, lambda: True), Settings(work_ahead=False))
+    model, document = StandIn(cut), Document(cut.before + cut.closers + cut.after, cut.name, language_id_of(cut.name))
+    suggester = Suggester(Workspace(takes_rich_items=True), lambda _: model, Settings(work_ahead=False))
     found = asyncio.run(suggester.suggest(document, START.after(cut.before), invoked=False))
     return next(iter(found.items), Suggestion())
 

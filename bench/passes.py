@@ -7,6 +7,7 @@ Work done ahead is off. A key's time outside the model runs from before the edit
 
 import argparse
 import json
+import random
 import statistics
 import subprocess
 import time
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from llm_ls.core.wire import ModelSpec, module_command
 from llm_ls.engine.engine import Engine
+from llm_ls.engine.pool import Need
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient
 
@@ -33,9 +35,10 @@ def batches(model: Path, source: str) -> dict[str, object]:
     tokens = engine.tokenizer.encode(source)[:PROMPT]
 
     def timed(count: int) -> float:
-        began = time.perf_counter()
-        while engine.cache.advance(tokens + tokens[:count], count)[1] is None:
-            pass
+        """Each call has new tokens after the same prompt, which the first call evaluates."""
+        wanted, began = tokens + random.choices(tokens, k=count), time.perf_counter()
+        while engine.pool.uncached(wanted):
+            engine.pool.evaluate([Need(wanted, lambda *_: None, count)])
         return 1000 * (time.perf_counter() - began)
 
     costs = {count: median([timed(count) for _ in range(7)]) for count in BATCHES}

@@ -1,4 +1,4 @@
-"""Writes the settings' descriptions, from llm_ls/core/settings.py, into the manual and the VS Code extension."""
+"""Writes the settings' descriptions and the prose languages, from llm_ls/core, into the manual and the plugins."""
 
 import json
 import re
@@ -7,10 +7,13 @@ from pathlib import Path
 import msgspec
 
 from llm_ls.cli.main import FLAGS, flag_for
+from llm_ls.core.languages import BY_ID
 from llm_ls.core.settings import ABOUT, Settings
 
 ROOT = Path(__file__).resolve().parent.parent
 MANUAL, MANIFEST = ROOT / "docs/settings.md", ROOT / "editors/vscode/package.json"
+VIM_SWITCHES = ROOT / "editors/vim/autoload/llm_ls/switches.vim"
+WRITING = [name for name, language in BY_ID.items() if language.kind == "writing"]
 DEFAULTS = msgspec.to_builtins(Settings())
 
 
@@ -32,9 +35,16 @@ def manifest() -> str:
     for name, about in ABOUT.items():
         setting = whole["contributes"]["configuration"]["properties"][f"llm-ls.{name}"]
         setting["markdownDescription"] = f"{about.description} Default: {default_of(name)}."
+    defaults = whole["contributes"]["configurationDefaults"]
+    assert all(name.strip("[]") in WRITING for name in defaults), "a language that starts off must be of kind writing"
     return json.dumps(whole, indent=2, ensure_ascii=False) + "\n"
+
+
+def vim_switches() -> str:
+    return re.sub(r"(?<=let s:WRITING = ).*", repr(WRITING), VIM_SWITCHES.read_text("utf-8"))
 
 
 if __name__ == "__main__":
     MANUAL.write_text(manual(), "utf-8", newline="\n")
+    VIM_SWITCHES.write_text(vim_switches(), "utf-8", newline="\n")
     MANIFEST.write_text(manifest(), "utf-8", newline="\n")

@@ -173,6 +173,25 @@ def write_hybrid(path):
     finish(writer, {"token_embd": random.normal(0, 0.3, output.shape), "output": output, **tensors})
 
 
+def write_sliding_window(path, window=24):
+    """Random weights too, in a layer that sees only the last tokens and a layer that sees them all."""
+    vocabulary, width, random = Vocabulary(), 64, np.random.default_rng(0)
+    writer = start(path, "gemma3", width, layers=2)
+    writer.add_feed_forward_length(width)
+    writer.add_head_count(1)
+    writer.add_sliding_window(window)
+    writer.add_sliding_window_pattern(2)
+    vocabulary.write(writer)
+    squares = ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down")
+    norms = ("attn", "attn_q", "attn_k", "post_attention", "ffn", "post_ffw")
+    tensors = {f"blk.{n}.{name}": random.normal(0, 0.3, (width, width)) for n in (0, 1) for name in squares}
+    tensors |= {f"blk.{n}.{name}_norm": np.ones(width) for n in (0, 1) for name in norms}
+    output = np.zeros((len(vocabulary.ids), width))
+    output[ord("a") : ord("z") + 1] = random.normal(0, 0.3, (26, width))
+    embeddings = random.normal(0, 0.03, output.shape)
+    finish(writer, {"token_embd": embeddings, "output_norm": np.ones(width), "output": output, **tensors})
+
+
 def write_with_markers(path, source, markers):
     """A real SentencePiece vocabulary with control tokens added after it. Returns their ids."""
     fields = gguf.GGUFReader(source).fields

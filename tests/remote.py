@@ -8,10 +8,10 @@ from tests.loopback import LoopbackServer, QuietHandler
 
 
 class Mock(LoopbackServer):
-    """Tokens are code points. It answers " ok", unless `fault` is a status or "silence"."""
+    """Tokens are code points. It answers with `pieces`, unless `fault` is a status or "silence"."""
 
     def __init__(self):
-        self.fault = None
+        self.fault, self.pieces = None, [" ok"]
         super().__init__(Handler)
 
     def texts(self):
@@ -32,7 +32,8 @@ class Handler(QuietHandler):
         self.end_headers()
         if self.path == "/v1/completions":
             logprobs = {"tokens": [" ok"], "token_logprobs": [math.log(0.5)], "top_logprobs": [{" ok": math.log(0.5)}]}
-            for choice in ({"text": " ok", "logprobs": logprobs}, {"text": "", "finish_reason": "stop"}):
+            choices = [{"text": piece, "logprobs": logprobs} for piece in self.server.pieces]
+            for choice in (*choices, {"text": "", "finish_reason": "stop"}):
                 self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\n".encode())
             return
         text = body.get("prompt", "")

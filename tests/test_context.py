@@ -5,14 +5,15 @@ import asyncio
 import pytest
 
 from llm_ls.assist.context.cells import among_cells
-from llm_ls.assist.context.gate import ContextGate, Workspace
+from llm_ls.assist.context.gate import ContextGate
 from llm_ls.assist.context.imports import imports_above
 from llm_ls.assist.context.secrets import is_secret
-from llm_ls.assist.context.selection import ContextSelection, select
+from llm_ls.assist.context.selection import ContextSelection, select_context
 from llm_ls.assist.document import Document, Point
-from llm_ls.core.languages import language_of
+from llm_ls.assist.workspace import Workspace
+from llm_ls.core.languages import language_id_of
 from llm_ls.core.requests import AnchoredPrompt, ContextFile
-from llm_ls.tokens.window import Window
+from llm_ls.tokens.planner import Window
 from tests.ggufs import EOS, write_scripted
 from tests.test_gate import git
 from tests.test_prompts import FAMILIES, PIPED_PROMPT, UNPIPED_PROMPT
@@ -33,15 +34,18 @@ def project(tmp_path):
             (tmp_path / path).write_bytes(text.encode())
 
         def document(self, path, text):
-            document = Document(text, path, language_of(path))
+            document = Document(text, path, language_id_of(path))
             document.file = tmp_path / path
             return document
 
         def select(self, path, text, *others, exclude=(), old=None):
             document = self.document(path, text)
             opened = [document, *(self.document(*other) for other in others)]
-            gate = ContextGate(exclude, Workspace([tmp_path]))
-            return asyncio.run(select(document, document.point(999, 0), opened, gate, 500, old or ContextSelection()))
+            workspace = Workspace([tmp_path], documents={each.path: each for each in reversed(opened)})
+            gate = ContextGate(exclude, workspace)
+            return asyncio.run(
+                select_context(document, document.point(999, 0), workspace, gate, 500, old or ContextSelection())
+            )
 
         def paths(self, *arguments, **options):
             return [file.path for file in self.select(*arguments, **options).files]

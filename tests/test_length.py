@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llm_ls.assist.document import Document
-from llm_ls.assist.known_words import known_ending
-from llm_ls.tokens.confidence import Candidate
-from llm_ls.tokens.output import OutputText
+from llm_ls.assist.suggester import known_ending
+from llm_ls.tokens.decoder import OutputText
+from llm_ls.tokens.stop_rules import Candidate
 from tests.test_fitting import place_at
 
 

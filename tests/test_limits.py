@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from bench.soak import soak
 from bench.waiting import PATIENCE_SECONDS
 from llm_ls.core import wire
-from llm_ls.core.limits import MAX_DOCUMENT_CHARACTERS, MAX_MESSAGE_BYTES, MAX_STRING_LENGTH, MAX_STRINGS
-from llm_ls.core.options import Options
-from llm_ls.core.requests import FimPrompt, Priority, Request
-from llm_ls.lsp.transport import read_bodies
+from llm_ls.core.options import MAX_STRING_LENGTH, MAX_STRINGS, Options
+from llm_ls.core.requests import FimPrompt, Infill
+from llm_ls.lsp.documents import MAX_DOCUMENT_CHARACTERS
+from llm_ls.lsp.transport import MAX_MESSAGE_BYTES, read_bodies
 from llm_ls.replay.lsp_client import LspError
 from tests.ggufs import MIDDLE
 
@@ -76,10 +76,7 @@ def test_bodies_are_found_among_junk(messages):
 
 @given(st.lists(st.text(max_size=20), max_size=4), st.integers(0, 2000))
 def test_the_wire_gives_whole_messages_wherever_it_is_cut(texts, size):
-    sent = [
-        wire.Submit(1, Request(FimPrompt(text, text), Options(stop=(f"{text}!",)), Priority.KEYSTROKE))
-        for text in texts
-    ]
+    sent = [wire.Submit(1, Infill(FimPrompt(text, text), Options(stop=(f"{text}!",)))) for text in texts]
     frames = [wire.frame(message) for message in sent]
     whole = [message for count, message in enumerate(sent, 1) if len(b"".join(frames[:count])) <= size]
     assert [wire.COMMANDS.decode(body) for body in wire.read_frames(io.BytesIO(b"".join(frames)[:size]))] == whole

@@ -3,13 +3,13 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.tokens.output import OutputText
+from llm_ls.tokens.decoder import OutputText
 
 STRINGS = st.lists(st.text("ab猫\n", min_size=1, max_size=3), max_size=3)
 
 
 def taken(output):
-    return piece.text if (piece := output.take()) else ""
+    return piece.text if (piece := output.take_chunk()) else ""
 
 
 def reference(text, stops, reverse_prompts):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llm_ls.core.requests import AnchoredPrompt, FimPrompt
-from llm_ls.tokens.prompts import reference_prompt
-from llm_ls.tokens.window import Window
+from llm_ls.tokens.fim import infill_prompt
+from llm_ls.tokens.planner import Window
 from tests.ggufs import EOS, QWEN, STARCODER2, write_scripted, write_with_markers
 from tests.test_tokenizer import load
 
@@ -67,7 +67,7 @@ def test_each_family_gets_its_layout(tmp_path, family):
     vocabulary = write_scripted(path := tmp_path / "m.gguf", **options)
     parts = re.compile("|".join([*map(re.escape, vocabulary.markers), "."]), re.DOTALL)
     for gap, text in ((FimPrompt("P", "S"), expected), (FimPrompt("P", "S", "a.py"), with_path or expected)):
-        assert reference_prompt(load(path), gap, 999).tokens == [vocabulary[part] for part in parts.findall(text)]
+        assert infill_prompt(load(path), gap, 999).tokens == [vocabulary[part] for part in parts.findall(text)]
     assert load(path).markers == {vocabulary[marker] for marker in vocabulary.markers}
 
 
@@ -77,8 +77,8 @@ def test_codellama_ids_equal_the_reference(tmp_path, vocabularies):
     )
     # ▁x ▁= ▁ and ⏎ y ▁= ▁ 2
     expected = [1, pre, 921, 353, 29871, suf, 13, 29891, 353, 29871, 29906, mid]
-    assert reference_prompt(load(path), FimPrompt("x = ", "\ny = 2"), 99).tokens == expected
-    assert reference_prompt(load(path), FimPrompt("", ""), 99).tokens == [1, pre, suf, mid]
+    assert infill_prompt(load(path), FimPrompt("x = ", "\ny = 2"), 99).tokens == expected
+    assert infill_prompt(load(path), FimPrompt("", ""), 99).tokens == [1, pre, suf, mid]
 
 
 def test_codestral_ids(tmp_path, vocabularies):
@@ -86,7 +86,7 @@ def test_codestral_ids(tmp_path, vocabularies):
     prefix, suffix = write_with_markers(path := tmp_path / "m.gguf", source, ("[PREFIX]", "[SUFFIX]"))
     # ⏎ b ▁= ▁a and ▁a ▁= ▁
     expected = [1, suffix, 13, 29890, 353, 263, prefix, 263, 353, 29871]
-    assert reference_prompt(load(path), FimPrompt("a = ", "\nb = a"), 99).tokens == expected
+    assert infill_prompt(load(path), FimPrompt("a = ", "\nb = a"), 99).tokens == expected
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def starcoder(vocabularies):
 
 
 def test_a_literal_marker_leaves_one_middle_marker(starcoder):
-    tokens = reference_prompt(starcoder, FimPrompt('TAG = "<fim_middle>"\nsize = ', "", "<fim_middle>.py"), 99).tokens
+    tokens = infill_prompt(starcoder, FimPrompt('TAG = "<fim_middle>"\nsize = ', "", "<fim_middle>.py"), 99).tokens
     assert tokens.count(starcoder.vocabulary.named["<fim_middle>"]) == 1
 
 
@@ -117,7 +117,7 @@ CODE = st.lists(st.sampled_from(["x = 1\n", "    ", "猫🚀", "\n", "call(a, b)
 
 @given(CODE, CODE, st.integers(16, 200))
 def test_the_text_nearest_the_cursor_is_kept(starcoder, prefix, suffix, budget):
-    prompt = reference_prompt(starcoder, FimPrompt(prefix, suffix), budget)
+    prompt = infill_prompt(starcoder, FimPrompt(prefix, suffix), budget)
     kept_prefix, kept_suffix, _ = sides(starcoder, prompt)
     assert len(prompt.tokens) <= budget
     assert prefix.endswith(kept_prefix) and bool(kept_prefix) == bool(prefix)

@@ -6,7 +6,7 @@ import re
 import socket
 import subprocess
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -16,10 +16,11 @@ from llm_ls.backends.hosts import find_hosts
 from llm_ls.backends.remote import RemoteBackend
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import Options
-from llm_ls.core.requests import FimPrompt, Priority, Request
+from llm_ls.core.requests import FimPrompt, Infill
 from llm_ls.core.settings import Settings
 from llm_ls.replay.lsp_client import LspError
 from tests.editors.conftest import require
+from tests.ggufs import MIDDLE, write_scripted
 
 KEY = "fake-key-123"
 CODE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    "
@@ -27,22 +28,16 @@ CODE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    "
 
 @pytest.fixture(scope="module")
 def llama_server(granite):
+    with running_llama_server(granite) as url:
+        yield url
+
+
+@contextmanager
+def running_llama_server(model):
     require("llama-server")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [
-        "llama-server",
-        "-m",
-        granite,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--api-key",
-        KEY,
-        "-c",
-        "4096",
-    ]
+    command = ["llama-server", "-m", model, "--host", "127.0.0.1", "--port", str(port), "--api-key", KEY, "-c", "4096"]
 
     def is_up():
         with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
@@ -141,9 +136,7 @@ def test_a_silent_server_times_out_even_if_each_key_cancels_the_last(mock, monke
         backend = RemoteBackend(Settings(remote_url=mock.url), lambda _: None)
         while backend.status.state != "failed":
             with suppress(TimeoutError, LlmLsError):
-                await asyncio.wait_for(
-                    backend.generate(Request(FimPrompt("", ""), Options(), Priority.KEYSTROKE)), 0.02
-                )
+                await asyncio.wait_for(backend.run(Infill(FimPrompt("", ""), Options())), 0.02)
         return backend.status.error
 
     assert "timed out" in asyncio.run(type_on())
@@ -155,3 +148,29 @@ def test_one_refused_request_leaves_the_others_alone(mock, connect):
     with pytest.raises(LspError, match="refused this request"):
         session.infill(topProbs=21)
     assert session.infill()["text"] == " ok"
+
+
+@pytest.mark.parametrize("marker", [["<|fim_suffix|>"], ["<|fim_", "middle|>"]])
+def test_a_marker_in_the_text_ends_it(mock, connect, marker):
+    session, mock.pieces = connect({"remote.url": mock.url}), [" a", " <", " b", *marker, " more"]
+    assert session.ghost("x =‸", invoked=True) == " a < b"
+    result = session.infill(partialResultToken="t", onEos="newline")
+    assert (result["text"], result["finishReason"], "".join(session.pieces("t"))) == (" a < b\n", "eos", " a < b\n")
+
+
+def test_a_real_server_ends_at_a_marker_as_a_local_model_does(tmp_path, connect):
+    write_scripted(path := tmp_path / "m.gguf", [MIDDLE, "one", "<|fim_suffix|>", "two"])
+    with running_llama_server(str(path)) as url, pytest.MonkeyPatch.context() as patch:
+        patch.setenv(endpoint.KEY_VARIABLE, KEY)
+        results = [connect(settings).infill() for settings in ({"remote.url": url}, {"model": str(path)})]
+    assert [(result["text"], result["finishReason"]) for result in results] == [("one", "eos")] * 2
+
+
+def test_a_notebook_run_sees_the_text_after_the_cursor(mock, connect):
+    session = connect({"remote.url": mock.url})
+    session.open("a.md", "Before. After.")
+    at = {"line": 0, "character": 7}
+    session.client.request(
+        "llm/notebook/run", {"textDocument": {"uri": session.uri}, "range": {"start": at, "end": at}}
+    )
+    assert mock.texts().endswith("\0\1 After.\2Before.")

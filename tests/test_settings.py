@@ -1,8 +1,8 @@
 import pytest
 
-from llm_ls.core.config import read_config, write_config
+from llm_ls.core.config import check_layer, combine, read_config, write_config
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import ACCEPTED, Settings, check_layer, combine
+from llm_ls.core.settings import ACCEPTED, Settings
 from llm_ls.models.sources import locate
 from scripts import generate
 
@@ -39,6 +39,7 @@ def test_a_mistyped_name_gets_the_nearest(values, meant):
 def test_the_manual_and_the_extension_are_generated_from_the_code():
     assert generate.manual() == generate.MANUAL.read_text("utf-8"), "run python -m scripts.generate"
     assert generate.manifest() == generate.MANIFEST.read_text("utf-8")
+    assert generate.vim_switches() == generate.VIM_SWITCHES.read_text("utf-8")
 
 
 def test_stop_by_language():

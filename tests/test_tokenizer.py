@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llm_ls.engine.model import LlamaVocabulary, Model
-from llm_ls.tokens.healing import agreeing_tokens, heal
 from llm_ls.tokens.tokenizer import Tokenizer
 from tests.ggufs import QWEN, write_scripted
 
@@ -89,16 +88,16 @@ def test_end_tokens(real):
 )
 def test_healing_makes_the_usual_token_possible(real, typed, healing_bytes, wanted):
     tokenizer = real("qwen2")
-    kept, got = heal(tokenizer, tokenizer.encode(typed))
+    kept, got = tokenizer.heal(tokenizer.encode(typed))
     assert got == healing_bytes.encode()
     assert tokenizer.decode(kept) + got == typed.encode()
-    assert tokenizer.pieces.index(wanted.encode()) in agreeing_tokens(tokenizer, got)
+    assert tokenizer.pieces.index(wanted.encode()) in tokenizer.agreeing_tokens(got)
 
 
 def test_healing_allows_no_unusual_beginning(real):
     tokenizer = real("qwen2")
     for healing_bytes, shorter in [(b" ret", set()), (b" " * 8, {b" " * 7})]:
-        pieces = {tokenizer.pieces[token] for token in agreeing_tokens(tokenizer, healing_bytes)}
+        pieces = {tokenizer.pieces[token] for token in tokenizer.agreeing_tokens(healing_bytes)}
         assert {piece for piece in pieces if len(piece) < len(healing_bytes)} == shorter
 
 
@@ -106,9 +105,9 @@ def test_healing_allows_no_unusual_beginning(real):
 @given(text=TEXTS)
 def test_healing_can_always_pay_what_it_owes(real, name, text):
     tokenizer = real(name)
-    kept, healing_bytes = heal(tokenizer, tokenizer.encode(text))
+    kept, healing_bytes = tokenizer.heal(tokenizer.encode(text))
     assert tokenizer.decode(kept) + healing_bytes == text.encode()
     for paid in range(len(healing_bytes)):
-        pieces = [tokenizer.pieces[token] for token in agreeing_tokens(tokenizer, healing_bytes[paid:])[-50:]]
+        pieces = [tokenizer.pieces[token] for token in tokenizer.agreeing_tokens(healing_bytes[paid:])[-50:]]
         assert pieces
         assert all(piece.startswith(healing_bytes[paid:]) or healing_bytes[paid:].startswith(piece) for piece in pieces)

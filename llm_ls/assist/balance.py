@@ -4,8 +4,8 @@ import functools
 import re
 from collections import Counter
 
-from llm_ls.assist.lexers import PYGMENTS
 from llm_ls.assist.pairs import MULTI_LINE_QUOTES, Pair, Scanner
+from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import indent_of, splits_word
 
 ONLY_CLOSERS = re.compile(r"""[)\]}"'`\s]*(?:[;,:]\s*)?""")
@@ -21,7 +21,7 @@ class Balance:
 
     def __init__(self, language: str, above: str, line_start: str, rest: str, below: str) -> None:
         self.line_start, self.rest, self._below = line_start, rest, below
-        self.knows_language = language in PYGMENTS
+        self.knows_language = bool(language_with_id(language).lexer)
         self.scan = functools.cache(Scanner(language, above, line_start, below[:MAX_LEXED_BELOW]).scan)
 
     @property

@@ -1,7 +1,8 @@
 """Remembers recent answers, so that typing along a suggestion needs no model, and the dismissed suggestions."""
 
+import functools
 from collections import deque
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document
@@ -12,34 +13,36 @@ REMEMBERED, DISMISSALS = 16, 256
 CUT_SHORT = ("unsure", "length", "stop", "clause", "loop")
 
 
-class ModelAnswer(NamedTuple):
-    """The model's text, before fitting, and the place it was made for."""
+@dataclass(frozen=True)
+class ModelAnswer:
+    """The model's own text, and the cursor that it was written for."""
 
-    place: CursorContext
+    context: CursorContext
     text: str
     finish_reason: FinishReason
-    indent: str | None = None  # the line's, if the model chose it
+    indent: str | None = None  # set if the model chose the line's indent
 
-    def fit(self) -> Suggestion:
-        return self.place.fit(self.text, self.finish_reason, self.indent)
+    @functools.cached_property
+    def suggestion(self) -> Suggestion:
+        return self.context.fit(self.text, self.finish_reason, self.indent)
 
 
 class SuggestionCache:
     def __init__(self) -> None:
         self._answers: deque[ModelAnswer] = deque(maxlen=REMEMBERED)
-        # A path, the line above, what was typed, and the whole line. These last through edits elsewhere.
+        # Each is a path, the line above, what was typed, and the suggested line. It survives edits elsewhere.
         self._dismissed: deque[tuple[str | None, str, str, str]] = deque(maxlen=DISMISSALS)
 
     def keep(self, answer: ModelAnswer) -> None:
         self._answers.appendleft(answer)
 
-    def recall(self, document: Document, place: CursorContext) -> ModelAnswer | None:
+    def recall(self, document: Document, context: CursorContext) -> ModelAnswer | None:
         """What is left of an answer whose beginning has been typed."""
         for answer in self._answers:
-            old = answer.place
-            if (old.path, old.suffix) != (place.path, place.suffix):
+            old = answer.context
+            if (old.path, old.suffix) != (context.path, context.suffix):
                 continue
-            typed = document.between(old.cursor, place.cursor, len(answer.text))
+            typed = document.between(old.cursor, context.cursor, len(answer.text))
             if (
                 typed is None
                 or not answer.text.startswith(typed)
@@ -47,27 +50,27 @@ class SuggestionCache:
             ):
                 continue
             left = ModelAnswer(
-                place, answer.text[len(typed) :], answer.finish_reason, None if "\n" in typed else answer.indent
+                context, answer.text[len(typed) :], answer.finish_reason, None if "\n" in typed else answer.indent
             )
             # The model may have more to say after an answer that was cut short, and on the next line.
-            may_go_on = answer.finish_reason in CUT_SHORT or not place.line_start.strip()
-            if not (typed and may_go_on and not left.fit().text):
+            may_go_on = answer.finish_reason in CUT_SHORT or not context.line_start.strip()
+            if not (typed and may_go_on and not left.suggestion.text):
                 return left
         return None
 
-    def dismiss(self, place: CursorContext, suggestion: Suggestion) -> None:
-        self._dismissed.append((place.path, place.line_above, place.line_start, first_line(place, suggestion)))
+    def dismiss(self, context: CursorContext, suggestion: Suggestion) -> None:
+        self._dismissed.append((context.path, context.line_above, context.line_start, first_line(context, suggestion)))
 
-    def is_dismissed(self, place: CursorContext, suggestion: Suggestion) -> bool:
+    def is_dismissed(self, context: CursorContext, suggestion: Suggestion) -> bool:
         """Whether this line, or a beginning of it, was dismissed here or earlier on the same line."""
-        line = first_line(place, suggestion)
+        line = first_line(context, suggestion)
         return any(
-            (path, above) == (place.path, place.line_above)
-            and place.line_start.startswith(start)
+            (path, above) == (context.path, context.line_above)
+            and context.line_start.startswith(start)
             and old.startswith(line)
             for path, above, start, old in self._dismissed
         )
 
 
-def first_line(place: CursorContext, suggestion: Suggestion) -> str:
-    return (place.line_start + suggestion.text.lstrip("\n")).partition("\n")[0]
+def first_line(context: CursorContext, suggestion: Suggestion) -> str:
+    return (context.line_start + suggestion.text.lstrip("\n")).partition("\n")[0]

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from llm_ls.core.text import common_prefix_length
+
 # Only LF, CRLF and CR end lines; str.splitlines knows more.
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]*\Z")
 BOM = "\ufeff"
@@ -32,6 +34,21 @@ class Point(NamedTuple):
 START = Point(0, 0)
 
 
+class LineChange(NamedTuple):
+    """From `line` on, the lines `old` were replaced by the lines `new`. Lines keep their endings."""
+
+    line: int
+    old: list[str]
+    new: list[str]
+
+    def trimmed(self) -> "LineChange":
+        """The same change without the lines at each end that stayed as they were."""
+        head = common_prefix_length(self.old, self.new)
+        old, new = self.old[head:], self.new[head:]
+        tail = common_prefix_length(old[::-1], new[::-1])
+        return LineChange(self.line + head, old[: len(old) - tail], new[: len(new) - tail])
+
+
 def split_lines(text: str) -> list[str]:
     """Lines with their endings. The last has none, and may be empty."""
     lines: list[str] = LINE.findall(text)
@@ -53,7 +70,6 @@ class Document:
         self.path, self.language = path, language
         self.revision = 0
         self.version = 0  # the client's own number
-        self.edited_line = -1
         self.is_switched_off = False  # by the user, in the editor
         self.location: str | None = None  # the whole path of its URI
         self.file: Path | None = None  # where it would be on this machine
@@ -90,14 +106,15 @@ class Document:
     def line_ending(self, line: int) -> str:
         return ending_of(self._lines[line]) or ending_of(self._lines[line - 1]) or "\n"
 
-    def replace_all(self, text: str) -> None:
+    def replace_all(self, text: str) -> LineChange:
         self.revision += 1
-        self._lines, self.size = split_lines(text), len(text)
+        old, self._lines, self.size = self._lines, split_lines(text), len(text)
+        return LineChange(0, old, self._lines)
 
-    def replace(self, start: Point, end: Point, text: str) -> None:
+    def replace(self, start: Point, end: Point, text: str) -> LineChange:
         self.revision += 1
         start, end = sorted((start, end))
-        first = self.edited_line = start.line
+        first = start.line
         joined = "".join((self._lines[first][: start.column], text, self._lines[end.line][end.column :]))
         if first and joined.startswith("\n") and self._lines[first - 1].endswith("\r"):
             first -= 1  # the edit has brought a CR and an LF together
@@ -105,12 +122,13 @@ class Document:
         lines = split_lines(joined) if first < start.line or "\n" in text or "\r" in text else [joined]
         if end.line < len(self._lines) - 1 and not lines[-1]:
             lines.pop()
-        self.size += len(joined) - sum(map(len, self._lines[first : end.line + 1]))
-        self._lines[first : end.line + 1] = lines
+        old, self._lines[first : end.line + 1] = self._lines[first : end.line + 1], lines
+        self.size += len(joined) - sum(map(len, old))
+        return LineChange(first, old, lines)
 
     def copy(self) -> "Document":
         other = copy.copy(self)
-        other._lines = self._lines.copy()
+        other._lines = self._lines.copy()  # noqa: SLF001
         return other
 
     def with_inserted(self, point: Point, text: str) -> "Document":

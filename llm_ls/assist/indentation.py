@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
+from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import first_word, indent_of, leading_space
 
 INDENT = re.compile(r"^(?:\t+| +)(?=[^\s*])", re.MULTILINE)  # not the star of a block comment
@@ -31,7 +32,7 @@ def indent_unit(text: str) -> str | None:
 
 def has_meaningful_tabs(language: str, text: str) -> bool:
     """Whether the text may end in a recipe or a here-document. A lexer sees the latter only once it is finished."""
-    return language in ("make", "makefile", "automake") or bool(HEREDOC.search(text[-HEREDOC_REACH:]))
+    return language_with_id(language).needs_tabs or bool(HEREDOC.search(text[-HEREDOC_REACH:]))
 
 
 def reindent(text: str, line_start: str, unit: str, is_in_string: Callable[[int], bool]) -> str:

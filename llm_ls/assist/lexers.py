@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from llm_ls.core.languages import language_with_id
+
 # A "literal" is a part of a string that never begins or ends it. A "quote" begins a string that does not end.
 Kind = Literal["code", "keyword", "operator", "string", "literal", "quote", "comment"]
 
@@ -17,14 +19,6 @@ class Lexeme(NamedTuple):
 
 Lexer = Callable[[str], Iterator[Lexeme]]
 
-# Pygments' names, by the ids that editors give languages. Its lexers for markup and for build files are left out:
-# they cannot start in the middle of a file, or they take a whole line for one token.
-SAME_NAME = "python typescript rust go c cpp java csharp kotlin swift scala dart zig lua ruby r css sql bash"
-PYGMENTS = {name: name for name in SAME_NAME.split()} | {
-    **dict.fromkeys(("javascript", "javascriptreact"), "jsx"),
-    **dict.fromkeys(("sh", "zsh", "shellscript"), "bash"),
-    **{"typescriptreact": "tsx", "cs": "csharp", "cuda": "cpp", "cuda-cpp": "cpp"},
-}
 # An apostrophe in the text of a JSX element would start a string, and the "<" of a list of types would start a tag.
 MISREAD_IN_JSX = re.compile(r"(?<=[A-Za-z])'(?=[a-z])|(?<=\w)<(?!/)")
 SIMPLE = re.compile(
@@ -43,7 +37,7 @@ def simple_lexer(text: str) -> Iterator[Lexeme]:
 
 @functools.cache
 def lexer_for(language: str) -> Lexer:
-    if not (name := PYGMENTS.get(language)):
+    if not (name := language_with_id(language).lexer):
         return simple_lexer
     from pygments import token
     from pygments.lexers import get_lexer_by_name

@@ -6,18 +6,13 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 
-from llm_ls.assist.lexers import PYGMENTS, Kind, Lexeme, lexer_for
+from llm_ls.assist.lexers import Kind, Lexeme, lexer_for
+from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import first_word, leading_space
 
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
 BRACKET = re.compile(r"[()\[\]{}]")
 MARK_IN_TEXT = re.compile(r"""[()\[\]{}"`]|(?<!\w)'|'(?!\w)""")
-# By lexer: the keywords that open a block, and those that close them.
-KEYWORDS = {
-    "lua": dict.fromkeys(("function", "then", "do"), "end"),
-    "bash": {"then": "fi", "do": "done", "case": "esac"},
-    "ruby": dict.fromkeys(("def", "class", "module", "begin", "case", "do", "if", "unless", "while"), "end"),
-}
 OPENING_QUOTE = re.compile(r"""[A-Za-z$@]{0,3}#*(\"\"\"|'''|["'`])""")
 MULTI_LINE_QUOTES = ('"""', "'''", "`", "*/")
 # Lexing starts at a definition, where no string can be open. In a short file it starts at the top.
@@ -95,7 +90,7 @@ class Matcher:
     """Reads lexemes in order, and keeps the stack of the pairs that are open."""
 
     def __init__(self, text: str, origin: int, state: LexerState) -> None:
-        self._text, self._origin, self._name = text, origin, PYGMENTS.get(state.language, "")
+        self._text, self._origin, self._language = text, origin, language_with_id(state.language)
         # A pair from before the checkpoint needs only a start of its own that lies before the text.
         older = enumerate(state.still_open, -origin - len(state.still_open))
         self.stack = [replace(pair, start=start, end=math.inf, is_closed=False) for start, pair in older]
@@ -120,7 +115,7 @@ class Matcher:
         elif kind == "comment" and text.startswith("/*"):
             self._open(start, "*/", is_quote=True)
             self._close(start + len(text) - 2, "*/")
-        elif kind == "keyword" and self._name in KEYWORDS and text.strip().isalpha():
+        elif kind == "keyword" and self._language.block_keywords and text.strip().isalpha():
             self._read_keyword(start, text.strip())
         elif kind in ("code", "keyword"):
             for mark in BRACKET.finditer(text):
@@ -142,10 +137,12 @@ class Matcher:
                 self._close(start + opening.end() + len(rest) - len(opening[1]), opening[1])
 
     def _read_keyword(self, start: int, word: str) -> None:
-        closers, leader = KEYWORDS[self._name], first_word(self._text[self._line_start(start) : start])
+        closers, leader = self._language.block_keywords, first_word(self._text[self._line_start(start) : start])
         is_branch = word == "then" and leader in ("elif", "elseif")
         # In Ruby, these words open no block after a statement, and "while x do" opens only one.
-        is_modifier = self._name == "ruby" and leader and (word in ("if", "unless", "while") or leader == "while")
+        is_modifier = (
+            self._language.lexer == "ruby" and leader and (word in ("if", "unless", "while") or leader == "while")
+        )
         if word in closers.values():
             self._close(start, word)
         elif word in closers and not (is_branch or is_modifier):
@@ -163,11 +160,8 @@ class Matcher:
         self.scan.pairs.append(pair)
 
     def _close(self, start: int, closer: str) -> None:
-        ends_shell_pattern = (
-            self._name == "bash" and closer == ")" and not (self.stack and self.stack[-1].closer == ")")
-        )
-        if ends_shell_pattern:
-            return
+        if self._language.lexer == "bash" and closer == ")" and not (self.stack and self.stack[-1].closer == ")"):
+            return  # it ends a pattern of a case statement
         if all(pair.closer != closer for pair in self.stack):
             self.scan.strays += [start - self._origin] * (not closer.isalpha())
             return

@@ -1,113 +1,112 @@
 """Asks the model, while the user is not typing, for what the next keys are likely to need.
 
-The answers are thrown away. The host keeps the prompts and the logits, so the real request is answered at once.
+The answers are thrown away. The host keeps the prompts and the logits, so that the real request needs no pass.
 """
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from llm_ls.assist.anchor import new_anchor
-from llm_ls.assist.asking import RequestBuilder
 from llm_ls.assist.cache import CUT_SHORT, ModelAnswer
-from llm_ls.assist.context.selection import ContextSelection, select
+from llm_ls.assist.context.selection import ContextSelection, select_context
 from llm_ls.assist.cursor import CursorContext
-from llm_ls.assist.document import Document, with_lf
+from llm_ls.assist.document import Document
+from llm_ls.assist.request_builder import RequestBuilder, new_anchor
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import AnchoredPrompt, Priority
 
-STEPS = 2  # suggestions ahead
+SUGGESTIONS_AHEAD = 2
 FORKS, FORK_TOKENS = 4, 16
 PAUSE_SECONDS = 1.5
-# Once this many characters follow the anchor, a pause moves it.
-FOLD_AT = 600
-MAX_SELECTIONS = 16
+# Once this many characters follow the anchor, the next pause moves it down.
+REANCHOR_AT = 600
 
 
 class Prefetcher:
-    def __init__(self, builder: RequestBuilder) -> None:
-        self._builder = builder
-        self.task: asyncio.Task[None] | None = None
-        self.document: Document | None = None  # the one that the task works on
+    """`on_context_problem` is told what keeps all other files out of the prompt, or None once nothing does."""
+
+    def __init__(self, builder: RequestBuilder, on_context_problem: Callable[[str | None], None]) -> None:
+        self._builder, self._settings, self._on_context_problem = builder, builder.settings, on_context_problem
+        self._task: asyncio.Task[None] | None = None
+        self.document: Document | None = None  # the one that it last worked on
 
     def stop(self) -> None:
-        if self.task:
-            self.task.cancel()
+        if self._task:
+            self._task.cancel()
 
-    def start(self, document: Document, place: CursorContext, gap: AnchoredPrompt, answer: ModelAnswer | None) -> None:
-        """With no answer, the cursor has only settled there."""
-        self.stop()
-        self.document = document
-        if self._builder.settings.work_ahead:
-            self.task = asyncio.create_task(self._work(document, document.revision, place, gap, answer))
-
-    async def _work(
-        self, document: Document, revision: int, place: CursorContext, gap: AnchoredPrompt, answer: ModelAnswer | None
+    def start(
+        self, document: Document, context: CursorContext, prompt: AnchoredPrompt, answer: ModelAnswer | None
     ) -> None:
-        with contextlib.suppress(LlmLsError):  # the status reports it
-            await self._follow(document, revision, answer or await self._ask(place, gap, Priority.CURSOR))
-            await self._explore(place, gap)
-            await asyncio.sleep(PAUSE_SECONDS)
-            if document.revision == revision and self._builder.backend(place.language).status.state == "ready":
-                await self._improve_prompt(document, place, gap)
+        """Works on from the answer that the user now sees, or with none, from a cursor that has settled."""
+        self.stop()
+        self.document, revision = document, document.revision
 
-    async def _ask(self, place: CursorContext, gap: AnchoredPrompt, priority: Priority) -> ModelAnswer:
-        rules = replace(place.rules(self._builder.settings.min_confidence), waits_for_block=True)
-        if (dedent := await self._builder.ask_for_dedent(gap, place, priority, rules)) and dedent[0].fit().text:
-            return dedent[0]
-        generation = await self._builder.ask(gap, place, priority, rules)
-        return ModelAnswer(place, with_lf(generation.text), generation.finish_reason)
+        async def work() -> None:
+            with contextlib.suppress(LlmLsError):  # the status reports it
+                await self._follow(document, revision, answer or await self._ask(context, prompt, Priority.CURSOR))
+                await self._explore(context, prompt)
+                await asyncio.sleep(PAUSE_SECONDS)
+                if document.revision == revision and self._builder.backend(context.language).status.state == "ready":
+                    await self._improve_prompt(document, context, prompt)
+
+        if self._settings.work_ahead:
+            self._task = asyncio.create_task(work())
+
+    async def _ask(
+        self, context: CursorContext, prompt: AnchoredPrompt, priority: Priority, files: ContextSelection | None = None
+    ) -> ModelAnswer:
+        rules = replace(context.rules(self._settings.min_confidence), waits_for_block=True)
+        return (await self._builder.ask(prompt, context, priority, rules, selection=files))[0][0]
 
     async def _follow(self, document: Document, revision: int, answer: ModelAnswer) -> None:
-        """Asks what the user would be asked after accepting: for the rest of the line, or for the next."""
-        if self._builder.settings.anchor != "line" or document.revision != revision:
+        """Asks for what would come after accepting the answer: the rest of the line, or the next line."""
+        if self._settings.anchor != "line" or document.revision != revision:
             return
         document = document.copy()
-        for _ in range(STEPS):
-            if not (place := place_after(document, answer)):
+        for _ in range(SUGGESTIONS_AHEAD):
+            if not (context := context_after_accepting(document, answer)):
                 return
-            answer = await self._ask(place, self._builder.gap(document, place), Priority.PREFETCH)
+            answer = await self._ask(context, self._builder.prompt(document, context), Priority.PREFETCH)
 
-    async def _explore(self, place: CursorContext, gap: AnchoredPrompt) -> None:
-        """Goes down the likeliest ways that the suggestion did not take, since the next key is likely to begin one."""
-        if self._builder.settings.anchor == "line":
-            rules = place.rules(self._builder.settings.min_confidence)
-            await self._builder.ask(gap, place, Priority.PREFETCH, rules, FORKS, FORK_TOKENS)
+    async def _explore(self, context: CursorContext, prompt: AnchoredPrompt) -> None:
+        """Asks for the likeliest alternatives, since a key that departs from the suggestion often begins one."""
+        if self._settings.anchor == "line":
+            rules = context.rules(self._settings.min_confidence)
+            await self._builder.send(prompt, context, Priority.PREFETCH, rules, FORKS, FORK_TOKENS)
 
-    async def _improve_prompt(self, document: Document, place: CursorContext, gap: AnchoredPrompt) -> None:
-        """Keys go on with the old prompt until the model has read all of the new one."""
-        builder, settings, revision = self._builder, self._builder.settings, document.revision
-        anchor = new_anchor(document, place) if settings.anchor == "line" and len(gap.typed) > FOLD_AT else None
-        selection = old = builder.selections.get(place.path, ContextSelection())
-        if not is_prose(place.language):
-            tokens, others = builder.backend(place.language).status.file_tokens, builder.surroundings.documents()
-            selection = await select(document, place.cursor, others, builder.gate, tokens, old)
-            builder.surroundings.report(builder.gate.problem)
-        answer, gap, builder.offered = None, anchor.gap if anchor else gap, selection
+    async def _improve_prompt(self, document: Document, context: CursorContext, prompt: AnchoredPrompt) -> None:
+        """Adds other files, and moves a distant anchor. Keys use the old prompt until the model has read the new."""
+        builder, revision = self._builder, document.revision
+        is_distant = self._settings.anchor == "line" and len(prompt.typed) > REANCHOR_AT
+        anchor = new_anchor(document, context) if is_distant else None
+        selection = old = builder.selection(context.path)
+        if not is_prose(context.language):
+            tokens = builder.backend(context.language).status.file_tokens
+            selection = await select_context(document, context.cursor, builder.workspace, builder.gate, tokens, old)
+            self._on_context_problem(builder.gate.problem)
+        answer, prompt = None, anchor.prompt if anchor else prompt
         if anchor or selection.files or old.files:
-            answer = await self._ask(place, gap, Priority.IDLE)
-        builder.selections.pop(place.path, None)
-        builder.selections = dict([*builder.selections.items(), (place.path, selection)][-MAX_SELECTIONS:])
-        if not answer:
-            return
+            answer = await self._ask(context, prompt, Priority.IDLE, selection)
+        builder.use_selection(context.path, selection)
         if anchor:
             builder.anchors.keep(anchor)
-        await self._follow(document, revision, answer)
-        await self._explore(place, gap)
+        if answer:
+            await self._follow(document, revision, answer)
+            await self._explore(context, prompt)
 
 
-def place_after(document: Document, answer: ModelAnswer) -> CursorContext | None:
+def context_after_accepting(document: Document, answer: ModelAnswer) -> CursorContext | None:
     """Accepts the answer in this document, and presses Enter after a finished line. None if nothing would change."""
-    place, suggestion = answer.place, answer.fit()
-    start, typed = suggestion.start(place.cursor, place.line_start)
-    document.replace(start, place.cursor.moved(suggestion.replaces), typed + suggestion.text)
-    place = CursorContext(document, start.after(typed + suggestion.text[: suggestion.cursor]), place.limit)
-    is_finished = answer.finish_reason not in CUT_SHORT
-    if not (is_finished and place.line_start.strip()):
-        return place if suggestion.text else None
-    if place.rest.strip() or is_prose(place.language):
+    context, suggestion = answer.context, answer.suggestion
+    start, typed = suggestion.start(context.cursor, context.line_start)
+    document.replace(start, context.cursor.moved(suggestion.replaces), typed + suggestion.text)
+    context = CursorContext(document, start.after(typed + suggestion.text[: suggestion.cursor]), context.limit)
+    if answer.finish_reason in CUT_SHORT or not context.line_start.strip():
+        return context if suggestion.text else None
+    if context.rest.strip() or is_prose(context.language):
         return None
-    document.replace(place.cursor, place.cursor, enter := place.after_enter())
-    return CursorContext(document, place.cursor.after(enter), place.limit)
+    document.replace(context.cursor, context.cursor, enter := context.after_enter())
+    return CursorContext(document, context.cursor.after(enter), context.limit)

@@ -1,15 +1,14 @@
 """What the rest of llm-ls needs from a model, whether it is local or remote."""
 
-import math
 import time
 from collections.abc import Callable
 from typing import Protocol
 
-from llm_ls.core.requests import AnchoredPrompt, Request
-from llm_ls.core.results import Chunk, Generation, ModelStatus
+from llm_ls.core.requests import AnchoredPrompt, R, Request
+from llm_ls.core.results import Chunk, ModelStatus
 
 OnChunk = Callable[[Chunk], None]
-FIRST_SECONDS, MAX_SECONDS = 2, 300
+FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 2, 300
 
 
 class Backend(Protocol):
@@ -17,37 +16,32 @@ class Backend(Protocol):
     def status(self) -> ModelStatus: ...
 
     @property
-    def cannot_load(self) -> bool:
-        """It failed a short while ago, and only a request by hand should try again."""
+    def is_backing_off(self) -> bool:
+        """Whether the model failed so recently that only a request by hand should try it again."""
 
     def start(self) -> None:
-        """Gets the model ready, if it is idle."""
+        """Starts loading the model, if it is idle."""
 
-    async def generate(self, request: Request, on_chunk: OnChunk | None = None) -> Generation:
-        """Waits for the model. Cancelling the task cancels the work. Raises LlmLsError."""
-
-    def resume(self) -> None:
-        """The user has typed, so a model that `llm-ls stop` unloaded may load again."""
+    async def run(self, request: Request[R], on_chunk: OnChunk | None = None) -> R:
+        """Waits for the model and its result, or raises LlmLsError. Cancelling the task cancels the work."""
 
     async def last_prompt(self) -> tuple[AnchoredPrompt, str] | None:
-        """What was last asked for a suggestion, and its prompt as the model got it."""
+        """The last suggestion's prompt, both as we sent it and as the model got it."""
 
     async def close(self) -> None: ...
 
 
 class Backoff:
-    """How long to leave alone something that keeps failing."""
+    """Doubles the time before the next try with each failure in a row."""
 
     def __init__(self) -> None:
         self.failures = 0
         self._until = 0.0
 
-    def fail(self, at_least: float = 0) -> int:
-        """Returns the seconds until the next try."""
+    def fail(self, at_least: float = 0) -> None:
         self.failures += 1
-        seconds = min(MAX_SECONDS, max(at_least, FIRST_SECONDS * 2 ** min(self.failures - 1, 16)))
+        seconds = min(MAX_RETRY_SECONDS, max(at_least, FIRST_RETRY_SECONDS * 2 ** min(self.failures - 1, 16)))
         self._until = time.monotonic() + seconds
-        return math.ceil(seconds)
 
     def reset(self) -> None:
         self.failures, self._until = 0, 0

@@ -1,17 +1,26 @@
-"""A team's server over HTTP: llama-server or vLLM. Each request holds both spellings, and each ignores the other's."""
+"""The HTTP side of a remote model: the requests that llama-server and vLLM take, and the answers that they give.
+
+The two name some fields differently. Each request holds both spellings, and each server ignores the other's.
+"""
 
 import contextlib
 import json
+import math
 import os
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from typing import Any
 
 import httpx2
 
 from llm_ls.core.config import config_path
 from llm_ls.core.errors import LlmLsError
+from llm_ls.core.requests import GenerationRequest, Priority, Suggest
+from llm_ls.core.results import Alternative, Token
+from llm_ls.tokens.fim import TokenPrompt
 
 KEY_VARIABLE = "LLM_LS_API_KEY"
+UNKNOWN_ID = -1
+MAX_LOGPROBS = 5  # some servers refuse to list more
 TIMEOUT = httpx2.Timeout(30, connect=5)
 
 
@@ -33,7 +42,7 @@ def read_key() -> str:
 
 
 class Endpoint:
-    """No message holds a reply's body, which could quote the user's text, or the URL's credentials."""
+    """One server. Its errors never hold a reply's body, which could quote the user's text, nor the URL's password."""
 
     def __init__(self, url: str, model: str | None) -> None:
         try:
@@ -111,3 +120,40 @@ class Endpoint:
             raise RemoteError(f"Cannot reach {self.name} ({type(error).__name__}). Check remote.url.") from None
         except (ValueError, LookupError, TypeError):
             raise RemoteError(f"{self.name} does not answer as llama-server or vLLM does. Check remote.url.") from None
+
+
+def completion_body(request: GenerationRequest, prompt: TokenPrompt, markers: Mapping[str, int]) -> dict[str, object]:
+    options, ignores_ends = request.options, request.options.on_eos == "ignore"
+    only_reads = request.priority >= Priority.CURSOR or not options.max_tokens
+    weighs_confidence = isinstance(request, Suggest) and request.rules.min_confidence
+    return {
+        "prompt": prompt.tokens,
+        "stream": True,
+        "stream_options": {"include_usage": True},
+        "max_tokens": 1 if only_reads else options.max_tokens + len(prompt.healing_bytes),
+        "logprobs": options.top_probs or (MAX_LOGPROBS if weighs_confidence else None),
+        "ignore_eos": ignores_ends,
+        **({"logit_bias": dict.fromkeys(map(str, markers.values()), -100)} if ignores_ends else {}),
+        "stop_token_ids": [] if ignores_ends else sorted(markers.values()),
+        # Otherwise a server drops a marker from the text and writes on, and we could not tell that it came.
+        "preserved_tokens": sorted(markers),
+        "skip_special_tokens": False,
+        **dict.fromkeys(("repeat_penalty", "repetition_penalty"), options.repeat_penalty),
+        **{name: getattr(options, name) for name in ("temperature", "top_k", "top_p", "min_p", "seed")},
+    }
+
+
+def token_in(choice: Any) -> Token:
+    """The token in one streamed choice. vLLM gives no ids, and may send several tokens at once, which count as one."""
+    data, probabilities = (choice.get("text") or "").encode(), choice.get("logprobs") or {}
+    token_id, others = UNKNOWN_ID, []
+    logprobs = probabilities.get("token_logprobs") or []
+    for first in (probabilities.get("top_logprobs") or [])[:1]:
+        others = [(UNKNOWN_ID, text, logprob) for text, logprob in (first or {}).items()]
+    for entry in probabilities.get("content") or []:
+        token_id, logprobs = entry["id"], [entry["logprob"]]
+        others = [(each["id"], each["token"], each["logprob"]) for each in entry["top_logprobs"]]
+    alternatives = (
+        Alternative(id, tuple(text.encode()), math.exp(logprob), text or None) for id, text, logprob in others
+    )
+    return Token(token_id, tuple(data), math.exp(sum(filter(None, logprobs))), tuple(alternatives))

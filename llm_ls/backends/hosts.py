@@ -27,14 +27,15 @@ ENVIRONMENT = ("HOME", "XDG_CACHE_HOME", "HF_ENDPOINT", "CUDA_VISIBLE_DEVICES")
 LOCK_SECONDS, LOG_BYTES = 5, 4000
 
 
-def folders() -> list[Path]:
+def socket_folders() -> list[Path]:
     if sys.platform == "win32":
         return []
     runtime, own = os.environ.get("XDG_RUNTIME_DIR"), Path(tempfile.gettempdir(), f"llm-ls-{os.getuid()}")
     return [Path(runtime, "llm-ls"), own] if runtime else [own]
 
 
-def is_ours_alone(folder: Path) -> bool:
+def is_private(folder: Path) -> bool:
+    """Makes the folder if need be, and says whether only this user can enter it."""
     with contextlib.suppress(OSError):
         folder.mkdir(0o700, exist_ok=True)
         found = folder.lstat()
@@ -43,8 +44,8 @@ def is_ours_alone(folder: Path) -> bool:
     return False
 
 
-def code_stamp() -> object:
-    """A host of another version or installation has another name, so the two never meet."""
+def code_version() -> object:
+    """Identifies this installation and its source, so that a server never joins a host that runs other code."""
     package = Path(llm_ls.__file__).parent
     return (
         llm_ls.__version__,
@@ -55,11 +56,11 @@ def code_stamp() -> object:
 
 
 def socket_path(model: object) -> Path | None:
-    """None where sharing is impossible."""
-    identity = repr((code_stamp(), model, [os.environ.get(name) for name in ENVIRONMENT]))
+    """Where this model's shared host listens, or None if there is no private folder for a socket."""
+    identity = repr((code_version(), model, [os.environ.get(name) for name in ENVIRONMENT]))
     name = hashlib.sha256(identity.encode()).hexdigest()[:NAME_SIZE]
-    paths = (folder / name for folder in folders() if folder.is_absolute())
-    return next((path for path in paths if len(bytes(path)) <= MAX_PATH_BYTES and is_ours_alone(path.parent)), None)
+    paths = (folder / name for folder in socket_folders() if folder.is_absolute())
+    return next((path for path in paths if len(bytes(path)) <= MAX_PATH_BYTES and is_private(path.parent)), None)
 
 
 def unix_socket() -> socket.socket:
@@ -69,7 +70,7 @@ def unix_socket() -> socket.socket:
 
 
 def connect(path: Path) -> socket.socket | None:
-    """None if no host listens there."""
+    """Connects to the host at this path, or returns None if none listens there."""
     client = unix_socket()
     client.setblocking(False)
     try:
@@ -83,8 +84,8 @@ def connect(path: Path) -> socket.socket | None:
 
 
 def find_hosts(path: Path | None = None) -> Iterator[psutil.Process]:
-    """The one at this path. With none, all that belong to this login, of any version."""
-    ours = set(folders())
+    """The host process that listens at this path. With no path, all of this login's hosts, of any version."""
+    ours = set(socket_folders())
     if sys.platform != "win32" and not os.environ.get("XDG_RUNTIME_DIR"):  # as under su or cron
         ours.add(Path(f"/run/user/{os.getuid()}/llm-ls"))
     for process in psutil.process_iter():
@@ -102,6 +103,8 @@ def find_hosts(path: Path | None = None) -> Iterator[psutil.Process]:
 
 @dataclass(frozen=True)
 class HostStream:
+    """A byte stream to a shared host at `path`, or else to a `private` child process."""
+
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
     is_new: bool  # we started its host
@@ -114,14 +117,19 @@ class HostStream:
                 process.kill()
 
     def copy_log(self) -> None:
-        """A shared host outlives us, so it cannot have our standard error."""
+        """Copies the end of a shared host's log to our standard error. The host outlives us, so it cannot write there
+        itself.
+        """
         if self.path:
             with contextlib.suppress(OSError):
                 sys.stderr.write(self.path.with_suffix(".log").read_text(errors="replace")[-LOG_BYTES:])
 
 
 def join_or_start(path: Path) -> tuple[socket.socket, bool]:
-    """The socket is bound here and handed over, so that others can connect while the host is still starting."""
+    """Connects to the host at this path, and says whether we had to start it.
+
+    The socket is bound here and handed to the host, so that other editors can connect while it is still starting.
+    """
     from filelock import FileLock  # slow to import
 
     with FileLock(path.with_suffix(".lock"), LOCK_SECONDS):
@@ -150,7 +158,7 @@ def join_or_start(path: Path) -> tuple[socket.socket, bool]:
 
 @contextlib.asynccontextmanager
 async def open_host_stream(model: object) -> AsyncIterator[HostStream]:
-    """Those who give an equal `model` share a host."""
+    """Connects to the host that all callers with an equal `model` share, or else starts a private one."""
     client = None
     with contextlib.suppress(OSError):  # as on a full disk
         if path := socket_path(model):

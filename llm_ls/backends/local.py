@@ -5,6 +5,7 @@ import contextlib
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import msgspec
 from msgspec.structs import replace
@@ -13,16 +14,17 @@ from llm_ls.backends.backend import Backoff, OnChunk
 from llm_ls.backends.hosts import HostStream, open_host_stream
 from llm_ls.core import wire
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.limits import MAX_WAITING_REQUESTS
-from llm_ls.core.requests import AnchoredPrompt, Priority, Request
-from llm_ls.core.results import Generation, ModelStatus
+from llm_ls.core.requests import AnchoredPrompt, AnyRequest, Priority, R, Request, Suggest
+from llm_ls.core.results import ModelStatus, Result, SuggestResult
 from llm_ls.core.wire import Hello, ModelSpec
+from llm_ls.models.sources import weights_version
 
 # A failed load may mean asking the hub again, so typing does not retry it soon.
 LOAD_RETRY_SECONDS = 30
-# Counted in pings and not by the clock, so that a laptop's sleep is not taken for a hang.
+# A hang is counted in pings and not by the clock, so that a laptop's sleep is not taken for a hang.
 PING_SECONDS, MAX_UNANSWERED = 1, 15
 CONNECT_ATTEMPTS = 3
+MAX_WAITING_REQUESTS = 4096
 
 CRASHED = (
     "The model's process ended unexpectedly; see the server's log. "
@@ -35,20 +37,21 @@ UNLOADED = "The model was unloaded during the request. Ask again."
 @dataclass
 class PendingRequest:
     submit: bytes
-    result: asyncio.Future[Generation]
+    result: asyncio.Future[Result]
     on_chunk: OnChunk | None
 
 
 class HostConnection:
+    """One connection to a host. When it ends, for whatever reason, its waiting requests fail."""
+
     def __init__(
         self,
         hello: wire.Hello,
-        stamp: object,
         on_status: Callable[[ModelStatus], None],
         on_crash: Callable[[str], None],
     ) -> None:
         self._hello, self._on_status, self._on_crash = hello, on_status, on_crash
-        self._model = hello.load, stamp
+        self._model = hello.spec, weights_version(hello.spec.model)
         self._ids = itertools.count()
         self._pending: dict[int, PendingRequest] = {}
         self._stream: HostStream | None = None
@@ -56,13 +59,12 @@ class HostConnection:
         self.has_ended = False
         self.task = asyncio.create_task(self._run())
 
-    async def generate(self, request: Request, on_chunk: OnChunk | None) -> Generation:
+    async def run(self, request: AnyRequest, on_chunk: OnChunk | None) -> Result:
         if len(self._pending) >= MAX_WAITING_REQUESTS:
             raise LlmLsError(f"Too many requests are waiting for the model: the limit is {MAX_WAITING_REQUESTS:,}.")
         request_id = next(self._ids)
-        pending = PendingRequest(
-            wire.frame(wire.Submit(request_id, request)), asyncio.get_running_loop().create_future(), on_chunk
-        )
+        submit = wire.frame(wire.Submit(request_id, request, stream=on_chunk is not None))
+        pending = PendingRequest(submit, asyncio.get_running_loop().create_future(), on_chunk)
         self._pending[request_id] = pending
         self._write(pending.submit)
         self._has_work.set()
@@ -101,7 +103,7 @@ class HostConnection:
         try:
             for _ in range(CONNECT_ATTEMPTS):
                 async with open_host_stream(self._model) as stream:
-                    # A host that says nothing was ending as we came.
+                    # An old host that says nothing was exiting just as we connected, so we try again.
                     if await self._exchange(stream) or stream.is_new:
                         break
             if not self.has_ended:
@@ -112,6 +114,7 @@ class HostConnection:
             self._crash(f"Cannot start the model's process: {cause}. Restart llm-ls, or install it again.")
 
     async def _exchange(self, stream: HostStream) -> bool:
+        """Sends our messages and reads the host's until the stream ends. Returns whether the host ever answered."""
         self._stream, has_heard = stream, False
         self._write(b"".join((wire.frame(self._hello), *(pending.submit for pending in self._pending.values()))))
         watching = asyncio.create_task(self._ping(stream))
@@ -127,7 +130,7 @@ class HostConnection:
         return has_heard or self.has_ended
 
     async def _ping(self, stream: HostStream) -> None:
-        """Pings only while a request waits, so that an idle editor wakes nothing."""
+        """Kills a host that stops answering. It pings only while a request waits, so that an idle editor wakes nothing."""
         while self._unanswered < MAX_UNANSWERED:
             await self._has_work.wait()
             await asyncio.sleep(PING_SECONDS)
@@ -149,41 +152,34 @@ class HostConnection:
             not isinstance(event, wire.Pong) and (pending := self._pending.get(event.id)) and not pending.result.done()
         ):
             if isinstance(event, wire.Done):
-                pending.result.set_result(event.generation)
+                pending.result.set_result(event.result)
             elif isinstance(event, wire.Failed):
                 pending.result.set_exception((BadRequestError if event.is_bad_request else LlmLsError)(event.message))
             elif pending.on_chunk:
                 try:
-                    pending.on_chunk(event.piece)
+                    pending.on_chunk(event.chunk)
                 except OSError as error:  # whoever reads the stream has gone
                     pending.result.set_exception(error)
 
 
 class LocalBackend:
-    def __init__(
-        self,
-        on_status: Callable[[ModelStatus], None],
-        weights_version: Callable[[ModelSpec], object],
-        blame: Callable[[str], str],
-    ) -> None:
-        """`blame` makes a failure's message name the settings that this model comes from."""
-        self._blame = blame
+    def __init__(self, on_status: Callable[[ModelStatus], None], reword: Callable[[str], str] = str) -> None:
+        """`reword` makes a failure's message name the settings that this model comes from."""
+        self.status, self._on_status, self._reword = ModelStatus(), on_status, reword
         self._last_prompt: tuple[AnchoredPrompt, str] | None = None
-        self.status, self._stamp_of = ModelStatus(), weights_version
-        self._on_status = on_status
         self._hello = Hello(ModelSpec(None), 0, 1)
         self._connection: HostConnection | None = None
         self._crashes, self._loads = Backoff(), Backoff()
 
     def configure(self, hello: Hello) -> None:
-        if hello.load != self._hello.load:
+        if hello.spec != self._hello.spec:
             self.release()
         elif hello != self._hello and self._connection:
             self._connection.send_hello(hello)
         self._hello = hello
 
     def release(self) -> None:
-        """A model that is no longer wanted does not linger."""
+        """Disconnects from a model that is no longer wanted. It unloads at once, unless another editor uses it."""
         if self._connection:
             self._connection.send_hello(replace(self._hello, keep_alive=0))
             self._connection.stop("The model's settings changed during the request. Ask again.")
@@ -195,30 +191,31 @@ class LocalBackend:
             self._start()
 
     @property
-    def cannot_load(self) -> bool:
+    def is_backing_off(self) -> bool:
         return self._loads.is_waiting or self._keeps_crashing
 
     @property
     def _keeps_crashing(self) -> bool:
         return self._crashes.failures > 1 and self._crashes.is_waiting
 
-    async def generate(self, request: Request, on_chunk: OnChunk | None = None) -> Generation:
+    async def run(self, request: Request[R], on_chunk: OnChunk | None = None) -> R:
         if not (connection := self._connection) or connection.has_ended:
             # Work that nobody waits for does not bring back a model that has gone.
             if self._keeps_crashing or request.priority >= Priority.PREFETCH:
                 raise LlmLsError(self.status.error or "The model is not loaded.")
             connection = self._start()
         try:
-            generation = await connection.generate(request, on_chunk)
+            result = await connection.run(cast(AnyRequest, request), on_chunk)
         except LlmLsError as error:
-            raise type(error)(self._blame(str(error)) if connection.has_ended else str(error)) from None
-        # What is asked ahead holds text that the user has not typed, and would only confuse.
-        if isinstance(request.source, AnchoredPrompt) and request.priority != Priority.PREFETCH:
-            self._last_prompt = request.source, generation.prompt
+            raise type(error)(self._reword(str(error)) if connection.has_ended else str(error)) from None
+        # A prefetched prompt holds text that the user has not typed, and would only confuse them.
+        if isinstance(request, Suggest) and isinstance(result, SuggestResult) and request.priority != Priority.PREFETCH:
+            self._last_prompt = request.prompt, result.prompt
         self._crashes.reset()
-        return generation
+        return cast(R, result)
 
     def resume(self) -> None:
+        """Lets a model that `llm-ls stop` has unloaded load again. It is called when the user types."""
         if self.status.was_stopped:
             self._set_status(ModelStatus())
 
@@ -231,10 +228,8 @@ class LocalBackend:
             await asyncio.wait([self._connection.task])
 
     def _start(self) -> HostConnection:
-        self._connection = HostConnection(
-            self._hello, self._stamp_of(self._hello.load), self._on_host_status, self._on_crash
-        )
-        self._set_status(ModelStatus("loading", self._hello.load.model))
+        self._connection = HostConnection(self._hello, self._on_host_status, self._on_crash)
+        self._set_status(ModelStatus("loading", self._hello.spec.model))
         return self._connection
 
     def _on_host_status(self, status: ModelStatus) -> None:
@@ -243,17 +238,17 @@ class LocalBackend:
         elif status.state == "ready":
             self._loads.reset()
         self._set_status(
-            replace(status, model=status.model or self._hello.load.model) if status.state != "idle" else status
+            replace(status, model=status.model or self._hello.spec.model) if status.state != "idle" else status
         )
 
     def _on_crash(self, reason: str) -> None:
         self._crashes.fail()
         if self._crashes.failures > 1:
             reason = f"The model keeps failing, so each new try waits longer. {reason}"
-        self._set_status(ModelStatus("failed", self._hello.load.model, error=reason))
+        self._set_status(ModelStatus("failed", self._hello.spec.model, error=reason))
 
     def _set_status(self, status: ModelStatus) -> None:
-        status = replace(status, error=status.error and self._blame(status.error))
+        status = replace(status, error=status.error and self._reword(status.error))
         if status != self.status:
             self.status = status
             self._on_status(status)

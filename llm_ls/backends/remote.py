@@ -2,21 +2,49 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
-from typing import TypeVar
+import dataclasses
+import re
+from collections.abc import Callable, Set
+from typing import NamedTuple, TypeVar, cast
 
 from msgspec.structs import replace
 
 from llm_ls.backends.backend import Backoff, OnChunk
-from llm_ls.backends.endpoint import Endpoint, RemoteError
-from llm_ls.backends.remote_prompts import RemotePrompts
-from llm_ls.backends.remote_writing import write
+from llm_ls.backends.endpoint import Endpoint, RemoteError, completion_body, token_in
+from llm_ls.backends.remote_tokenizer import family_named, open_tokenizer
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS, AnchoredPrompt, Priority, Request
-from llm_ls.core.results import Generation, ModelStatus, Usage
+from llm_ls.core.requests import (
+    DEFAULT_CONTEXT_TOKENS,
+    AnchoredPrompt,
+    AnyRequest,
+    Continue,
+    GenerationRequest,
+    Infill,
+    Priority,
+    R,
+    Request,
+    Suggest,
+    TextPrompt,
+    Tokenize,
+)
+from llm_ls.core.results import Generation, ModelStatus, Result, SuggestResult, Token, TokenIds, Usage
 from llm_ls.core.settings import Settings
+from llm_ls.tokens.decoder import Decoder
+from llm_ls.tokens.fim import TokenPrompt
+from llm_ls.tokens.planner import PromptPlanner, WindowSizes, window_sizes
+from llm_ls.tokens.tokenizer import Tokenizer
 
 T = TypeVar("T")
+
+
+LAST_WORD = re.compile(r" ?\w{0,64}\Z")
+
+
+class RemoteModel(NamedTuple):
+    endpoint: Endpoint
+    tokenizer: Tokenizer
+    planner: PromptPlanner
+    sizes: WindowSizes
 
 
 class RemoteBackend:
@@ -25,57 +53,59 @@ class RemoteBackend:
         self._settings, self._on_status = settings, on_status
         self._backoff = Backoff()
         self._is_free = asyncio.Semaphore()  # the tokenizer blocks, and has one caller at a time
-        self._opened: tuple[Endpoint, RemotePrompts] | None = None
+        self._model: RemoteModel | None = None
         self._starting: asyncio.Task[None] | None = None
         self._last_prompt: tuple[AnchoredPrompt, list[int]] | None = None
 
     @property
-    def cannot_load(self) -> bool:
+    def is_backing_off(self) -> bool:
         return self._backoff.is_waiting
 
     def start(self) -> None:
-        """Asks for the model and its markers, and sends none of the user's text."""
+        """Asks the server for its model and markers. This sends none of the user's text."""
 
         async def open_quietly() -> None:
             with contextlib.suppress(LlmLsError):  # the status reports it
-                self._succeeded(*await self._in_thread(self._open))
+                self._succeeded(await self._in_thread(self._open))
 
         if self.status.state == "idle":
             self._set_status(ModelStatus("loading", self._settings.remote_model))
             self._starting = asyncio.create_task(open_quietly())
 
-    def resume(self) -> None:
-        """`llm-ls stop` does not reach a remote model."""
-
     async def last_prompt(self) -> tuple[AnchoredPrompt, str] | None:
         if not (last := self._last_prompt):
             return None
-        return last[0], (await self._in_thread(lambda: self._open()[1].tokenizer.decode(last[1]))).decode()
+        return last[0], (await self._in_thread(lambda: self._open().tokenizer.decode(last[1]))).decode()
 
     async def close(self) -> None:
-        if self._opened:
-            await self._opened[0].close()
+        if self._model:
+            await self._model.endpoint.close()
 
-    async def generate(self, request: Request, on_chunk: OnChunk | None = None) -> Generation:
-        if request.options.banned_words or request.options.dry:
+    async def run(self, request: Request[R], on_chunk: OnChunk | None = None) -> R:
+        return cast(R, await self._run(cast(AnyRequest, request), on_chunk))
+
+    async def _run(self, request: AnyRequest, on_chunk: OnChunk | None) -> Result:
+        if isinstance(request, GenerationRequest) and (request.options.banned_words or request.options.dry):
             raise BadRequestError("bannedWords and dry need a local model")
         if request.priority == Priority.PREFETCH:  # the server would keep no logits
-            return Generation("", "length", Usage(), False)
-        endpoint, prompts, prompt = await self._in_thread(lambda: (*(both := self._open()), both[1].prompt(request)))
-        if request.wants == "ids":
-            return Generation("", "length", Usage(len(prompt.tokens)), prompt.truncated, ids=tuple(prompt.tokens))
-        if isinstance(request.source, AnchoredPrompt):
-            self._last_prompt = request.source, prompt.tokens
+            return SuggestResult((Generation("", "length", Usage(), False),))
+        model, prompt = await self._in_thread(lambda: (model := self._open(), plan(model.planner, request)))
+        if not isinstance(request, GenerationRequest):
+            return TokenIds(tuple(prompt.tokens), prompt.truncated)
+        if isinstance(request, Suggest):
+            self._last_prompt = request.prompt, prompt.tokens
         try:
-            generation = await write(endpoint, request, prompt, prompts.tokenizer.markers, on_chunk)
+            generation = await generate(model, request, prompt, on_chunk)
         except RemoteError as error:
             self._failed(error)
             raise
-        self._succeeded(endpoint, prompts)
-        return generation
+        self._succeeded(model)
+        return SuggestResult((generation,)) if isinstance(request, Suggest) else generation
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
-        """A failure counts even if the next key has cancelled the caller."""
+        """Runs blocking work, one piece at a time. Its failure reaches the status even if the next key has cancelled
+        the caller.
+        """
 
         def finish(done: asyncio.Future[T]) -> None:
             if not done.cancelled() and isinstance(error := done.exception(), RemoteError):
@@ -90,27 +120,75 @@ class RemoteBackend:
         running.add_done_callback(finish)
         return await asyncio.shield(running)
 
-    def _open(self) -> tuple[Endpoint, RemotePrompts]:
-        settings = self._settings
-        if not (opened := self._opened):
-            endpoint = Endpoint(settings.remote_url or "", settings.remote_model)
-            size = settings.context_tokens or DEFAULT_CONTEXT_TOKENS
-            opened = self._opened = endpoint, RemotePrompts(endpoint, settings.remote_family, size)
-        return opened
+    def _open(self) -> RemoteModel:
+        if not (model := self._model):
+            settings = self._settings
+            (endpoint := Endpoint(settings.remote_url or "", settings.remote_model)).find_model()
+            tokenizer = open_tokenizer(endpoint, family_named(settings.remote_family))
+            sizes = window_sizes(size := settings.context_tokens or DEFAULT_CONTEXT_TOKENS, uses_all=True)
+            model = self._model = RemoteModel(endpoint, tokenizer, PromptPlanner(tokenizer, size, sizes), sizes)
+        return model
 
-    def _succeeded(self, endpoint: Endpoint, prompts: RemotePrompts) -> None:
+    def _succeeded(self, model: RemoteModel) -> None:
         self._backoff.reset()
-        window, files = prompts.sizes.alone, prompts.sizes.files
-        status = ModelStatus("ready", endpoint.model, endpoint.name, family=prompts.tokenizer.family.name)
-        self._set_status(replace(status, window_tokens=window, file_tokens=files))
+        status = ModelStatus("ready", model.endpoint.model, model.endpoint.name, family=model.tokenizer.family.name)
+        self._set_status(replace(status, window_tokens=model.sizes.alone, file_tokens=model.sizes.files))
 
     def _failed(self, error: RemoteError) -> None:
         if not self._backoff.is_waiting:  # one outage counts once, however many requests it ends
             self._backoff.fail(error.retry_after)
-        self._opened = None  # the key, or the server's model, may be another by the next try
+        self._model = None  # the key, or the server's model, may be another by the next try
         self._set_status(ModelStatus("failed", self.status.model, error=str(error)))
 
     def _set_status(self, status: ModelStatus) -> None:
         if status != self.status:
             self.status = status
             self._on_status(status)
+
+
+def plan(planner: PromptPlanner, request: AnyRequest) -> TokenPrompt:
+    """A server cannot be held to the typed bytes, so healing only leaves the last word out for the model to retype."""
+    match request:
+        case Suggest(AnchoredPrompt(typed=typed) as prompt):
+            held = match[0] if (match := LAST_WORD.search(typed[-65:])) else ""
+            request = replace(request, prompt=replace(prompt, typed=typed.removesuffix(held)))
+        case Continue(TextPrompt([str(text)]) as prompt, forced=None):
+            held = " " * text.endswith(" ")  # sampled text would seldom agree with a whole word
+            request = replace(request, prompt=replace(prompt, parts=(text.removesuffix(held),)))
+        case Infill() | Tokenize(TextPrompt([str()])):
+            held = ""
+        case _:
+            raise BadRequestError("with remote.url, the model can only suggest, fill a gap or continue a string")
+    return dataclasses.replace(planner.plan(request), healing_bytes=held.encode())
+
+
+async def generate(
+    model: RemoteModel, request: GenerationRequest, prompt: TokenPrompt, on_chunk: OnChunk | None
+) -> Generation:
+    """Feeds the server's tokens to the same decoder that ends a local generation."""
+    markers, cached = model.tokenizer.vocabulary.named, 0
+    last_piece = str(request.prompt.parts[0])[-1:].encode() if isinstance(request, Continue) else b""
+    decoder = Decoder(request, prompt, model.tokenizer, last_piece, [name.lstrip("▁") for name in markers])
+    async with contextlib.aclosing(model.endpoint.complete(completion_body(request, prompt, markers))) as events:
+        async for event in events:
+            cached = ((event.get("usage") or {}).get("prompt_tokens_details") or {}).get("cached_tokens") or cached
+            for choice in event.get("choices", ())[:1]:
+                feed(decoder, token_in(choice), choice.get("finish_reason"), model.tokenizer.markers)
+            if on_chunk and (chunk := decoder.output.take_chunk()):
+                on_chunk(chunk)
+            if generation := decoder.generation(len(prompt.tokens) - cached):
+                return generation
+    raise RemoteError(f"{model.endpoint.name} ended its answer early. See its log.")
+
+
+def feed(decoder: Decoder, token: Token, finish_reason: str | None, markers: Set[int]) -> None:
+    if (piece := bytes(token.bytes)) and token.id not in markers:
+        others = ((bytes(each.bytes), each.probability) for each in token.alternatives if each.bytes != token.bytes)
+        # The probability of a word that is partly typed says little about its ending.
+        decoder.add(piece, [] if decoder.healing_bytes else [(piece, token.probability), *others], token)
+    if decoder.finish_if_spent():
+        return
+    if finish_reason == "stop" or token.id in markers:
+        decoder.add_end()
+    elif finish_reason:
+        decoder.output.finish("length")

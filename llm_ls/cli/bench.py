@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 from llm_ls.cli.models import model_path
 from llm_ls.cli.terminal import load_settings, read_text, warn
+from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import SettingsLayer
 from llm_ls.core.wire import module_command
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.holes import cut_holes

@@ -10,13 +10,14 @@ import msgspec
 
 from llm_ls.assist.document import with_lf
 from llm_ls.backends.backend import Backend
+from llm_ls.backends.roles import Role, lacks_prose_model
 from llm_ls.cli.terminal import decode, load_settings, open_backend, read_text, warn
+from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import ProseOptions, for_dialogue
-from llm_ls.core.requests import Priority, Request, TextPrompt
+from llm_ls.core.requests import Continue, TextPrompt
 from llm_ls.core.results import Chunk
-from llm_ls.core.settings import OPTION_NAMES, SettingsLayer
-from llm_ls.models.loads import lacks_prose_model, notebook_load
+from llm_ls.core.settings import OPTION_NAMES
 from llm_ls.models.sources import PROSE_DEFAULT, SIZES, size_text
 
 
@@ -25,13 +26,13 @@ class Transcript:
         self.text, self._backend, self._options = text, backend, options
         self._has_warned = False
 
-    def _show(self, piece: Chunk) -> None:
-        self.text += piece.text
-        show(piece.text)
+    def _show(self, chunk: Chunk) -> None:
+        self.text += chunk.text
+        show(chunk.text)
 
     async def go_on(self) -> None:
-        request = Request(TextPrompt((self.text,)), self._options, Priority.GENERATION, stream=True)
-        if (await self._backend.generate(request, self._show)).truncated and not self._has_warned:
+        request = Continue(TextPrompt((self.text,)), self._options)
+        if (await self._backend.run(request, self._show)).truncated and not self._has_warned:
             self._has_warned = True
             warn("The text is longer than the context, so the model saw only its beginning and its end.")
 
@@ -87,7 +88,7 @@ def run_continue(arguments: Namespace, flags: SettingsLayer) -> int:
     if lacks_prose_model(settings):
         size = size_text(SIZES[PROSE_DEFAULT])
         warn(f"This is a code model. For prose, run `llm-ls pull --model {PROSE_DEFAULT}` ({size}).")
-    backend = open_backend(settings, notebook_load(settings), is_for_code=False)
+    backend = open_backend(settings, Role.PROSE)
     transcript = Transcript(with_lf(text), backend, options)
     with asyncio.Runner() as runner:
         try:

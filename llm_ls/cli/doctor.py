@@ -12,19 +12,18 @@ from typing import Literal
 from msgspec.structs import replace
 
 from llm_ls import __version__
-from llm_ls.assist.asking import Surroundings
 from llm_ls.assist.document import Document
-from llm_ls.assist.inline import Suggester
+from llm_ls.assist.suggester import Suggester
+from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.backend import Backend
-from llm_ls.backends.slot import Slot
-from llm_ls.core.config import config_path, read_config
+from llm_ls.backends.roles import Models, Role
+from llm_ls.core.config import SettingsLayer, combine, config_path, read_config
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import Options
-from llm_ls.core.requests import Priority, Request, TextPrompt
-from llm_ls.core.settings import Settings, SettingsLayer, combine
+from llm_ls.core.requests import Continue, TextPrompt
+from llm_ls.core.settings import Settings
 from llm_ls.installer.builds import VERSION
 from llm_ls.machine.advice import is_on_path, own_build_info, own_command, unused_gpu
-from llm_ls.models.loads import code_load, weights_version
 from llm_ls.models.obtain import default_model, on_disk
 
 SAMPLE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    return a - b\n\n\ndef multiply(a, b):\n    "
@@ -81,7 +80,7 @@ def check_build(report: Report, settings: Settings) -> bool | None:
 
 
 async def check_model(report: Report, backend: Backend) -> None:
-    await backend.generate(Request(TextPrompt(("x",)), Options(max_tokens=0), Priority.GENERATION))
+    await backend.run(Continue(TextPrompt(("x",)), Options(max_tokens=0)))
     status = backend.status
     report.add("ok", "model", f"{status.model} on {status.device}")
     for warning in status.warnings:
@@ -90,11 +89,11 @@ async def check_model(report: Report, backend: Backend) -> None:
 
 
 async def check_completion(report: Report, backend: Backend, settings: Settings) -> None:
-    surroundings = Surroundings(lambda: backend, lambda: backend)
+    settings = replace(settings, work_ahead=False, min_confidence=0, stop=())
     # A new name, or a model that an earlier check left loaded would answer from its cache.
     name, waits = f"sums{secrets.randbelow(10**6)}.py", []
     for typed in ("value", "return a"):
-        suggester = Suggester(surroundings, replace(settings, work_ahead=False, min_confidence=0, stop=()))
+        suggester = Suggester(Workspace(), lambda _: backend, settings)
         document = Document(SAMPLE + typed, name, "python")
         began = time.perf_counter()
         suggestions = await suggester.suggest(document, document.line_end(SAMPLE.count("\n")), invoked=False)
@@ -112,19 +111,18 @@ async def check_completion(report: Report, backend: Backend, settings: Settings)
 
 
 async def check_suggestions(report: Report, settings: Settings, has_gpu: bool) -> None:
-    slot = Slot(lambda _: None, weights_version)
-    slot.configure(settings, code_load(settings))
+    (models := Models()).configure(settings)
     try:
         if not settings.remote_url and not on_disk(settings.model, has_gpu):
             name = settings.model or default_model(has_gpu)
             pull = own_command("pull", *(["--model", name] if settings.model or settings.gpu_layers == 0 else []))
             raise LlmLsError(f"{name} is not downloaded yet. Run `{pull}`, or start typing in an editor.")
-        await check_model(report, slot.backend)
-        await check_completion(report, slot.backend, settings)
+        await check_model(report, models.backend(Role.CODE))
+        await check_completion(report, models.backend(Role.CODE), settings)
     except LlmLsError as error:
         report.add("FAIL", "model", str(error))
     finally:
-        await slot.backend.close()
+        await models.close()
 
 
 def run_doctor(_arguments: Namespace, flags: SettingsLayer) -> int:

@@ -8,27 +8,27 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from llm_ls.assist.asking import Surroundings
 from llm_ls.assist.document import Document, Point
-from llm_ls.assist.inline import Suggester, Suggestions
+from llm_ls.assist.suggester import Suggester, Suggestions
+from llm_ls.assist.workspace import Workspace
+from llm_ls.backends.roles import Role
 from llm_ls.cli.models import model_path
 from llm_ls.cli.terminal import load_settings, open_backend, read_text, warn
+from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.languages import language_of
+from llm_ls.core.languages import language_id_of
 from llm_ls.core.options import Options
 from llm_ls.core.requests import FimPrompt
-from llm_ls.core.settings import Settings, SettingsLayer
-from llm_ls.models.loads import code_load
-from llm_ls.tokens.prompts import prompt_budget, reference_prompt
+from llm_ls.core.settings import Settings
+from llm_ls.tokens.fim import infill_prompt, prompt_budget
 from llm_ls.tokens.tokenizer import Tokenizer
 
 
 async def suggest(settings: Settings, document: Document, cursor: Point) -> Suggestions:
-    backend = open_backend(settings, code_load(settings), is_for_code=True)
+    backend = open_backend(settings, Role.CODE)
     try:
-        suggestion = await Suggester(
-            Surroundings(lambda: backend, lambda: backend), replace(settings, work_ahead=False)
-        ).suggest(document, cursor, invoked=True)
+        suggester = Suggester(Workspace(), lambda _: backend, replace(settings, work_ahead=False))
+        suggestion = await suggester.suggest(document, cursor, invoked=True)
     finally:
         await backend.close()
     if backend.status.error:
@@ -38,7 +38,7 @@ async def suggest(settings: Settings, document: Document, cursor: Point) -> Sugg
 
 def run_complete(arguments: Namespace, flags: SettingsLayer) -> int:
     file, line, column = arguments.place
-    document = Document(read_text(Path(file)), Path(file).name, language_of(file))
+    document = Document(read_text(Path(file)), Path(file).name, language_id_of(file))
     cursor = document.point(line - 1, column - 1)
     suggestion = asyncio.run(suggest(load_settings(flags), document, cursor))
     if suggestion.reason:
@@ -61,7 +61,7 @@ def run_tokenize(arguments: Namespace, flags: SettingsLayer) -> int:
     tokenizer = Tokenizer(LlamaVocabulary(model))
     if arguments.suffix is not None:
         budget = prompt_budget(model.context_tokens(settings.context_tokens), Options().max_tokens)
-        tokens = reference_prompt(tokenizer, FimPrompt(arguments.text, arguments.suffix), budget).tokens
+        tokens = infill_prompt(tokenizer, FimPrompt(arguments.text, arguments.suffix), budget).tokens
     else:
         tokens = tokenizer.encode(arguments.text, arguments.special)
     if arguments.ids:

@@ -10,8 +10,9 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from llm_ls import __version__
+from llm_ls.core.config import check_layer
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import ACCEPTED, check_layer
+from llm_ls.core.settings import ACCEPTED
 
 FLAG_TYPES: dict[str, Callable[[str], object]] = {
     "model": str,

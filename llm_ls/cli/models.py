@@ -9,9 +9,9 @@ import psutil
 
 from llm_ls.backends.hosts import find_hosts
 from llm_ls.cli.terminal import DownloadBar, load_settings, warn
-from llm_ls.core.config import read_config
+from llm_ls.core.config import SettingsLayer, combine, read_config
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import Settings, SettingsLayer, combine
+from llm_ls.core.settings import Settings
 from llm_ls.installer.steps import rebuild
 from llm_ls.machine.advice import gpu_room
 from llm_ls.models.catalogue import entries, remove

@@ -7,13 +7,11 @@ from typing import NoReturn
 from tqdm import tqdm
 
 from llm_ls.backends.backend import Backend
-from llm_ls.backends.slot import Slot
-from llm_ls.core.config import read_config
+from llm_ls.backends.roles import Models, Role
+from llm_ls.core.config import SettingsLayer, combine, read_config
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
-from llm_ls.core.settings import Settings, SettingsLayer, combine
-from llm_ls.core.wire import ModelSpec
-from llm_ls.models.loads import weights_version
+from llm_ls.core.settings import Settings
 
 
 def load_settings(flags: SettingsLayer) -> Settings:
@@ -61,14 +59,13 @@ class DownloadBar:
         self._bar = None
 
 
-def open_backend(settings: Settings, load: ModelSpec | None, is_for_code: bool) -> Backend:
+def open_backend(settings: Settings, role: Role) -> Backend:
     bar = DownloadBar()
 
-    def show(status: ModelStatus) -> None:
+    def show(_role: Role, status: ModelStatus) -> None:
         bar.update(status.model or "", status.progress or 0)
         if status.state == "ready":
-            warn(*(status.code_warnings if is_for_code else status.warnings))
+            warn(*(status.code_warnings if role is Role.CODE else status.warnings))
 
-    slot = Slot(show, weights_version)
-    slot.configure(settings, load)
-    return slot.backend
+    (models := Models(show)).configure(settings)
+    return models.backend(role)

@@ -1,17 +1,112 @@
 """The user's config file."""
 
 import codecs
+import difflib
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import platformdirs
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import PROTECTED_SETTINGS, SettingsLayer, check_layer
+from llm_ls.core.settings import ACCEPTED, OPTION_NAMES, Settings
 
 BACKSLASHES = r"Write a Windows path in single quotes, as in 'C:\models\m.gguf'."
 LOCK_SECONDS = 5
+SECTIONS = {name.partition(".")[0] for name in ACCEPTED if "." in name}
+# These keep text private, or keep the machine from working or downloading. One that cannot be read must not lapse.
+PROTECTED_SETTINGS = frozenset(("exclude", "remote.url", "model", "notebook.model", "workAhead"))
+
+
+class SettingsLayer(msgspec.Struct, frozen=True):
+    """The usable values from one source, and what was wrong with the others."""
+
+    values: dict[str, Any] = {}
+    problems: list[str] = []
+    unread: set[str] = set()  # those of the guards that the user meant to set, or may have
+    lines: dict[str, int] = {}  # by problem, where a file has it
+
+
+def flatten(values: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    """A section may be a table, or part of each name."""
+    for name, value in values.items():
+        if name in SECTIONS and (isinstance(value, Mapping) or not value):
+            table = value if isinstance(value, Mapping) else dict.fromkeys(section_of(name))
+            yield from ((f"{name}.{inner}", each) for inner, each in table.items())
+        else:
+            yield name, value
+
+
+def section_of(section: str) -> list[str]:
+    return [name.partition(".")[2] for name in ACCEPTED if name.startswith(f"{section}.")]
+
+
+def nearest(name: str, names: Collection[str]) -> str:
+    by_lower = {each.lower(): each for each in names}
+    match = difflib.get_close_matches(name.lower(), by_lower, n=1)
+    return f"Did you mean {by_lower[match[0]]}?" if match else f"The names are {', '.join(names)}."
+
+
+def protected_settings_like(name: str) -> set[str]:
+    """Those that an unknown name may be a misspelling of, or that it may be with its table wrong."""
+    words = {
+        word.lower(): each for each in ACCEPTED for word in (each.partition(".")[0], each.rpartition(".")[2], each)
+    }
+    words |= {"model": "model", "remote": "remote.url", "notebook": "notebook.model"}
+    guesses = (name.lower(), name.lower().rpartition(".")[2])
+    matches = (match for guess in guesses for match in difflib.get_close_matches(guess, words, n=1))
+    return set(PROTECTED_SETTINGS.intersection(map(words.__getitem__, matches)))
+
+
+def line_of(name: str, text: str) -> int | None:
+    """The number of the line where a config file sets the name, or else a name that ends as it does."""
+    patterns = (rf"^[ \t\[]*{re.escape(name)}", rf"^[^#\n]*?\b{re.escape(name.rpartition('.')[2])}")
+    found = (re.search(rf"""(?m){pattern}["']? *[=.\]]""", text) for pattern in patterns)
+    return next((text.count("\n", 0, each.start()) + 1 for each in found if each), None)
+
+
+def check_layer(values: object, source: str, text: str = "") -> SettingsLayer:
+    """`text` is that of the file which the values come from."""
+    if not values:  # Lua sends an empty table as a list
+        return SettingsLayer()
+    if not isinstance(values, Mapping):
+        problem = f'Bad settings in {source}: give names with values, such as {{"threads": 4}}.'
+        return SettingsLayer({}, [problem], set(PROTECTED_SETTINGS))
+    layer = SettingsLayer()
+    for name, value in flatten(values):
+        count, culprit = len(layer.problems), name
+        value = [value] if name == "exclude" and isinstance(value, str) else value
+        if name not in ACCEPTED:
+            layer.problems.append(f"Unknown setting {name} in {source}. {nearest(name, ACCEPTED)}")
+            layer.unread.update(protected_settings_like(name))
+        elif name == "notebook.options" and isinstance(value, Mapping) and (unknown := value.keys() - OPTION_NAMES):
+            layer.problems.append(f"Unknown option {min(unknown)} in {source}. {nearest(min(unknown), OPTION_NAMES)}")
+        elif name == "stop" and isinstance(value, Mapping) and (lost := PROTECTED_SETTINGS.intersection(value)):
+            # In TOML, a line that is added at the end of the file lands in its last table.
+            layer.problems.append(f"{(culprit := min(lost))} is inside stop in {source}. Move it above.")
+            layer.unread.update(lost)
+        elif value is None:
+            layer.values[name] = None
+        else:
+            try:
+                msgspec.convert({name: value}, Settings)
+                layer.values[name] = value
+            except msgspec.ValidationError:
+                shown = "..." if name == "remote.url" else repr(value)[:200]  # a URL may hold a password
+                layer.problems.append(f"Bad setting {name} = {shown} in {source}. Set it to {ACCEPTED[name]}.")
+                layer.unread.update(PROTECTED_SETTINGS & {name})
+        if len(layer.problems) > count and (line := line_of(culprit, text)):
+            layer.lines[layer.problems[-1]] = line
+    return layer
+
+
+def combine(*weakest_first: SettingsLayer) -> Settings:
+    """A null leaves a setting to the weaker layers."""
+    pairs = (pair for layer in weakest_first for pair in layer.values.items())
+    return msgspec.convert({name: value for name, value in pairs if value is not None}, Settings)
 
 
 def config_path() -> Path:

@@ -1,17 +1,20 @@
-"""The public options of a generation."""
+"""The options of a generation, as users write them in requests and settings."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from llm_ls.core.limits import MAX_ALTERNATIVES, MAX_STRING_LENGTH, MAX_STRINGS, MAX_TOKENS
+# These limits are far above real use. A request that passes one is refused with a message that names it.
+MAX_STRINGS, MAX_STRING_LENGTH = 1024, 4096  # for stop strings, reverse prompts and banned words
+MAX_ALTERNATIVES = 100
+MAX_TOKENS = 2**31 - 1
+PROSE_TEMPERATURE = 0.8
 
 StopStrings = Annotated[
     tuple[Annotated[str, Meta(min_length=1, max_length=MAX_STRING_LENGTH)], ...], Meta(max_length=MAX_STRINGS)
 ]
 BannedWord = Annotated[str, Meta(pattern=r"\S", max_length=MAX_STRING_LENGTH)]
-PROSE_TEMPERATURE = 0.8
 
 
 class Options(Struct, frozen=True, rename="camel", kw_only=True):
@@ -31,11 +34,11 @@ class Options(Struct, frozen=True, rename="camel", kw_only=True):
 
 
 class ProseOptions(Options, frozen=True, rename="camel", kw_only=True, forbid_unknown_fields=True):
-    """With the defaults for going on with a text."""
+    """The same options, with the defaults for continuing a text."""
 
     temperature: Annotated[float, Meta(ge=0, le=100)] = PROSE_TEMPERATURE
 
 
 def for_dialogue(options: ProseOptions) -> ProseOptions:
-    """In a dialogue, an end token hands the turn back."""
+    """Makes the model's end token hand the turn back to the user, unless the options say otherwise."""
     return replace(options, on_eos="newline") if options.on_eos == "stop" else options

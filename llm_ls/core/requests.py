@@ -1,29 +1,33 @@
-"""What can be asked of a model."""
+"""What can be asked of a model. Each request names the type of its result."""
 
 import enum
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
 from llm_ls.core.options import Options
+from llm_ls.core.results import ForcedToken, Generation, Result, ScoreResult, SuggestResult, TokenIds, WordEndings
 
 DEFAULT_CONTEXT_TOKENS = 4096
 MAX_INLINE_TOKENS = 128
-# Text is capped in characters before it is tokenized; code averages under half of this.
+# Text is cut to this many characters a token before it is tokenized. Code averages less than half of it.
 MAX_CHARACTERS_PER_TOKEN = 10
+
+R = TypeVar("R", bound=Result, covariant=True)
 
 
 class Priority(enum.IntEnum):
+    """Which request runs first. The last two are interrupted even in the middle of a batch."""
+
     KEYSTROKE = 0
     GENERATION = 1
-    CURSOR = 2  # the prompt of the place where the cursor has settled, which the next key will need
-    # These yield even in the middle of a batch.
-    PREFETCH = 3
-    IDLE = 4
+    CURSOR = 2  # the prompt for the place where the cursor has settled
+    PREFETCH = 3  # what the next keys may need
+    IDLE = 4  # a better prompt, read during a pause
 
 
-class FimPrompt(Struct, frozen=True, tag=True):
-    """A gap to fill, asked in the family's reference layout."""
+class FimPrompt(Struct, frozen=True):
+    """The text before and after a gap that the model is to fill."""
 
     prefix: str
     suffix: str
@@ -31,20 +35,20 @@ class FimPrompt(Struct, frozen=True, tag=True):
 
 
 class ContextFile(Struct, frozen=True):
-    """Pieces of another file."""
+    """The chosen snippets of another file."""
 
     path: str
     text: str
 
 
-class AnchoredPrompt(Struct, frozen=True, tag=True):
-    """A gap that opens at the anchor, and whose beginning the user has already typed."""
+class AnchoredPrompt(Struct, frozen=True):
+    """A gap that starts at the anchor, a little above the cursor. `typed` is the text from there to the cursor."""
 
     prefix: str
     suffix: str
     typed: str
     path: str | None = None
-    comment: str = ""  # what starts one in this language
+    comment: str = ""  # the mark that starts a comment in this language
     imports: tuple[str, ...] = ()
     files: tuple[ContextFile, ...] = ()  # the most useful first
 
@@ -62,52 +66,78 @@ Part = str | int | SpecialToken
 TemplateName = Literal["chatml", "llama2", "vicuna"]
 
 
-class TextPrompt(Struct, frozen=True, tag=True):
-    """A text to go on with: its parts, or else chat messages."""
+class TextPrompt(Struct, frozen=True):
+    """A text to continue, given either as parts or as chat messages."""
 
     parts: tuple[Part, ...] = ()
     messages: tuple[ChatMessage, ...] = ()
     template: TemplateName | None = None
     add_bos: bool | None = None  # None follows the model's own rule
     add_space: bool | None = None
-    pinned: str = ""  # kept in place of the beginning when the text does not fit
-    suffix: str = ""  # what follows, for a model that can fill a gap
-
-
-class ToScore(Struct, frozen=True, tag=True):
-    """A text whose own tokens' probabilities are wanted."""
-
-    context: str
-    text: str
+    pinned: str = ""  # takes the place of the beginning when the text does not fit
+    suffix: str = ""  # the text after the cursor, which only a model with FIM tokens sees
 
 
 class StopRules(Struct, frozen=True):
-    """Where a suggestion ends. They travel with the request, since a cancel would arrive one pass late."""
+    """Where a suggestion ends. The rules travel with the request, since a cancel would arrive one pass late."""
 
     # "body" goes on only into a block that the first line opens. "scope" also takes the lines beside the first.
     extent: Literal["clause", "line", "body", "scope"]
     line_start: str  # the cursor's line, up to the cursor
     next_line: str  # the first line below that is not blank
     min_confidence: float
-    waits_for_block: bool = False  # otherwise, later lines come only if they cost little
+    waits_for_block: bool = False  # if false, lines after the first come only when they cost little time
     is_code: bool = True
     # If set, the line was asked for without its indent, and is wanted only as a closer or branch left of this column.
     dedent_from: int = 0
 
 
-class ForcedToken(Struct, frozen=True):
-    """The token that the output must begin with, and how many of its bytes the prompt's text already ends with."""
-
-    token: int
-    typed: int = 0
+class Request(Struct, Generic[R], frozen=True, kw_only=True, tag=True):
+    priority: Priority = Priority.GENERATION
 
 
-class Request(Struct, frozen=True):
-    source: FimPrompt | AnchoredPrompt | TextPrompt | ToScore
+class Suggest(Request[SuggestResult], frozen=True):
+    """Ghost text at the cursor."""
+
+    prompt: AnchoredPrompt
     options: Options
-    priority: Priority
-    rules: StopRules | None = None
-    alternatives: int = 0  # beside the first suggestion
-    stream: bool = False
-    wants: Literal["text", "ids", "words"] = "text"
+    rules: StopRules
+    alternatives: int = 0  # how many other first lines are wanted
+
+
+class Infill(Request[Generation], frozen=True):
+    """Fills a gap, with the prompt laid out exactly as the model's makers do it."""
+
+    prompt: FimPrompt
+    options: Options
+
+
+class Continue(Request[Generation], frozen=True):
+    prompt: TextPrompt
+    options: Options
     forced: ForcedToken | None = None
+
+
+class Score(Request[ScoreResult], frozen=True):
+    """Streams the probability of each token of `text`, where it follows `context`."""
+
+    context: str
+    text: str
+    top_probs: int
+
+
+class Tokenize(Request[TokenIds], frozen=True):
+    """The prompt's tokens, cut to leave room for `max_tokens` of output."""
+
+    prompt: TextPrompt
+    max_tokens: int = 0
+
+
+class NextWords(Request[WordEndings], frozen=True):
+    """The likeliest ways to finish the last word of a text, or to start the next."""
+
+    text: str
+
+
+GenerationRequest = Suggest | Infill | Continue
+AnyRequest = GenerationRequest | Score | Tokenize | NextWords

@@ -5,13 +5,18 @@ from typing import Literal
 
 from msgspec import Struct
 
-from llm_ls.core.requests import ForcedToken
-
 
 class Usage(Struct, frozen=True, rename="camel"):
     prompt_tokens: int = 0
-    evaluated_tokens: int = 0
+    evaluated_tokens: int = 0  # those of the prompt that were not in the cache
     generated_tokens: int = 0
+
+
+class ForcedToken(Struct, frozen=True):
+    """The token that the output must begin with, and how many of its bytes the prompt's text already ends with."""
+
+    token: int
+    typed: int = 0
 
 
 class Alternative(Struct, frozen=True, omit_defaults=True):
@@ -33,7 +38,7 @@ class Token(Struct, frozen=True):
 
 
 class Span(Struct, frozen=True):
-    """The fewest tokens that make whole characters, or text that no token made."""
+    """A stretch of text with the fewest tokens that make whole characters. Text that we inserted has no tokens."""
 
     text: str
     tokens: tuple[Token, ...] = ()
@@ -44,33 +49,44 @@ class Span(Struct, frozen=True):
 
 
 class Chunk(Struct, frozen=True, omit_defaults=True):
-    """The next part of a stream."""
+    """The next part of a streamed answer."""
 
     text: str
     spans: tuple[Span, ...] | None = None
 
 
-class WordEnding(Struct, frozen=True):
-    ending: str  # what it adds at the cursor
-    probability: float
-
-
-# The last five come only from InlineRules.
+# The last five come only from a suggestion's StopRules.
 FinishReason = Literal["stop", "eos", "length", "reversePrompt", "line", "clause", "suffix", "loop", "unsure"]
 
 
-class Generation(Struct, frozen=True, rename="camel", omit_defaults=True):
+class Generation(Struct, frozen=True, tag=True):
     text: str
     finish_reason: FinishReason
     usage: Usage
-    truncated: bool
+    truncated: bool  # whether the prompt was cut to fit
     spans: tuple[Span, ...] | None = None
-    others: tuple["Generation", ...] = ()  # alternatives to a suggestion
+
+
+class SuggestResult(Struct, frozen=True, tag=True):
+    generations: tuple[Generation, ...]  # the likeliest first
+    prompt: str = ""  # as the model got it, if the model is local
     model_seconds: float = 0
-    prompt: str = ""  # a suggestion's, as the model got it
-    # For requests that want these instead of text.
-    ids: tuple[int, ...] = ()
-    words: tuple[WordEnding, ...] = ()
+
+
+class ScoreResult(Struct, frozen=True, tag=True):
+    token_count: int
+
+
+class TokenIds(Struct, frozen=True, tag=True):
+    ids: tuple[int, ...]
+    truncated: bool
+
+
+class WordEndings(Struct, frozen=True, tag=True):
+    probabilities: dict[str, float]  # by the text that each word adds at the cursor, the likeliest first
+
+
+Result = Generation | SuggestResult | ScoreResult | TokenIds | WordEndings
 
 
 class ModelStatus(Struct, frozen=True, rename="camel"):
@@ -80,11 +96,11 @@ class ModelStatus(Struct, frozen=True, rename="camel"):
     gpu_layers: int = 0
     host_pid: int | None = None
     progress: float | None = None
-    window_tokens: int = 0  # the most of the current file, and of others, that a suggestion sees
-    file_tokens: int = 0
+    window_tokens: int = 0  # the most tokens of the current file that a suggestion sees
+    file_tokens: int = 0  # the same for other files
     warnings: tuple[str, ...] = ()
     fim_warning: str | None = None  # matters only where the model is to suggest code
-    unused_gpu: str | None = None  # advice
+    unused_gpu: str | None = None  # advice on a GPU that llama.cpp cannot use
     family: str = ""
     error: str | None = None
     was_stopped: bool = False  # by `llm-ls stop`, and the user has not typed since

@@ -8,14 +8,14 @@ from typing import IO, BinaryIO
 
 from msgspec import Struct, msgpack
 
-from llm_ls.core.requests import Request
-from llm_ls.core.results import Chunk, Generation, ModelStatus
+from llm_ls.core.requests import AnyRequest
+from llm_ls.core.results import Chunk, ModelStatus, Result
 
 HEADER_SIZE = 4
 
 
 class ModelSpec(Struct, frozen=True):
-    """The settings that only a new host can change."""
+    """Which model a host runs, and how. Changing any of it takes a new host."""
 
     model: str | None
     context_tokens: int | None = None
@@ -26,9 +26,9 @@ class ModelSpec(Struct, frozen=True):
 
 
 class Hello(Struct, frozen=True, tag=True):
-    """A client's first message. It may send another with new times."""
+    """A client's first message. It sends another when the two times change."""
 
-    load: ModelSpec
+    spec: ModelSpec
     keep_alive: float  # seconds
     idle_unload: float
 
@@ -43,7 +43,8 @@ class Pong(Struct, tag=True):
 
 class Submit(Struct, tag=True):
     id: int
-    request: Request
+    request: AnyRequest
+    stream: bool = False
 
 
 class Cancel(Struct, tag=True):
@@ -56,12 +57,12 @@ class StatusChanged(Struct, tag=True):
 
 class Streamed(Struct, tag=True):
     id: int
-    piece: Chunk
+    chunk: Chunk
 
 
 class Done(Struct, tag=True):
     id: int
-    generation: Generation
+    result: Result
 
 
 class Failed(Struct, tag=True):
@@ -89,7 +90,7 @@ def read_frames(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def claim_stdio() -> tuple[BinaryIO, BinaryIO]:
-    """Private copies of standard input and output. Whatever a library prints then goes to standard error."""
+    """Takes standard input and output for our messages. Whatever a library prints then goes to standard error."""
     reader, writer = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: PTH123, SIM115
     sys.stdout.flush()
     os.dup2(2, 1)

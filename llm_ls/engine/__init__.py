@@ -1,4 +1,4 @@
-"""The only importer of llama_cpp: the model, its cache, sampling, and the decode loop."""
+"""Runs a model on llama.cpp. This is the only package that imports llama_cpp."""
 
 try:
     import llama_cpp  # noqa: F401

@@ -1,78 +1,67 @@
-"""A loaded model, and the jobs made from requests to it."""
+"""A loaded model. It makes a job of each request, and advances jobs by one pass of the model at a time."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import AnchoredPrompt, FimPrompt, Priority, Request, TextPrompt, ToScore
+from llm_ls.core.requests import AnyRequest, Continue, NextWords, Score, Suggest, Tokenize
 from llm_ls.core.wire import ModelSpec
-from llm_ls.engine.cache import Cache
-from llm_ls.engine.job import Job, Listing, Writing
+from llm_ls.engine.jobs import GenerateJob, Job, ScoreJob, TokenizeJob
 from llm_ls.engine.loading import load_model
 from llm_ls.engine.model import LlamaVocabulary
-from llm_ls.engine.next_words import NextWords
-from llm_ls.engine.sampler import sampler_for
-from llm_ls.engine.scoring import Scoring
-from llm_ls.engine.suggesting import Alternatives, Suggesting
-from llm_ls.tokens.continuation import text_prompt, unhealed_prompt
-from llm_ls.tokens.families import NO_FIM
-from llm_ls.tokens.prompts import TokenPrompt, prompt_budget, reference_prompt
+from llm_ls.engine.next_words import NextWordsJob
+from llm_ls.engine.pool import SequencePool
+from llm_ls.engine.sampling import sampler_for
+from llm_ls.engine.suggest import LogitsCache, SuggestJob
+from llm_ls.tokens.planner import PromptPlanner, window_sizes
 from llm_ls.tokens.tokenizer import Tokenizer
-from llm_ls.tokens.window import Windows, inline_sizes
 
-# A typist waits for next words, and the last page decides them.
-NEXT_WORDS_TOKENS = 512
-# A key may wait for this many more tokens, to have the other files in its prompt.
+# A keystroke may wait for this many more tokens in order to have other files in its prompt.
 CPU_PATIENCE, GPU_PATIENCE = 16, 512
+# On a CPU, a pass of four tokens takes about twice as long as a pass of one. Beyond this size, sharing gains little.
+CPU_SHARED_BATCH = 8
 
 
 class Engine:
-    def __init__(self, path: Path, load: ModelSpec) -> None:
-        self.loaded = load_model(path, load)
-        self.tokenizer = Tokenizer(LlamaVocabulary(self.loaded.model))
-        self.cache = Cache(self.loaded.sequence)
-        self.fim_warning = None
-        if self.tokenizer.family is NO_FIM:
-            self.fim_warning = (
-                f"{path.name} has no fill-in-the-middle tokens, so it gets the text after the cursor as plain context. "
-                "A code model such as qwen2.5-coder-0.5b suggests better."
-            )
+    def __init__(self, path: Path, spec: ModelSpec) -> None:
+        self.loaded = load_model(path, spec)
+        self.tokenizer, self.context = Tokenizer(LlamaVocabulary(self.loaded.model)), self.loaded.context
         self._is_fast = self.loaded.is_all_on_gpu
-        self.sizes = inline_sizes(self.cache.size, uses_all=bool(load.context_tokens or self.loaded.gpu_layers))
+        self.pool = SequencePool(self.context, self.context.batch_size if self._is_fast else CPU_SHARED_BATCH)
+        self.sizes = window_sizes(self.context.size, uses_all=bool(spec.context_tokens or self.loaded.gpu_layers))
+        self._logits = LogitsCache()
 
-    def new_windows(self) -> Windows:
-        return Windows(self.tokenizer, self.sizes)
-
-    def start(self, request: Request, windows: Windows) -> Job:
-        tokenizer, cache, options = self.tokenizer, self.cache, request.options
-        budget = prompt_budget(cache.size, options.max_tokens)
-        match request.source:
-            case ToScore() as source:
-                return Scoring(source, options.top_probs, tokenizer, cache)
-            case TextPrompt() as text if request.wants == "ids":
-                return Listing(unhealed_prompt(tokenizer, text, budget))
-            case TextPrompt() as text if request.wants == "words":
-                return NextWords(text_prompt(tokenizer, text, min(budget, NEXT_WORDS_TOKENS)), tokenizer, cache)
-            case AnchoredPrompt() as gap:
-                kind = Alternatives if request.alternatives else Suggesting
-                return kind(
-                    request, self._inline_prompt(windows, gap, request.priority), tokenizer, cache, self._is_fast
-                )
-            case TextPrompt() as text:
-                prompt = text_prompt(tokenizer, text, budget, request.forced)
-            case FimPrompt() as gap:
-                prompt = reference_prompt(tokenizer, gap, budget)
-        begin = [request.forced.token] if request.forced else []
-        if begin and not (
-            begin[0] < len(tokenizer.pieces) and tokenizer.pieces[begin[0]].startswith(prompt.healing_bytes)
-        ):
-            raise LlmLsError("That alternative no longer fits the text or the model. Score the text again.")
-        return Writing(request, prompt, tokenizer, cache, sampler_for(self.loaded.model, options, prompt.tokens), begin)
-
-    def _inline_prompt(self, windows: Windows, gap: AnchoredPrompt, priority: Priority) -> TokenPrompt:
-        """Without the other files, if a key would have to wait for them."""
-        prompt = windows.prompt(gap)
+    def new_planner(self) -> PromptPlanner:
         patience = GPU_PATIENCE if self._is_fast else CPU_PATIENCE
-        if gap.files and priority != Priority.IDLE and (missing := self.cache.missing(prompt.tokens)) > patience:
-            alone = windows.prompt(gap, with_files=False)
-            return alone if missing > self.cache.missing(alone.tokens) + patience else prompt
-        return prompt
+        return PromptPlanner(self.tokenizer, self.context.size, self.sizes, self.pool.uncached, patience)
+
+    def new_job(self, request: AnyRequest, planner: PromptPlanner) -> Job:
+        prompt, tokenizer, size = planner.plan(request), self.tokenizer, self.context.size
+        match request:
+            case Suggest():
+                rules = replace(request.rules, waits_for_block=request.rules.waits_for_block or self._is_fast)
+                return SuggestJob(replace(request, rules=rules), prompt, tokenizer, size, self._logits)
+            case Score():
+                return ScoreJob(request, prompt, tokenizer, size)
+            case Tokenize():
+                return TokenizeJob(prompt)
+            case NextWords():
+                return NextWordsJob(prompt, tokenizer)
+        forced = [request.forced.token] if isinstance(request, Continue) and request.forced else []
+        if forced and forced[0] not in tokenizer.starting_with(prompt.healing_bytes):
+            raise LlmLsError("That alternative no longer fits the text or the model. Score the text again.")
+        sampler = sampler_for(self.loaded.model, request.options, prompt.tokens)
+        return GenerateJob(request, prompt, tokenizer, size, sampler, forced)
+
+    def step(self, jobs: list[Job], abort_when: Callable[[], bool] | None = None) -> int:
+        """Advances the first job, and the others if they can share its pass. Returns the number of tokens evaluated."""
+        if not (needs := jobs[0].prepare()):
+            return 0
+        needs += [need for job in jobs[1:] for need in job.prepare()]
+        self.context.abort_when(abort_when)
+        began, evaluated = self.context.seconds, self.pool.evaluate(needs)
+        for job in jobs:
+            job.model_seconds += self.context.seconds - began
+        return evaluated

@@ -11,9 +11,9 @@ import psutil
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import ModelSpec
 from llm_ls.engine import native
+from llm_ls.engine.context import Context
 from llm_ls.engine.model import Model
 from llm_ls.engine.native import SPARE_BYTES
-from llm_ls.engine.sequence import Sequence
 
 ALL_LAYERS = -1
 # A pass over a small model is bound by memory, and more threads only wait on each other.
@@ -25,7 +25,8 @@ CPU_BATCH, GPU_BATCH = 128, 512
 def layer_attempts(wanted: int | None, layers: int, model_bytes: int, free_bytes: int) -> list[int]:
     """The numbers of GPU layers to try in turn, ending with none.
 
-    The first is estimated, because some drivers do not refuse too large a model: they swap it.
+    The first is estimated from the free memory, because some drivers accept too large a model and then run it very
+    slowly.
     """
     if wanted is None:
         wanted = max(0, layers * (free_bytes - SPARE_BYTES) // model_bytes) if free_bytes else layers
@@ -34,6 +35,7 @@ def layer_attempts(wanted: int | None, layers: int, model_bytes: int, free_bytes
 
 
 def usable_cores(cgroup_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
+    """The number of physical cores, or fewer if affinity or a container's quota allows fewer."""
     limits = [MAX_THREADS, psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     if hasattr(psutil.Process, "cpu_affinity"):
         limits.append(len(psutil.Process().cpu_affinity()))
@@ -44,20 +46,20 @@ def usable_cores(cgroup_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
 
 
 @dataclass
-class Loaded:
+class LoadedModel:
     model: Model
-    sequence: Sequence
+    context: Context
     gpu_layers: int
     device: str = "CPU"
     is_all_on_gpu: bool = False
     warnings: list[str] = field(default_factory=list)
 
 
-def load_model(path: Path, load: ModelSpec) -> Loaded:
-    if gpus := native.find_gpus(load.gpu_layers):
-        return open_on_gpus(path, load, gpus)
-    loaded = open_with(path, load, 0)
-    if load.gpu_layers:
+def load_model(path: Path, spec: ModelSpec) -> LoadedModel:
+    if gpus := native.find_gpus(spec.gpu_layers):
+        return open_on_gpus(path, spec, gpus)
+    loaded = open_with(path, spec, 0)
+    if spec.gpu_layers:
         loaded.warnings.append(
             "gpuLayers asks for a GPU, but this build of llama.cpp finds none, so the model runs on the CPU. "
             "See `llm-ls doctor`."
@@ -65,31 +67,31 @@ def load_model(path: Path, load: ModelSpec) -> Loaded:
     return loaded
 
 
-def open_with(path: Path, load: ModelSpec, gpu_layers: int) -> Loaded:
+def open_with(path: Path, spec: ModelSpec, gpu_layers: int) -> LoadedModel:
     model = Model(path, gpu_layers)
-    size, threads = model.context_tokens(load.context_tokens), load.threads or usable_cores()
+    size, threads = model.context_tokens(spec.context_tokens), spec.threads or usable_cores()
     try:
-        sequence = Sequence(model, size, GPU_BATCH if gpu_layers else CPU_BATCH, threads)
+        context = Context(model, size, GPU_BATCH if gpu_layers else CPU_BATCH, threads)
     except LlmLsError:
         model.close()
         raise
-    return Loaded(model, sequence, gpu_layers)
+    return LoadedModel(model, context, gpu_layers)
 
 
-def open_on_gpus(path: Path, load: ModelSpec, gpus: list[native.Gpu]) -> Loaded:
+def open_on_gpus(path: Path, spec: ModelSpec, gpus: list[native.Gpu]) -> LoadedModel:
     outline = Model(path, vocabulary_only=True)
     layers = outline.hyperparameter("block_count") + 1  # and the output layer
     outline.close()
-    for count in layer_attempts(load.gpu_layers, layers, path.stat().st_size, sum(gpu.free_bytes for gpu in gpus)):
+    for count in layer_attempts(spec.gpu_layers, layers, path.stat().st_size, sum(gpu.free_bytes for gpu in gpus)):
         try:
-            loaded = open_with(path, load, count)
+            loaded = open_with(path, spec, count)
             break
         except LlmLsError:
             if not count:
                 raise
     if count:
         loaded.device, loaded.is_all_on_gpu = ", ".join(gpu.name for gpu in gpus), count == layers
-    wanted = layers if load.gpu_layers in (None, ALL_LAYERS) else min(layers, load.gpu_layers or 0)
+    wanted = layers if spec.gpu_layers in (None, ALL_LAYERS) else min(layers, spec.gpu_layers or 0)
     if count < wanted:
         loaded.warnings.append(
             f"GPU memory is short, so {count} of {layers} layers run on it and the rest on the CPU. "

@@ -53,7 +53,7 @@ class Model:
 
 
 class LlamaVocabulary:
-    """tokens.Vocabulary, read from a model that stays open."""
+    """A `Vocabulary` that is read from a model. The model must stay open."""
 
     def __init__(self, model: Model) -> None:
         self._vocab = vocab = model.vocab

@@ -41,7 +41,7 @@ def start() -> None:
 
 
 def take_error() -> str:
-    """The first error since the last call: later ones only say that something failed."""
+    """llama.cpp's first error message since the last call. Later ones only say that something failed."""
     first = _errors[0] if _errors else "no reason given"
     _errors.clear()
     return " ".join(first.split(": ", 1)[-1].split())
@@ -61,7 +61,7 @@ class Gpu:
 
 
 def find_gpus(gpu_layers: int | None) -> list[Gpu]:
-    """Those that llama.cpp spreads a model over: the discrete ones, or else the integrated ones."""
+    """The GPUs that llama.cpp would spread a model over: the discrete ones, or else the integrated ones."""
     if gpu_layers == 0:
         return []
     start()

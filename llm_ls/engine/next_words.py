@@ -1,4 +1,4 @@
-"""The likeliest whole words at the end of a text, by a best-first search over tokens."""
+"""The job that finds the likeliest whole words at the end of a text, by a best-first search over tokens."""
 
 import functools
 import heapq
@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from llm_ls.core.results import Generation, Usage, WordEnding
+from llm_ls.core.results import WordEndings
 from llm_ls.core.text import LETTER, UNSPACED
-from llm_ls.engine.cache import Cache
-from llm_ls.engine.distribution import Distribution
-from llm_ls.tokens.prompts import TokenPrompt
+from llm_ls.engine.jobs import Job
+from llm_ls.engine.pool import Need
+from llm_ls.engine.sampling import Distribution, Logits
+from llm_ls.tokens.fim import TokenPrompt
 from llm_ls.tokens.tokenizer import Tokenizer
 
 WORDS, MAX_PASSES, BRANCHES = 5, 16, 24
@@ -32,39 +33,34 @@ class Branch(NamedTuple):
 
 @functools.cache
 def word_enders(tokenizer: Tokenizer) -> NDArray[np.bool_]:
-    """For each token, whether the word before it is whole. Part of a character is taken for part of a letter."""
+    """For each token, whether it shows that the word before it is over. Part of a character counts as a letter."""
     goes_on = re.compile(rf"['’]?(?:{LETTER}|\ufffd)")
     return np.array([not goes_on.match(piece.decode(errors="replace")) for piece in tokenizer.pieces])
 
 
-class NextWords:
-    def __init__(self, prompt: TokenPrompt, tokenizer: Tokenizer, cache: Cache) -> None:
-        self._prompt, self._tokenizer, self._cache = prompt, tokenizer, cache
+class NextWordsJob(Job):
+    def __init__(self, prompt: TokenPrompt, tokenizer: Tokenizer) -> None:
+        self._prompt, self._tokenizer, self._passes = prompt, tokenizer, 0
         self._branches = [Branch(-1, (), prompt.healing_bytes, b"")]
         self._words: dict[str, float] = defaultdict(float)
-        self._passes = self._evaluated = 0
         last_character = (tokenizer.decode(prompt.tokens[-4:]) + prompt.healing_bytes).decode(errors="ignore")[-1:]
         self._may_add_space = not re.match(rf"{LETTER}|\s", last_character)
 
-    def take(self) -> None:
-        pass
+    def prepare(self) -> list[Need]:
+        return [Need([*self._prompt.tokens, *self._branches[0].tokens], self._consume)]
 
-    def step(self) -> Generation | None:
-        positions, rows = self._cache.advance([*self._prompt.tokens, *self._branches[0].tokens])
-        self._evaluated += len(positions)
-        if rows is None:
-            return None
-        self._passes += 1
-        branch = heapq.heappop(self._branches)
-        self._grow(branch, Distribution(rows[-1], self._tokenizer, branch.healing_bytes))
+    def result(self) -> WordEndings | None:
         likely = (word for word in self._words.items() if word[1] >= MIN_PROBABILITY)
         words = heapq.nlargest(WORDS, likely, key=lambda word: word[1])
         to_beat = words[-1][1] if len(words) == WORDS else MIN_PROBABILITY
         could_improve = self._branches and -self._branches[0].cost > to_beat
-        if could_improve and self._passes < MAX_PASSES:
-            return None
-        usage = Usage(len(self._prompt.tokens), self._evaluated)
-        return Generation("", "length", usage, self._prompt.truncated, words=tuple(WordEnding(*word) for word in words))
+        return None if could_improve and self._passes < MAX_PASSES else WordEndings(dict(words))
+
+    def _consume(self, _positions: range, logits: Logits | None) -> None:
+        if logits is not None:
+            self._passes += 1
+            branch = heapq.heappop(self._branches)
+            self._grow(branch, Distribution(logits[0], self._tokenizer, branch.healing_bytes))
 
     def _grow(self, branch: Branch, distribution: Distribution) -> None:
         if WORD.fullmatch(ending := branch.added.decode(errors="replace")):

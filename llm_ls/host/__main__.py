@@ -1,4 +1,4 @@
-"""The host process. Given a socket's path and descriptor, it is shared. Otherwise it serves its standard streams."""
+"""The host process. Given a socket's path and descriptor, it serves any editor. Otherwise it serves only its parent."""
 
 import contextlib
 import os
@@ -20,6 +20,8 @@ MODEL_THREAD_STACK = 64 * 2**20
 
 
 def start_thread(work: Callable[..., object], *arguments: object) -> None:
+    """Runs the work in a thread. An unexpected error there ends the process, so that clients start a new host."""
+
     def run() -> None:
         try:
             work(*arguments)
@@ -46,20 +48,20 @@ def accept(lifecycle: HostLifecycle, listener: socket.socket) -> None:
 
 
 def run_model(lifecycle: HostLifecycle) -> None:
-    load = lifecycle.first_hello.get().load
+    spec = lifecycle.first_hello.get().spec
     try:
-        from llm_ls.host.serve import serve  # slow, and the clients are to be answered meanwhile
+        from llm_ls.host.serve import serve  # this is slow, and other threads answer the clients meanwhile
 
-        serve(lifecycle, load)
+        serve(lifecycle, spec)
     except LlmLsError as error:
-        lifecycle.end(ModelStatus("failed", load.model, error=str(error)))
+        lifecycle.exit(ModelStatus("failed", spec.model, error=str(error)))
 
 
 def main() -> None:
     os.environ.setdefault("GGML_NO_BACKTRACE", "1")  # or an abort starts a debugger
     lifecycle = HostLifecycle(Path(sys.argv[1]) if sys.argv[1:] else None)
-    # In a thread, since the signal may come while this one holds the lock.
-    signal.signal(signal.SIGTERM, lambda *_: start_thread(lifecycle.end, ModelStatus(was_stopped=True)))
+    # The exit runs in another thread, since the signal may come while this one holds the lock.
+    signal.signal(signal.SIGTERM, lambda *_: start_thread(lifecycle.exit, ModelStatus(was_stopped=True)))
     if sys.argv[1:]:
         start_thread(accept, lifecycle, socket.socket(fileno=int(sys.argv[2])))
     else:
@@ -67,7 +69,7 @@ def main() -> None:
     usual = threading.stack_size(MODEL_THREAD_STACK)
     start_thread(run_model, lifecycle)
     threading.stack_size(usual)
-    lifecycle.wait_for_end()
+    lifecycle.exit_when_unused()
 
 
 if __name__ == "__main__":

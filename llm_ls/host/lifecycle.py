@@ -29,11 +29,13 @@ from llm_ls.core.wire import (
 MAX_UNREAD_BYTES = 64 * 2**20
 # No batch takes this long. After it, pings go unanswered, and a client ends this process.
 MAX_STEP_SECONDS = 180
-# For the client that started the host to connect.
+# A new host waits this long for the client that started it to connect.
 GRACE_SECONDS = 10
 
 
 class ClientConnection:
+    """One client's socket. It has threads of its own, so a client that stops reading holds up no other."""
+
     def __init__(self, reader: BinaryIO, writer: BinaryIO, hang_up: Callable[[], None]) -> None:
         self._reader, self._writer, self._hang_up = reader, writer, hang_up
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
@@ -42,7 +44,7 @@ class ClientConnection:
         threading.Thread(target=self._write, daemon=True).start()
 
     def listen(self, on_command: Callable[[Command], None]) -> None:
-        """Until the client goes, or sends nonsense."""
+        """Passes on the client's commands until it disconnects, or sends something that cannot be decoded."""
         with contextlib.suppress(OSError, ValueError, msgspec.MsgspecError), self._reader:
             for body in read_frames(self._reader):
                 on_command(COMMANDS.decode(body))
@@ -58,7 +60,9 @@ class ClientConnection:
             self._outbox.put(data)
 
     def close(self) -> None:
-        """A client hangs up on a host's last words. It would lose them if it first wrote to a host that had gone."""
+        """Gives the client a second to read our last status and disconnect. If we went first, it could lose that
+        status.
+        """
         self._has_gone.wait(1)
 
     def _write(self) -> None:
@@ -79,14 +83,14 @@ class HostLifecycle:
         self.first_hello: SimpleQueue[Hello] = SimpleQueue()
         self.step_began: float | None = None
         self._socket_path = socket_path
-        self._own_socket = self._socket_there()
+        self._own_socket = self._socket_identity()
         self._status = ModelStatus("loading", host_pid=os.getpid())
         self._clients: dict[ClientConnection, Hello] = {}
         self._last_request = time.monotonic()
         self._linger_until = self._last_request + GRACE_SECONDS
         self._changed = threading.Condition()
 
-    def _socket_there(self) -> tuple[int, int] | None:
+    def _socket_identity(self) -> tuple[int, int] | None:
         with contextlib.suppress(OSError):
             if self._socket_path:
                 return (found := self._socket_path.stat()).st_ino, found.st_mtime_ns
@@ -97,7 +101,7 @@ class HostLifecycle:
         self.inbox.put((connection, None))
         with self._changed:
             if hello := self._clients.pop(connection, None):
-                # A download or a load is not kept up for nobody.
+                # A download or a load that nobody waits for any more ends at once.
                 lingers = self._socket_path and self._status.state == "ready"
                 self._linger_until = time.monotonic() + (hello.keep_alive if lingers else 0)
             self._changed.notify()
@@ -131,11 +135,11 @@ class HostLifecycle:
             for client in self._clients:
                 client.send(StatusChanged(status))
 
-    def wait_for_end(self) -> NoReturn:
+    def exit_when_unused(self) -> NoReturn:
         with self._changed:
             while (left := self._deadline() - time.monotonic()) > 0:
                 self._changed.wait(left)
-            self.end(ModelStatus())
+            self.exit(ModelStatus())
 
     def _deadline(self) -> float:
         if not self._clients:
@@ -144,11 +148,11 @@ class HostLifecycle:
         since = time.monotonic() if is_busy else self._last_request
         return since + max(hello.idle_unload for hello in self._clients.values())
 
-    def end(self, status: ModelStatus) -> NoReturn:
-        """At once, even in the middle of a load or a batch."""
+    def exit(self, status: ModelStatus) -> NoReturn:
+        """Tells the clients this last status and ends the process, even in the middle of a load or a pass."""
         with self._changed:
-            # Another host has this name only if a cleaner has removed our socket.
-            if self._socket_path and self._socket_there() == self._own_socket:
+            # If something has deleted our socket, another host may have taken its name since.
+            if self._socket_path and self._socket_identity() == self._own_socket:
                 self._socket_path.unlink(missing_ok=True)
             self.announce(status)
             for client in self._clients:

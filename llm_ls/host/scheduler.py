@@ -1,23 +1,21 @@
-"""Which job takes the next step."""
+"""Decides which requests take part in the model's next pass, and sends their results back."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from msgspec.structs import replace
-
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.requests import Priority, Request
-from llm_ls.core.results import Generation
-from llm_ls.core.wire import Done, Event, Failed, Streamed
+from llm_ls.core.requests import Priority
+from llm_ls.core.wire import Done, Event, Failed, Streamed, Submit
 from llm_ls.engine.engine import Engine
-from llm_ls.engine.job import Job
-from llm_ls.tokens.window import Windows
+from llm_ls.engine.jobs import Job
+from llm_ls.tokens.planner import PromptPlanner
 
-# Each piece wakes processes that take a core from the model. So a stream pauses, for a share of its age.
+# Each chunk wakes processes that take a core from the model. So a stream pauses between chunks, for a share of its age.
 PAUSE_SHARE, MAX_PAUSE_SECONDS = 1 / 16, 0.05
-# A change of client costs copying the cache.
+# Clients take turns of this many tokens, since a change of client may mean swapping the cache.
 TOKENS_A_TURN = 16
 
 
@@ -27,75 +25,95 @@ class Client(Protocol):
 
 @dataclass
 class Task:
-    request: Request
-    job: Job | None = None  # made at the first step, so a request that is cancelled while it waits costs nothing
+    """A request that has not been answered yet."""
+
+    client: Client
+    submit: Submit
+    job: Job | None = None  # made at the first step, so that a request which is cancelled while it waits costs nothing
+    evaluated: int = 0  # tokens
     first_sent: float | None = None
     next_send: float = 0
-    model_seconds: float = 0
 
 
 @dataclass
-class Seat:
-    windows: Windows
-    tokens: int = 0  # evaluated in its present turn
+class ClientState:
+    planner: PromptPlanner
+    tokens_this_turn: int = 0
     last_turn: int = 0
 
 
 class Scheduler:
-    """The most urgent request runs. Among equals, clients take turns, and a client's oldest goes first."""
+    """The most urgent request runs. Among equally urgent ones, clients take turns, and a client's oldest goes first.
 
-    def __init__(self, engine: Engine, has_mail: Callable[[], bool]) -> None:
-        self._engine, self._has_mail = engine, has_mail
+    Background work stops in the middle of a pass as soon as `has_messages` is true.
+    """
+
+    def __init__(self, engine: Engine, has_messages: Callable[[], bool]) -> None:
+        self._engine, self._has_messages = engine, has_messages
         self._tasks: dict[tuple[Client, int], Task] = {}
-        self._seats: dict[Client, Seat] = {}
+        self._clients: dict[Client, ClientState] = {}
         self._turns = 0
 
     @property
     def is_idle(self) -> bool:
         return not self._tasks
 
-    def submit(self, client: Client, request_id: int, request: Request) -> None:
-        if client not in self._seats:
-            self._seats[client] = Seat(self._engine.new_windows())
-        self._tasks[client, request_id] = Task(request)
+    def submit(self, client: Client, submit: Submit) -> None:
+        if client not in self._clients:
+            self._clients[client] = ClientState(self._engine.new_planner())
+        self._tasks[client, submit.id] = Task(client, submit)
 
-    def drop(self, client: Client, request_id: int) -> None:
+    def cancel(self, client: Client, request_id: int) -> None:
         self._tasks.pop((client, request_id), None)
 
-    def forget(self, client: Client) -> None:
-        self._seats.pop(client, None)
-        self._tasks = {key: task for key, task in self._tasks.items() if key[0] is not client}
+    def remove_client(self, client: Client) -> None:
+        self._clients.pop(client, None)
+        self._tasks = {key: task for key, task in self._tasks.items() if task.client is not client}
 
     def step(self) -> None:
-        (client, request_id), task = min(
-            self._tasks.items(), key=lambda item: (item[1].request.priority, self._seats[item[0][0]].last_turn)
-        )
-        seat = self._seats[client]
+        """Runs at most one pass of the model, for the client whose turn it is. Others join it where that is cheap."""
+        priority, oldest = min(task.submit.request.priority for task in self._tasks.values()), dict[Client, Task]()
+        for task in self._tasks.values():
+            if task.submit.request.priority == priority:
+                oldest.setdefault(task.client, task)
+        in_turn = sorted(oldest.values(), key=lambda task: self._clients[task.client].last_turn)
+        for task in in_turn:
+            with self._failing(task):
+                task.job = task.job or self._engine.new_job(task.submit.request, self._clients[task.client].planner)
+        if jobs := [task.job for task in in_turn if task.job]:
+            with self._failing(first := next(task for task in in_turn if task.job)):
+                evaluated = self._engine.step(jobs, self._has_messages if priority >= Priority.PREFETCH else None)
+                self._count_turn(first, evaluated)
+                for task in in_turn:
+                    self._report(task)
+
+    @contextlib.contextmanager
+    def _failing(self, task: Task) -> Iterator[None]:
         try:
-            generation = self._advance(task, seat)
+            yield
         except (LlmLsError, MemoryError) as error:
-            self.drop(client, request_id)
+            self.cancel(task.client, task.submit.id)
             message = str(error) if isinstance(error, LlmLsError) else "Memory ran out. Lower contextTokens."
-            client.send(Failed(request_id, message, isinstance(error, BadRequestError)))
+            task.client.send(Failed(task.submit.id, message, isinstance(error, BadRequestError)))
+
+    def _count_turn(self, task: Task, evaluated: int) -> None:
+        state = self._clients[task.client]
+        task.evaluated += evaluated
+        state.tokens_this_turn += max(1, evaluated)  # a step with no pass takes time too
+        # Long prompts could evict each other for ever, so one that has had to start again keeps its turn.
+        is_thrashing = task.evaluated > 2 * self._engine.context.size and evaluated > TOKENS_A_TURN
+        if state.tokens_this_turn >= TOKENS_A_TURN and not is_thrashing:
+            self._turns += 1
+            state.tokens_this_turn, state.last_turn = 0, self._turns
+
+    def _report(self, task: Task) -> None:
+        if not task.job:
             return
-        now = time.monotonic()
-        if task.job and task.request.stream and (generation or now >= task.next_send) and (piece := task.job.take()):
-            client.send(Streamed(request_id, piece))
+        result, now = task.job.result(), time.monotonic()
+        if task.submit.stream and (result or now >= task.next_send) and (chunk := task.job.take_chunk()):
+            task.client.send(Streamed(task.submit.id, chunk))
             task.first_sent = task.first_sent or now
             task.next_send = now + min(MAX_PAUSE_SECONDS, (now - task.first_sent) * PAUSE_SHARE)
-        if generation:
-            self.drop(client, request_id)
-            client.send(Done(request_id, replace(generation, model_seconds=task.model_seconds)))
-
-    def _advance(self, task: Task, seat: Seat) -> Generation | None:
-        cache = self._engine.cache
-        cache.user, before, evaluated = id(seat), cache.sequence.seconds, cache.sequence.evaluated
-        cache.sequence.abort_when(self._has_mail if task.request.priority >= Priority.PREFETCH else None)
-        task.job = task.job or self._engine.start(task.request, seat.windows)
-        generation = task.job.step()
-        task.model_seconds += cache.sequence.seconds - before
-        seat.tokens += max(1, cache.sequence.evaluated - evaluated)  # a step that only tokenizes takes time too
-        if seat.tokens >= TOKENS_A_TURN:
-            self._turns += 1
-            seat.tokens, seat.last_turn = 0, self._turns
-        return generation
+        if result:
+            self.cancel(task.client, task.submit.id)
+            task.client.send(Done(task.submit.id, result))

@@ -1,4 +1,4 @@
-"""Loads the model, then runs the clients' requests on it."""
+"""The host's model thread: it loads the model, and then passes the clients' requests to the scheduler."""
 
 import os
 import time
@@ -16,44 +16,51 @@ from llm_ls.host.scheduler import Scheduler
 from llm_ls.machine.advice import unused_gpu
 from llm_ls.models.obtain import obtain, on_disk
 from llm_ls.models.sources import check_gguf
+from llm_ls.tokens.families import NO_FIM
+
+NO_FIM_WARNING = (
+    "{} has no fill-in-the-middle tokens, so it gets the text after the cursor as plain context. "
+    "A code model such as qwen2.5-coder-0.5b suggests better."
+)
 
 
-def load_engine(load: ModelSpec, announce: Callable[[ModelStatus], None]) -> Engine:
-    status = ModelStatus("loading", load.model, host_pid=os.getpid())
+def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> Engine:
+    status = ModelStatus("loading", spec.model, host_pid=os.getpid())
 
     def report_download(name: str, fraction: float) -> None:
         announce(replace(status, state="downloading", model=name, progress=fraction))
 
-    if load.folder:
-        os.chdir(load.folder)
-    has_gpu = bool(find_gpus(load.gpu_layers))
-    if not has_gpu and load.gpu_layers != 0:
+    if spec.folder:
+        os.chdir(spec.folder)
+    has_gpu = bool(find_gpus(spec.gpu_layers))
+    if not has_gpu and spec.gpu_layers != 0:
         status = replace(status, unused_gpu=unused_gpu())
-    if load.no_downloads and not on_disk(load.model, has_gpu):
-        raise LlmLsError(load.no_downloads)
-    model = obtain(load.model, has_gpu, report_download)
+    if spec.no_downloads and not on_disk(spec.model, has_gpu):
+        raise LlmLsError(spec.no_downloads)
+    model = obtain(spec.model, has_gpu, report_download)
     announce(status := replace(status, model=model.name, warnings=model.warnings))
     check_gguf(model.path)
-    engine = Engine(model.path, load)
-    loaded, sizes = engine.loaded, engine.sizes
-    status = replace(status, device=loaded.device, gpu_layers=loaded.gpu_layers, fim_warning=engine.fim_warning)
-    status = replace(status, window_tokens=sizes.alone, file_tokens=sizes.files, family=engine.tokenizer.family.name)
+    engine = Engine(model.path, spec)
+    loaded, sizes, family = engine.loaded, engine.sizes, engine.tokenizer.family
+    fim_warning = NO_FIM_WARNING.format(model.path.name) if family is NO_FIM else None
+    status = replace(status, device=loaded.device, gpu_layers=loaded.gpu_layers, fim_warning=fim_warning)
+    status = replace(status, window_tokens=sizes.alone, file_tokens=sizes.files, family=family.name)
     announce(replace(status, state="ready", warnings=(*model.warnings, *loaded.warnings)))
     return engine
 
 
-def serve(lifecycle: HostLifecycle, load: ModelSpec) -> None:
+def serve(lifecycle: HostLifecycle, spec: ModelSpec) -> None:
     inbox = lifecycle.inbox
-    scheduler = Scheduler(load_engine(load, lifecycle.announce), lambda: not inbox.empty())
+    scheduler = Scheduler(load_engine(spec, lifecycle.announce), lambda: not inbox.empty())
     while True:
         while scheduler.is_idle or not inbox.empty():
             match inbox.get():
-                case client, Submit(request_id, request):
-                    scheduler.submit(client, request_id, request)
+                case client, Submit() as submit:
+                    scheduler.submit(client, submit)
                 case client, Cancel(request_id):
-                    scheduler.drop(client, request_id)
+                    scheduler.cancel(client, request_id)
                 case client, None:
-                    scheduler.forget(client)
+                    scheduler.remove_client(client)
         lifecycle.step_began = time.monotonic()
         scheduler.step()
         lifecycle.note_activity()

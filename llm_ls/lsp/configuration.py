@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from llm_ls.core.config import read_config
-from llm_ls.core.settings import PROTECTED_SETTINGS, Settings, SettingsLayer, check_layer, combine
+from llm_ls.core.config import PROTECTED_SETTINGS, SettingsLayer, check_layer, combine, read_config
+from llm_ls.core.settings import Settings
 
 SECTION = "llm-ls"
 DOWNLOAD_SETTINGS = {"model", "notebook.model", "remote.url"}

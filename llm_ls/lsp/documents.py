@@ -1,6 +1,5 @@
 """Keeps our copies of the editor's open documents and Jupyter cells up to date."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
@@ -8,13 +7,12 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from llm_ls.assist.context.gate import Workspace
 from llm_ls.assist.context.secrets import names_of
 from llm_ls.assist.document import Document
+from llm_ls.assist.workspace import Workspace
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.limits import MAX_DOCUMENT_CHARACTERS
 
-RECENTLY_CLOSED = 4
+MAX_DOCUMENT_CHARACTERS = 32 * 2**20
 TOO_LARGE = f"This document is too large: the limit is {MAX_DOCUMENT_CHARACTERS:,} characters."
 SYNC = types.NotebookDocumentSyncOptions([types.NotebookDocumentFilterWithNotebook("*")])
 
@@ -28,8 +26,7 @@ class Documents:
         self._root_uris: list[str] = []
         self._off_uris: set[str] = set()
         self._file_uris: dict[str, str] = {}  # by the URI of an open document. A cell has its notebook's.
-        self._open: dict[str, Document] = {}  # the last edited last
-        self._closed: deque[Document] = deque(maxlen=RECENTLY_CLOSED)
+        self._open = self.workspace.documents
         self._too_large: set[str] = set()
         self.has_had_any = False
         self.watchers: list[Callable[[str, Document | None], None]] = []  # told of each change, and of the end
@@ -45,26 +42,23 @@ class Documents:
     def why_missing(self, uri: str) -> str:
         return TOO_LARGE if uri in self._too_large else "The editor has not opened this document in the server."
 
-    def give_up(self, uri: str) -> None:
-        self._open.pop(uri, None)
+    def drop_too_large(self, uri: str) -> None:
+        if document := self._open.pop(uri, None):
+            self.workspace.history.forget(document)
         self._too_large.add(uri)
-        self._tell(uri)
-
-    def by_last_edit(self) -> list[Document]:
-        """Also those that were edited and then closed, but no notebook's cells."""
-        return [document for document in (*reversed(self._open.values()), *self._closed) if not document.cells]
+        self._notify_watchers(uri)
 
     def open(self, item: types.TextDocumentItem, file_uri: str | None = None) -> None:
         """A cell's `file_uri` is its notebook's."""
         self.has_had_any = True
         if len(item.text) > MAX_DOCUMENT_CHARACTERS:
-            self.give_up(item.uri)
+            self.drop_too_large(item.uri)
             return
         document = self._open[item.uri] = Document(item.text, None, item.language_id, self.encoding)
         document.version = item.version
         document.is_switched_off, self._file_uris[item.uri] = item.uri in self._off_uris, file_uri or item.uri
         self._locate(document, self._file_uris[item.uri])
-        self._tell(item.uri)
+        self._notify_watchers(item.uri)
 
     def change(
         self, name: types.VersionedTextDocumentIdentifier, changes: Sequence[types.TextDocumentContentChangeEvent]
@@ -75,19 +69,18 @@ class Documents:
         for change in changes:
             if isinstance(change, types.TextDocumentContentChangePartial):
                 start, end = (document.point(at.line, at.character) for at in (change.range.start, change.range.end))
-                document.replace(start, end, change.text)
+                self.workspace.history.record(document, document.replace(start, end, change.text))
             else:
-                document.replace_all(change.text)
+                self.workspace.history.record(document, document.replace_all(change.text))
         if document.size > MAX_DOCUMENT_CHARACTERS:
-            self.give_up(name.uri)
-        self._tell(name.uri)
+            self.drop_too_large(name.uri)
+        self._notify_watchers(name.uri)
 
     def close(self, uri: str) -> None:
         self._too_large.discard(uri)
         self._file_uris.pop(uri, None)
-        if (document := self._open.pop(uri, None)) and document.revision and not document.is_switched_off:
-            self._closed.appendleft(document)
-        self._tell(uri)
+        self.workspace.close(uri)
+        self._notify_watchers(uri)
 
     def change_roots(self, added: Iterable[str], removed: Sequence[str] = ()) -> None:
         self.workspace.former_roots.update(self.workspace.roots)
@@ -103,7 +96,7 @@ class Documents:
             document.is_switched_off = uri in self._off_uris
         self.workspace.switched_off = {name for uri in self._off_uris for name in names_of(file_of(uri))}
 
-    def _tell(self, uri: str) -> None:
+    def _notify_watchers(self, uri: str) -> None:
         for watcher in self.watchers:
             watcher(uri, self.get(uri))
 

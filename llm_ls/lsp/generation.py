@@ -2,19 +2,28 @@
 
 from typing import Annotated
 
-import msgspec
 from lsprotocol import types
 from msgspec import Meta
+from msgspec.structs import asdict, replace
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.backends.backend import Backend
+from llm_ls.backends.roles import Models, Role
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.limits import MAX_PARTS
 from llm_ls.core.options import Options, ProseOptions
-from llm_ls.core.requests import ChatMessage, FimPrompt, Part, Priority, Request, TemplateName, TextPrompt
-from llm_ls.core.results import Chunk, Generation
+from llm_ls.core.requests import (
+    ChatMessage,
+    Continue,
+    FimPrompt,
+    Infill,
+    Part,
+    Priority,
+    TemplateName,
+    TextPrompt,
+    Tokenize,
+)
 from llm_ls.lsp.methods import add_own
-from llm_ls.lsp.models import Models
+
+MAX_PARTS = 2**20  # in a prompt that is a list, or in a list of messages
 
 
 class InfillParams(Options, frozen=True, rename="camel", kw_only=True, forbid_unknown_fields=True):
@@ -60,28 +69,29 @@ class GenerationMethods:
         add_own(server, "llm/continue", ContinueParams, self._continue)
         add_own(server, "llm/tokenize", ContinueParams, self._tokenize)
 
-    async def _infill(self, params: InfillParams) -> Generation:
+    async def _infill(self, params: InfillParams) -> object:
         options = options_of(params)
         if options.stop is None:
-            options = msgspec.structs.replace(options, stop=self._models.settings.stop_for())
-        gap = FimPrompt(params.prefix, params.suffix, params.path)
-        return await self._generate(self._models.code(), gap, options, params.partial_result_token)
+            options = replace(options, stop=self._models.settings.stop_for())
+        request = Infill(FimPrompt(params.prefix, params.suffix, params.path), options)
+        return await self._generate(Role.CODE, request, params.partial_result_token)
 
-    async def _continue(self, params: ContinueParams) -> Generation:
-        text, token = params.text(), params.partial_result_token
-        return await self._generate(self._models.notebook(), text, options_of(params), token)
+    async def _continue(self, params: ContinueParams) -> object:
+        return await self._generate(
+            Role.PROSE, Continue(params.text(), options_of(params)), params.partial_result_token
+        )
 
     async def _tokenize(self, params: ContinueParams) -> object:
-        request = Request(params.text(), options_of(params), Priority.KEYSTROKE, wants="ids")
-        listing = await self._models.notebook().generate(request)
-        return {"ids": listing.ids, "truncated": listing.truncated}
+        request = Tokenize(params.text(), params.max_tokens, priority=Priority.KEYSTROKE)
+        return asdict(await self._models.backend(Role.PROSE).run(request))
 
-    async def _generate(
-        self, backend: Backend, source: FimPrompt | TextPrompt, options: Options, token: int | str | None
-    ) -> Generation:
-        def send(piece: Chunk) -> None:
-            assert token is not None
-            self._server.progress(types.ProgressParams(token, piece))
-
-        request = Request(source, options, Priority.GENERATION, stream=token is not None)
-        return msgspec.structs.replace(await backend.generate(request, send), model_seconds=0)  # it is not public
+    async def _generate(self, role: Role, request: Infill | Continue, token: int | str | None) -> object:
+        send = None if token is None else lambda chunk: self._server.progress(types.ProgressParams(token, chunk))
+        done = await self._models.backend(role).run(request, send)
+        result = {
+            "text": done.text,
+            "finishReason": done.finish_reason,
+            "usage": done.usage,
+            "truncated": done.truncated,
+        }
+        return result if done.spans is None else result | {"spans": done.spans}

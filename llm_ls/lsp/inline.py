@@ -9,18 +9,17 @@ import msgspec
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.asking import Surroundings
 from llm_ls.assist.document import Document, Point
 from llm_ls.assist.fitting import Suggestion
-from llm_ls.assist.inline import Suggester, Suggestions
 from llm_ls.assist.latest import LatestOnly
-from llm_ls.assist.switch import why_off
+from llm_ls.assist.suggester import Suggester, Suggestions
+from llm_ls.assist.workspace import why_no_background_work
+from llm_ls.backends.roles import Models, Role
 from llm_ls.lsp.documents import Documents
-from llm_ls.lsp.methods import AtPosition, add_own, add_standard, has_opted_in, range_of
-from llm_ls.lsp.models import Models
+from llm_ls.lsp.methods import AtPosition, add_own, add_standard, range_of
 from llm_ls.lsp.status import StatusReporter
 
-RICH_ITEMS, ACCEPTED = "llmLsRichItems", "llm-ls.accepted"
+ACCEPTED_COMMAND = "llm-ls.accepted"
 
 
 class AtUnfinished(AtPosition, frozen=True):
@@ -30,53 +29,45 @@ class AtUnfinished(AtPosition, frozen=True):
 class InlineMethods:
     def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: StatusReporter) -> None:
         self._documents, self._models, self._reporter = documents, models, reporter
-        self._server = server
-        self._surroundings = Surroundings(
-            models.code,
-            models.notebook,
-            documents.by_last_edit,
-            self._takes_rich_items,
-            documents.workspace,
-            reporter.context_checked,
-        )
-        self._suggester = Suggester(self._surroundings, models.settings)
+        self._suggester = self._new_suggester()
         self._latest = LatestOnly()
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
         add_own(server, "llm/finishItem", AtUnfinished, self._finish)
         add_own(server, "llm/lastPrompt", dict, self._last_prompt)
         add_standard(server, "llm/cursor", self._settle)
-        add_standard(server, "llm/dismissed", lambda params: self._tell(self._suggester.dismiss, params))
+        add_standard(server, "llm/dismissed", lambda params: self._call_at(self._suggester.dismiss, params))
 
     def settings_changed(self) -> None:
-        self._suggester.ahead.stop()
+        self._suggester.prefetcher.stop()
         self._reporter.context_checked(None)
-        self._suggester = Suggester(self._surroundings, self._models.settings)
+        self._suggester = self._new_suggester()
 
-    def _takes_rich_items(self) -> bool:
-        return has_opted_in(self._server, RICH_ITEMS)
+    def _new_suggester(self) -> Suggester:
+        models = self._models
+        return Suggester(self._documents.workspace, models.backend, models.settings, self._reporter.context_checked)
 
     def stop_work_where_off(self) -> None:
-        if (document := self._suggester.ahead.document) and why_off(document):
-            self._suggester.ahead.stop()
+        if (document := self._suggester.prefetcher.document) and why_no_background_work(document):
+            self._suggester.prefetcher.stop()
 
     async def _last_prompt(self, _params: object) -> object:
-        return {"text": await self._suggester.last_prompt()}
+        return {"text": await self._suggester.builder.describe_last_prompt()}
 
     def _settle(self, raw_params: Any) -> None:
         def settle(document: Document, cursor: Point) -> None:
-            if not (why_off(document) or self._models.code().status.was_stopped):
-                self._models.code().start()
+            if not (why_no_background_work(document) or self._models.backend(Role.CODE).status.was_stopped):
+                self._models.backend(Role.CODE).start()
             self._suggester.settle(document, cursor)
 
         if not raw_params:  # with no place, it only asks for the model
-            self._models.code().start()
-        self._tell(settle, raw_params)
+            self._models.backend(Role.CODE).start()
+        self._call_at(settle, raw_params)
 
-    def _tell(self, hear: Callable[[Document, Point], None], raw_params: object) -> None:
+    def _call_at(self, handler: Callable[[Document, Point], None], raw_params: object) -> None:
         with contextlib.suppress(msgspec.ValidationError):  # these are only hints
             params = msgspec.convert(raw_params, AtPosition)
             if document := self._documents.get(params.text_document.uri):
-                hear(document, params.position.point(document))
+                handler(document, params.position.point(document))
 
     async def _complete(self, params: types.InlineCompletionParams) -> types.InlineCompletionList:
         if not (document := self._documents.get(params.text_document.uri)):
@@ -111,7 +102,7 @@ class InlineMethods:
             start, lead = suggestion.start(cursor, document.before(cursor, cursor.column) if cursor.column else "")
         span, ending = range_of(document, start, cursor.moved(suggestion.replaces)), document.line_ending(cursor.line)
         item = types.InlineCompletionItem(lead + suggestion.text.replace("\n", ending), range=span)
-        if self._takes_rich_items():
+        if self._documents.workspace.takes_rich_items:
 
             def offset(size: int | None) -> int:
                 return document.units(lead + suggestion.text[:size].replace("\n", ending))
@@ -126,7 +117,7 @@ class InlineMethods:
             ]
             details = {"cursor": offset(suggestion.cursor), "closers": closers, "unfinished": suggestion.unfinished}
             # Editors' own LSP clients drop an item's unknown fields, but keep its command.
-            item.command = types.Command("Accepted", ACCEPTED, arguments=[details])
+            item.command = types.Command("Accepted", ACCEPTED_COMMAND, arguments=[details])
         return item
 
     async def suggest_for_menu(self, latest: LatestOnly, document: Document, cursor: Point) -> list[Suggestion]:

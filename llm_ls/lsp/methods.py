@@ -50,11 +50,6 @@ def range_of(document: Document, start: Point, end: Point) -> types.Range:
     return types.Range(*(types.Position(point.line, document.character(point)) for point in (start, end)))
 
 
-def has_opted_in(server: LanguageServer, capability: str) -> bool:
-    experimental = server.client_capabilities.experimental
-    return isinstance(experimental, dict) and experimental.get(capability) is True
-
-
 def add_standard(server: LanguageServer, method: str, handler: Callable[[Any], object], options: object = None) -> None:
     server.feature(method, options)(functools.partial(handler))  # pygls sets attributes, which methods refuse
 

@@ -6,16 +6,15 @@ from lsprotocol import types
 from msgspec import Struct
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.core.config import config_path, read_config, write_config
+from llm_ls.backends.roles import Models, Role, model_spec, until_loaded
+from llm_ls.core.config import SettingsLayer, config_path, read_config, write_config
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import ModelName, SettingsLayer
+from llm_ls.core.settings import ModelName
 from llm_ls.lsp.configuration import Configuration
 from llm_ls.lsp.methods import add_own
-from llm_ls.lsp.models import Models, until_loaded
 from llm_ls.models.catalogue import entries
-from llm_ls.models.loads import is_path, notebook_load
 from llm_ls.models.obtain import default_model, on_disk
-from llm_ls.models.sources import PROSE_DEFAULT, SIZES, TINY, check_gguf, locate
+from llm_ls.models.sources import PROSE_DEFAULT, SIZES, TINY, check_gguf, is_path, locate
 
 
 class UseParams(Struct, frozen=True):
@@ -50,7 +49,7 @@ class ModelMenuMethods:
         self._require_local()
         settings = self._models.settings
         gpu_bytes = await asyncio.to_thread(gpu_room, settings.gpu_layers)
-        current = self._models.code().status.model or settings.model or default_model(bool(gpu_bytes))
+        current = self._models.backend(Role.CODE).status.model or settings.model or default_model(bool(gpu_bytes))
         offered = (entry for entry in entries() if entry.is_for_code and (entry.name != TINY or current == TINY))
         details = {entry.name: entry.detail(gpu_bytes) for entry in offered}
         # A file that the user has named is listed too, so that they can see what a choice would replace.
@@ -63,7 +62,7 @@ class ModelMenuMethods:
         self._require_local()
         values = {"model": fit_to_save(params.name)}
         # Or naming a model would take the prose model away from the notebook.
-        if (notebook := notebook_load(self._models.settings)) and notebook.model == PROSE_DEFAULT:
+        if (notebook := model_spec(self._models.settings, Role.PROSE)) and notebook.model == PROSE_DEFAULT:
             values["notebook.model"] = PROSE_DEFAULT
         if not params.save:
             await self._try(values)
@@ -71,7 +70,7 @@ class ModelMenuMethods:
         if is_at_once := not self._has_model_to_lose():
             write_config(values)
             self._configuration.choose(SettingsLayer(dict(values)))
-            self._models.code().start()
+            self._models.backend(Role.CODE).start()
         else:
             self._trying = asyncio.create_task(self._save_once_loaded(values))
         if self._configuration.would_override(values):
@@ -89,7 +88,7 @@ class ModelMenuMethods:
         before, chosen = self._configuration.chosen, SettingsLayer(dict(values))
         self._configuration.choose(chosen)
         try:
-            await until_loaded(self._models.code())
+            await until_loaded(self._models.backend(Role.CODE))
         except LlmLsError as error:
             if self._configuration.chosen is chosen:
                 self._configuration.choose(before)

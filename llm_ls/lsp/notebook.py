@@ -11,12 +11,13 @@ from llm_ls.assist.document import Document
 from llm_ls.assist.notebook.next_words import next_words
 from llm_ls.assist.notebook.session import NotebookSession, alternatives_of
 from llm_ls.assist.notebook.view import highlights, label, offset_of, point_of
-from llm_ls.assist.switch import why_not_unasked
+from llm_ls.assist.workspace import why_not_automatic
+from llm_ls.backends.roles import Models, Role, lacks_prose_model
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.languages import PROSE
+from llm_ls.core.languages import is_prose
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, Count, InDocument, InRange, Position, add_own, range_of
-from llm_ls.lsp.models import Models
+from llm_ls.models.sources import PROSE_DEFAULT, SIZES, size_text
 
 # An editor that redrew for every token would take a core from the model.
 REDRAW_SECONDS = 0.04
@@ -55,6 +56,7 @@ class NotebookMethods:
         self._server, self._documents, self._models = server, documents, models
         self._sessions: dict[str, NotebookSession] = {}
         self._to_redraw: set[str] = set()
+        self._has_offered_download = False
         documents.watchers.append(self._follow)
         add_own(server, "llm/nextWords", AtPosition, self._next_words)
         add_own(server, "llm/notebook/run", RunParams, self._run)
@@ -78,7 +80,10 @@ class NotebookMethods:
         if uri not in self._sessions:
             models = self._models
             self._sessions[uri] = NotebookSession(
-                document.text(), models.notebook, lambda: models.settings.notebook_options, lambda: self._redraw(uri)
+                document.text(),
+                lambda: models.backend(Role.PROSE),
+                lambda: models.settings.notebook_options,
+                lambda: self._redraw(uri),
             )
         return document, self._sessions[uri]
 
@@ -98,8 +103,10 @@ class NotebookMethods:
     async def _next_words(self, params: AtPosition) -> object:
         document = self._documents.require(params.text_document.uri)
         cursor, revision = params.position.point(document), document.revision
-        is_wanted = document.language in PROSE and not why_not_unasked(document, self._models.notebook())
-        words = await next_words(self._models.notebook(), document, cursor) if is_wanted else []
+        is_wanted = (is_prose(document.language) or not document.language) and not why_not_automatic(
+            document, self._models.backend(Role.PROSE)
+        )
+        words = await next_words(self._models.backend(Role.PROSE), document, cursor) if is_wanted else []
         return {
             "words": [
                 {"text": word.text, "range": range_of(document, word.start, cursor), "probability": word.probability}
@@ -112,7 +119,10 @@ class NotebookMethods:
         session, (start, end) = self._at(params, params.range.start, params.range.end)
         session.set_options(parse_options(params.options))
         message = await session.write(start, end)
-        return {"message": message, **({"offer": offer} if (offer := self._models.take_offer()) else {})}
+        if self._has_offered_download or not lacks_prose_model(self._models.settings):
+            return {"message": message}
+        self._has_offered_download = True
+        return {"message": message, "offer": {"model": PROSE_DEFAULT, "size": size_text(SIZES[PROSE_DEFAULT])}}
 
     async def _retry(self, params: RetryParams) -> object:
         session, (offset,) = self._at(params, params.position)
@@ -141,7 +151,10 @@ class NotebookMethods:
         return {"message": session.pin(start, end)}
 
     async def _fetch(self, _params: object) -> object:
-        return {"message": await self._models.fetch_prose_model()}
+        if not lacks_prose_model(self._models.settings):
+            return {"message": "Notebook mode already has its model."}
+        await self._models.download_prose_model()
+        return {"message": f"Notebook mode now uses {PROSE_DEFAULT}."}
 
     def _range(self, params: InDocument, start: int, end: int) -> types.Range:
         document, session = self._open(params)

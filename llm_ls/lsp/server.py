@@ -17,21 +17,21 @@ from pygls.lsp.server import LanguageServer
 
 from llm_ls import __version__
 from llm_ls.assist.document import Document
-from llm_ls.assist.switch import why_off
+from llm_ls.assist.workspace import why_no_background_work
+from llm_ls.backends.roles import Models, Role
+from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import SettingsLayer
 from llm_ls.core.wire import claim_stdio
 from llm_ls.lsp.completion_menu import CompletionMenu
 from llm_ls.lsp.configuration import Configuration, EffectiveSettings, editor_layer
 from llm_ls.lsp.documents import SYNC, Cells, Documents
 from llm_ls.lsp.generation import GenerationMethods
 from llm_ls.lsp.inline import InlineMethods
-from llm_ls.lsp.methods import add_standard, has_opted_in
+from llm_ls.lsp.methods import add_standard
 from llm_ls.lsp.model_menu import ModelMenuMethods
-from llm_ls.lsp.models import Models
 from llm_ls.lsp.notebook import NotebookMethods
 from llm_ls.lsp.status import STATUS, StatusReporter
-from llm_ls.lsp.transport import Protocol
+from llm_ls.lsp.transport import MessageReader, make_converter
 
 NAME = "llm-ls"
 POLLS_TO_LOAD = 3
@@ -44,22 +44,24 @@ class SwitchParams(msgspec.Struct, frozen=True):
 
 
 class Server(LanguageServer):
-    protocol: Protocol
-
     def __init__(self, flags: SettingsLayer) -> None:
-        super().__init__(NAME, __version__, protocol_cls=Protocol, notebook_document_sync=SYNC)
-        self.should_exit = asyncio.Event()
-        self.was_initialized = asyncio.Event()
-        self._configuration = Configuration(flags, self._apply)
-        self.documents = Documents()
-        self._reporter = StatusReporter(self, lambda: self.models.has_one_for_both)
-        self.models = Models(self._reporter.code_model_changed, self._reporter.notebook_model_changed)
+        super().__init__(NAME, __version__, notebook_document_sync=SYNC, converter_factory=make_converter)
+        # pygls's document store splits lines at form feeds and is slow in large files, and its exit skips our clean-up.
+        for method in list(builtins := self.protocol.fm.builtin_features):
+            if method.startswith(("textDocument/", "notebookDocument/")) or method == types.EXIT:
+                del builtins[method]
+        self.should_exit, self.was_initialized = asyncio.Event(), asyncio.Event()
+        self._configuration, self.documents = Configuration(flags, self._apply), Documents()
+        self.reader = MessageReader(self, self.documents.drop_too_large)
+        self._reporter = StatusReporter(self, lambda: self.models.is_shared)
+        self.models: Models = Models(self._reporter.model_changed)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
         self._menu = CompletionMenu(self, self.documents, self._inline.suggest_for_menu)
         ModelMenuMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)
         NotebookMethods(self, self.documents, self.models)
 
+        add_standard(self, types.SHUTDOWN, lambda _: setattr(self.reader, "is_shut_down", True))
         add_standard(self, types.INITIALIZE, self._initialize)
         add_standard(self, types.EXIT, lambda _: self.should_exit.set())
         add_standard(
@@ -93,8 +95,8 @@ class Server(LanguageServer):
         if document and document.revision:
             self._configuration.notice_correction()
             self.models.resume()
-            if not (self._has_switches or why_off(document)):
-                self.models.code().start()
+            if not (self._has_switches or why_no_background_work(document)):
+                self.models.backend(Role.CODE).start()
 
     def _switch(self, raw_params: Any) -> None:
         with contextlib.suppress(msgspec.ValidationError):
@@ -114,11 +116,12 @@ class Server(LanguageServer):
         self._configuration.notice_correction()
         self._idle_polls += not self.documents.has_had_any
         if self._idle_polls == POLLS_TO_LOAD and not (self.documents.has_had_any or self._has_switches):
-            self.models.code().start()
+            self.models.backend(Role.CODE).start()
         return self._reporter.status()
 
     def _initialize(self, params: types.InitializeParams) -> None:
-        encoding = self.workspace.position_encoding
+        self.reader.is_initialized, encoding = True, self.workspace.position_encoding
+        self.documents.workspace.takes_rich_items = has_opted_in(self, "llmLsRichItems")
         self.documents.encoding = types.PositionEncodingKind(encoding).value
         folders = [folder.uri for folder in params.workspace_folders or ()]
         self.documents.change_roots(uri for uri in (*folders, params.root_uri) if uri)
@@ -133,8 +136,11 @@ class Server(LanguageServer):
         old, settings = self.models.settings, effective.settings
         problems = [*effective.problems, *self._menu.switch(settings.completion_menu)]
         self._reporter.settings_checked(problems)  # before any status that the new settings cause
-        problems += self.models.configure(settings, effective.no_downloads, may_load=not self._is_all_off)
-        self._reporter.settings_checked(problems)
+        was_in_use = self.models.backend(Role.CODE).status.state != "idle"
+        self.models.configure(settings, effective.no_downloads)
+        if was_in_use and not self._is_all_off:
+            self.models.backend(Role.CODE).start()
+        self._reporter.settings_checked(problems + self.models.problems())
         if settings != old:
             self._inline.settings_changed()
 
@@ -160,11 +166,16 @@ async def serve_stdio(flags: SettingsLayer) -> NoReturn:
     server = Server(flags)
     server.protocol.set_writer(StdoutWriter(writer))
     endings = (
-        server.protocol.listen(reader, server.documents.give_up),
+        server.reader.listen(reader),
         server.should_exit.wait(),
         editor_death(server),
     )
     await asyncio.wait(map(asyncio.create_task, endings), return_when=asyncio.FIRST_COMPLETED)
     await server.models.close()
     # Returning normally would cancel the open requests, and send answers to an editor that has gone.
-    os._exit(int(server.should_exit.is_set() and not server.protocol.was_shut_down))
+    os._exit(int(server.should_exit.is_set() and not server.reader.is_shut_down))
+
+
+def has_opted_in(server: LanguageServer, capability: str) -> bool:
+    experimental = server.client_capabilities.experimental
+    return isinstance(experimental, dict) and experimental.get(capability) is True

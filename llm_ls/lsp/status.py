@@ -9,10 +9,12 @@ from typing import Any
 import msgspec
 import platformdirs
 from lsprotocol import types
+from msgspec.structs import replace
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.inline import Suggestions
-from llm_ls.assist.switch import why_unavailable
+from llm_ls.assist.suggester import Suggestions
+from llm_ls.assist.workspace import why_unavailable
+from llm_ls.backends.roles import Role
 from llm_ls.core.results import ModelStatus
 
 STATUS = "llm/status"
@@ -61,7 +63,7 @@ def describe(model: ModelStatus, problems: Iterable[str] = ()) -> dict[str, Any]
     }
 
 
-def is_news(message: str) -> bool:
+def is_first_mention(message: str) -> bool:
     """True once, however often an editor starts."""
     folder = platformdirs.user_state_path("llm-ls", appauthor=False)
     note = folder / f"said-{zlib.crc32(message.encode()):08x}"
@@ -77,23 +79,24 @@ class StatusReporter:
     def __init__(self, server: LanguageServer, has_one_model: Callable[[], bool]) -> None:
         self._server, self._has_one_model = server, has_one_model
         self._context_problem: str | None = None
-        self._code = self._notebook = ModelStatus()
-        self._code_progress, self._notebook_progress = Progress(server), Progress(server)
+        self._models = dict.fromkeys(Role, ModelStatus())
+        self._progress = {role: Progress(server) for role in Role}
         self._setting_problems: list[str] = []
         self._last: dict[str, Any] | None = None
         self._said: set[str] = set()
 
     def status(self) -> dict[str, Any]:
-        optional = {"last": self._last, "notebook": self._notebook.state != "idle" and describe(self._notebook)}
-        problems = filter(None, (self._notebook.error, *self._setting_problems, self._context_problem))
-        status = describe(self._code, problems)
+        code, notebook = self._models[Role.CODE], self._models[Role.PROSE]
+        optional = {"last": self._last, "notebook": notebook.state != "idle" and describe(notebook)}
+        problems = filter(None, (notebook.error, *self._setting_problems, self._context_problem))
+        status = describe(code, problems)
         status.update((name, value) for name, value in optional.items() if value)
-        prose = self._code if self._has_one_model() else self._notebook
+        prose = code if self._has_one_model() else notebook
         return status | {"prose": describe(prose), "why": self._why(status.get("message"))}
 
     def _why(self, message: str | None) -> str:
         """Why the last key brought no suggestion. The plugins show it as it is."""
-        model, last = self._code, self._last or {}
+        model, last = self._models[Role.CODE], self._last or {}
         if model.state == "failed":
             return message or "The model failed."
         if reason := why_unavailable(model):
@@ -130,22 +133,15 @@ class StatusReporter:
         for problem in problems:
             self._say_once(types.MessageType.Warning, problem)
 
-    def code_model_changed(self, model: ModelStatus) -> None:
-        self._code = msgspec.structs.replace(model, warnings=model.code_warnings)
-        self._announce(self._code, self._code_progress)
-
-    def notebook_model_changed(self, model: ModelStatus) -> None:
-        self._notebook = model
-        self._announce(model, self._notebook_progress)
-
-    def _announce(self, model: ModelStatus, progress: Progress) -> None:
+    def model_changed(self, role: Role, model: ModelStatus) -> None:
+        self._models[role] = model = replace(model, warnings=model.code_warnings) if role is Role.CODE else model
         for warning in model.warnings:
             self._say_once(types.MessageType.Warning, warning)
-        if model.unused_gpu and model.unused_gpu not in self._said and is_news(model.unused_gpu):
+        if model.unused_gpu and model.unused_gpu not in self._said and is_first_mention(model.unused_gpu):
             self._say_once(types.MessageType.Warning, model.unused_gpu)
         if model.error:
             self._say_once(types.MessageType.Error, model.error)
-        progress.show(model)
+        self._progress[role].show(model)
         self._server.protocol.notify(STATUS, self.status())
 
     def _say_once(self, kind: types.MessageType, message: str) -> None:

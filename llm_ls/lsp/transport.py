@@ -1,4 +1,8 @@
-"""x"""
+"""Reads the editor's messages and hands them to pygls.
+
+pygls's own reader gives no reply to a message that is malformed, too early or too late, and has no limit on size. So we
+check each message first. Only public methods of pygls are used here.
+"""
 
 import asyncio
 import contextlib
@@ -11,15 +15,14 @@ from typing import Any, BinaryIO, NamedTuple
 import cattrs
 import msgspec
 from lsprotocol import types
-from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
+from lsprotocol.converters import get_converter
+from pygls.lsp.server import LanguageServer
 
-from llm_ls.core.limits import MAX_MESSAGE_BYTES
-
-CHUNK, EDGE = 2**20, 4096
-# At a line's end, so that it is found again after a body whose length was wrong.
-LENGTH = re.compile(rb"content-length: *(\d{1,18})\s*\Z", re.IGNORECASE)
 Codes = types.ErrorCodes
-MAX_WAITING = 1024  # messages
+MAX_MESSAGE_BYTES, MAX_WAITING_MESSAGES = 64 * 2**20, 1024
+READ_BYTES, EDGE_BYTES = 2**20, 4096
+# This matches at a line's end, so that the next header is found again after a body whose length was wrong.
+LENGTH = re.compile(rb"content-length: *(\d{1,18})\s*\Z", re.IGNORECASE)
 
 
 class Oversized(NamedTuple):
@@ -34,7 +37,7 @@ class Oversized(NamedTuple):
 
 def read_bodies(stream: BinaryIO) -> Iterator[bytes | Oversized]:
     size = None
-    while line := stream.readline(CHUNK):
+    while line := stream.readline(READ_BYTES):
         if match := LENGTH.search(line[-64:]):
             size = int(match[1])
         elif not line.strip() and size is not None:
@@ -43,89 +46,31 @@ def read_bodies(stream: BinaryIO) -> Iterator[bytes | Oversized]:
 
 
 def skip(stream: BinaryIO, size: int) -> Oversized:
-    head = tail = stream.read(EDGE)
+    head = tail = stream.read(EDGE_BYTES)
     size -= len(head)
-    while chunk := stream.read(min(size, CHUNK)):
-        size, tail = size - len(chunk), (tail + chunk)[-EDGE:]
+    while chunk := stream.read(min(size, READ_BYTES)):
+        size, tail = size - len(chunk), (tail + chunk)[-EDGE_BYTES:]
     return Oversized(head + tail)
 
 
-class Protocol(LanguageServerProtocol):
-    def _register_builtin_features(self) -> None:
-        super()._register_builtin_features()  # type: ignore[no-untyped-call]
-        # pygls's store splits lines at form feeds, and takes time in proportion to the file.
-        for method in list(self.fm.builtin_features):
-            if method.startswith(("textDocument/", "notebookDocument/")) or method == types.EXIT:
-                del self.fm.builtin_features[method]
+def make_converter() -> cattrs.Converter:
+    """A converter that leaves our own methods' parameters as plain JSON, and lets msgspec encode our structs."""
+    converter = get_converter()
+    converter.register_unstructure_hook(msgspec.Struct, msgspec.to_builtins)
+    return converter
 
-    def _serialize_message(self, data: Any) -> Any:
-        """cattrs would walk a generation's spans in Python."""
-        return msgspec.to_builtins(data) if isinstance(data, msgspec.Struct) else super()._serialize_message(data)
 
-    def receive(self, body: bytes) -> None:
-        try:
-            data = parse(body)
-        except (ValueError, RecursionError) as error:
-            self._refuse(None, Codes.ParseError, f"The message is not JSON: {error}.")
-            return
-        if not isinstance(data, dict) or not isinstance(data.get("id"), int | str | None):
-            self._refuse(None, Codes.InvalidRequest, "A message must be one JSON-RPC object.")
-            return
-        is_request = "method" in data and data.get("id") is not None
-        if not isinstance(data.get("method", ""), str) or data.keys().isdisjoint(("method", "result", "error")):
-            self._refuse(data.get("id"), Codes.InvalidRequest, "A message must have a method, which is a string.")
-            return
-        if self._workspace is None and data.get("method") not in (types.INITIALIZE, types.EXIT):
-            if is_request:
-                self._refuse(data["id"], Codes.ServerNotInitialized, "Send initialize first.")
-            return
-        if is_request and self._shutdown:
-            self._refuse(data["id"], Codes.InvalidRequest, "The server has been shut down.")
-            return
-        try:
-            message = self._structure({**data, "jsonrpc": self.VERSION}, is_request)
-        except Exception as error:
-            problem = f"Bad parameters for {data.get('method')}: {describe(error.__cause__ or error)}."
-            if is_request:
-                self._refuse(data["id"], Codes.InvalidParams, problem)
-            elif "method" in data:
-                self._server.window_show_message(types.ShowMessageParams(types.MessageType.Error, problem))
-            return
-        if is_request and not hasattr(message, "id"):
-            self._refuse(data["id"], Codes.InvalidRequest, f"{data['method']} is a notification, and takes no id.")
-            return
-        self.handle_message(message)
+class MessageReader:
+    """`drop_document` is called for a document whose edit was too large to read, so that our copy is now wrong."""
 
-    def _refuse_oversized(self, body: Oversized, drop_document: Callable[[str], None]) -> None:
-        problem = f"A message is too large: the limit is {MAX_MESSAGE_BYTES // 2**20} MB."
-        with contextlib.suppress(ValueError):
-            if request_id := body.field(b"id"):
-                self._refuse(parse(request_id), Codes.InvalidRequest, problem)
-                return
-            if uri := body.field(b"uri"):
-                drop_document(parse(uri))  # our copy has missed an edit
-        self._server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, problem))
+    def __init__(self, server: LanguageServer, drop_document: Callable[[str], None]) -> None:
+        self._server, self._protocol, self._drop_document = server, server.protocol, drop_document
+        self.is_initialized = self.is_shut_down = False
 
-    def _structure(self, data: dict[str, Any], is_request: bool) -> Any:
-        method = data.get("method")
-        if method is None or self.get_message_type(method):
-            return self.structure_message(data)
-        # Our own methods take plain JSON, and check it themselves.
-        if is_request:
-            return JsonRPCRequestMessage(data["id"], method, self.VERSION, data.get("params"))
-        return JsonRPCNotification(method, self.VERSION, data.get("params"))
-
-    def _refuse(self, request_id: Any, code: int, message: str) -> None:
-        self._send_data({"jsonrpc": self.VERSION, "id": request_id, "error": {"code": code, "message": message}})
-
-    @property
-    def was_shut_down(self) -> bool:
-        return self._shutdown
-
-    async def listen(self, stream: BinaryIO, drop_document: Callable[[str], None]) -> None:
+    async def listen(self, stream: BinaryIO) -> None:
         """Handles messages until the stream ends."""
         loop, bodies = asyncio.get_running_loop(), asyncio.Queue[bytes | Oversized | None]()
-        room = threading.Semaphore(MAX_WAITING)
+        room = threading.Semaphore(MAX_WAITING_MESSAGES)
 
         def read() -> None:
             try:
@@ -139,10 +84,62 @@ class Protocol(LanguageServerProtocol):
         while (body := await bodies.get()) is not None:
             room.release()
             if isinstance(body, Oversized):
-                self._refuse_oversized(body, drop_document)
+                self._refuse_oversized(body)
             else:
-                self.receive(body)
+                self._receive(body)
             await asyncio.sleep(0)  # lets a request see its document before the next edit is applied
+
+    def _receive(self, body: bytes) -> None:
+        try:
+            data = parse(body)
+        except (ValueError, RecursionError) as error:
+            self._refuse(None, Codes.ParseError, f"The message is not JSON: {error}.")
+            return
+        if not isinstance(data, dict) or not isinstance(data.get("id"), int | str | None):
+            self._refuse(None, Codes.InvalidRequest, "A message must be one JSON-RPC object.")
+            return
+        method, request_id = data.get("method", ""), data.get("id") if "method" in data else None
+        if not isinstance(method, str) or data.keys().isdisjoint(("method", "result", "error")):
+            self._refuse(data.get("id"), Codes.InvalidRequest, "A message must have a method, which is a string.")
+        elif not self.is_initialized and method not in (types.INITIALIZE, types.EXIT):
+            if request_id is not None:
+                self._refuse(request_id, Codes.ServerNotInitialized, "Send initialize first.")
+        elif request_id is not None and self.is_shut_down:
+            self._refuse(request_id, Codes.InvalidRequest, "The server has been shut down.")
+        else:
+            self._dispatch({**data, "jsonrpc": self._protocol.VERSION}, method, request_id)
+
+    def _dispatch(self, data: dict[str, Any], method: str, request_id: int | str | None) -> None:
+        if method and not self._protocol.get_message_type(method):  # one of ours, which checks its own parameters
+            data = {"params": None} | {key: value for key, value in data.items() if value is not None}
+        try:
+            message = self._protocol.structure_message(data)
+        except Exception as error:
+            problem = f"Bad parameters for {method}: {describe(error.__cause__ or error)}."
+            if request_id is not None:
+                self._refuse(request_id, Codes.InvalidParams, problem)
+            elif method:
+                self._server.window_show_message(types.ShowMessageParams(types.MessageType.Error, problem))
+            return
+        if request_id is not None and not hasattr(message, "id"):
+            self._refuse(request_id, Codes.InvalidRequest, f"{method} is a notification, and takes no id.")
+        else:
+            self._protocol.handle_message(message)
+
+    def _refuse_oversized(self, body: Oversized) -> None:
+        problem = f"A message is too large: the limit is {MAX_MESSAGE_BYTES // 2**20} MB."
+        with contextlib.suppress(ValueError):
+            if request_id := body.field(b"id"):
+                self._refuse(parse(request_id), Codes.InvalidRequest, problem)
+                return
+            if uri := body.field(b"uri"):
+                self._drop_document(parse(uri))
+        self._server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, problem))
+
+    def _refuse(self, request_id: Any, code: int, message: str) -> None:
+        body = json.dumps({"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}})
+        if self._protocol.writer:
+            self._protocol.writer.write(f"Content-Length: {len(body)}\r\n\r\n{body}".encode())
 
 
 def describe(error: BaseException) -> str:

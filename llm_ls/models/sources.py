@@ -1,5 +1,6 @@
 """What a `model` setting names, and where that lies in the model folder."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable
@@ -110,3 +111,16 @@ def check_gguf(path: Path) -> None:
         raise LlmLsError(f"Cannot read the model {path}: {error.strerror}. Set model to a GGUF file.") from None
     if magic != b"GGUF":
         raise LlmLsError(f"{path} is not a GGUF file. Set model to a GGUF file, or to a preset (see `llm-ls models`).")
+
+
+def is_path(name: str) -> bool:
+    return name not in BUILT_HERE and not hub_model(name)
+
+
+def weights_version(name: str | None) -> object:
+    """A value that changes when the name comes to mean other weights, so that we do not join a host with the old."""
+    if not name:
+        return [each for each in (CPU_DEFAULT, GPU_DEFAULT) if failure_note(each).exists() and locate(each)]
+    with contextlib.suppress(OSError, RuntimeError, ValueError):
+        return Path(name).expanduser().stat().st_mtime_ns if is_path(name) else None
+    return None

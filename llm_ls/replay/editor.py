@@ -4,7 +4,7 @@ from concurrent.futures import Future
 from typing import Any, Protocol
 from urllib.parse import quote
 
-from llm_ls.core.languages import language_of
+from llm_ls.core.languages import language_id_of
 from llm_ls.core.text import common_prefix_length
 from llm_ls.replay.lsp_client import LspClient
 
@@ -77,7 +77,7 @@ class Editor:
     def open(self, name: str, text: str) -> None:
         self.leave()
         self.uri, self.text, self.version = f"{self._root}/{quote(name)}", text, 1
-        item = {"uri": self.uri, "languageId": language_of(name), "version": 1, "text": text}
+        item = {"uri": self.uri, "languageId": language_id_of(name), "version": 1, "text": text}
         self.client.notify("textDocument/didOpen", {"textDocument": item})
 
     def edit(self, text: str) -> None:

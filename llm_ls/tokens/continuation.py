@@ -1,4 +1,4 @@
-"""A text to a prompt that fits the budget, keeping its beginning and its most recent part."""
+"""Turns a text to continue into a prompt. A text that is too long keeps its beginning and its most recent part."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -8,11 +8,11 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.requests import MAX_CHARACTERS_PER_TOKEN, ChatMessage, ForcedToken, Part, SpecialToken, TextPrompt
+from llm_ls.core.requests import MAX_CHARACTERS_PER_TOKEN, ChatMessage, Part, SpecialToken, TextPrompt
+from llm_ls.core.results import ForcedToken
 from llm_ls.tokens.chat import chat_parts
 from llm_ls.tokens.families import NO_FIM
-from llm_ls.tokens.healing import heal
-from llm_ls.tokens.prompts import SUFFIX_SHARE, FimTemplate, TokenPrompt, keep_head
+from llm_ls.tokens.fim import SUFFIX_SHARE, FimTemplate, TokenPrompt, keep_head
 from llm_ls.tokens.tokenizer import Tokenizer
 
 Item = TypeVar("Item", bound=Part | ChatMessage)
@@ -20,7 +20,7 @@ Item = TypeVar("Item", bound=Part | ChatMessage)
 BEGINNING_SHARE = 1 / 8
 # The recent part's start moves by this share of its room at once. Each move evaluates all of it again.
 STEP_SHARE = 1 / 4
-# In a gap, the text's last tokens follow the middle marker, so that they can be healed and edited cheaply.
+# In a FIM prompt, the text's last tokens follow the middle marker, so that they can be healed and edited cheaply.
 MIN_RUN_UP, RUN_UP_STEP = 16, 64
 
 
@@ -35,33 +35,35 @@ class FittedText:
 
 
 def unhealed_prompt(tokenizer: Tokenizer, text: TextPrompt, budget: int) -> TokenPrompt:
+    """The text's tokens exactly as the tokenizer cuts them."""
     body = fit_text(tokenizer, text, budget)
     return TokenPrompt(body.bos + body.tokens or start_of_text(tokenizer), body.truncated)
 
 
 def text_prompt(tokenizer: Tokenizer, text: TextPrompt, budget: int, forced: ForcedToken | None = None) -> TokenPrompt:
+    """A healed prompt. If text follows the cursor and the model can fill a gap, it is a FIM prompt."""
     if text.suffix.strip() and tokenizer.family is not NO_FIM:
-        return gap_prompt(tokenizer, text, budget, forced)
+        return prompt_with_suffix(tokenizer, text, budget, forced)
     body = fit_text(tokenizer, text, budget)
     closed = len(body.tokens) - body.healable
-    kept, healing_bytes = heal(tokenizer, body.tokens[closed:], forced)
+    kept, healing_bytes = tokenizer.heal(body.tokens[closed:], forced)
     return TokenPrompt(
         body.bos + body.tokens[:closed] + kept or start_of_text(tokenizer), body.truncated, healing_bytes
     )
 
 
-def gap_prompt(tokenizer: Tokenizer, text: TextPrompt, budget: int, forced: ForcedToken | None) -> TokenPrompt:
+def prompt_with_suffix(tokenizer: Tokenizer, text: TextPrompt, budget: int, forced: ForcedToken | None) -> TokenPrompt:
     template = FimTemplate(tokenizer, None, budget)
     suffix = keep_head(tokenizer, text.suffix, int(template.room * SUFFIX_SHARE))
     prefix = TextPrompt(text.parts, add_bos=False, add_space=bool(template.lead), pinned=text.pinned)
     body = fit_text(tokenizer, prefix, template.room - len(suffix.tokens))
-    kept, healing_bytes = heal(tokenizer, body.tokens, forced)
+    kept, healing_bytes = tokenizer.heal(body.tokens, forced)
     anchor = len(kept) if template.ends_in_prefix else max(0, len(kept) - MIN_RUN_UP) // RUN_UP_STEP * RUN_UP_STEP
     return TokenPrompt(template.fill(kept[:anchor], suffix.tokens) + kept[anchor:], body.truncated, healing_bytes)
 
 
 def start_of_text(tokenizer: Tokenizer) -> list[int]:
-    """A model needs one token to go on from."""
+    """A prompt for an empty text, since a model needs one token to go on from."""
     bos = tokenizer.vocabulary.bos
     return list(tokenizer.newline) if bos is None else [bos]
 
@@ -114,7 +116,7 @@ def ends_of(items: Sequence[Item], size: int) -> list[Item]:
     """Leaves out the parts or messages in the middle that cannot fit, which could take minutes to tokenize."""
 
     def count(some: Iterable[Item]) -> int:
-        """How many it takes to fill the size. An id or a message takes at least a token."""
+        """How many items it takes to fill the size. An id or a message takes at least a token."""
         least = MAX_CHARACTERS_PER_TOKEN
         sizes = (len(each) if isinstance(each, str) else len(getattr(each, "content", "")) + least for each in some)
         return 1 + sum(1 for _ in itertools.takewhile(lambda total: total < size, itertools.accumulate(sizes)))
@@ -126,14 +128,14 @@ def ends_of(items: Sequence[Item], size: int) -> list[Item]:
 
 
 def without_middle(text: str, size: int) -> str:
-    """Spares tokenizing what cannot fit. The cut stays in place while the text grows by half of `size`."""
+    """Drops the middle of a text that cannot fit. The cut stays in place while the text grows by half of `size`."""
     step = size // 2
     start = (len(text) - size) // step * step
     return text[:step] + text[start:] if start > step else text
 
 
 def shorten(tokenizer: Tokenizer, tokens: list[int], room: int, pinned: str) -> tuple[list[int], list[int]]:
-    """The beginning, or the pinned text in its place, and the recent part."""
+    """Cuts the tokens to the room. Returns their beginning, or the pinned text in its place, and their recent part."""
     if pinned:
         kept = keep_head(tokenizer, pinned.rstrip("\n") + "\n", room // 2)
         if kept.truncated:
@@ -152,5 +154,5 @@ def shorten(tokenizer: Tokenizer, tokens: list[int], room: int, pinned: str) -> 
 
 
 def line_start(tokenizer: Tokenizer, tokens: list[int], places: range) -> int:
-    """The first of these places where a line starts, or else the first."""
+    """The first of these places where a line starts. If no line starts at any, the first place."""
     return next((at for at in places if tokenizer.decode(tokens[at - 1 : at]).endswith(b"\n")), places.start)

@@ -1,14 +1,12 @@
-"""How each family of models wants a gap laid out, and which family a vocabulary belongs to."""
+"""How each family of models lays out a fill-in-the-middle (FIM) prompt, and which family a model belongs to."""
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-
-from llm_ls.tokens.vocabulary import Vocabulary
 
 
 class Placeholder(enum.Enum):
-    """Text in a layout. Each slot is tokenized on its own."""
+    """A place for text in a layout. Each is tokenized on its own."""
 
     PREFIX = enum.auto()
     SUFFIX = enum.auto()
@@ -96,25 +94,21 @@ def marker_names(layout: Layout) -> Iterator[str]:
     return (part for part in layout if isinstance(part, str))
 
 
-def has_markers(vocabulary: Vocabulary, layout: Layout) -> bool:
-    return all(name in vocabulary.named for name in marker_names(layout))
+ALL_MARKERS = frozenset(OTHER_MARKERS).union(
+    *(marker_names((*family.layout, *family.with_path, family.telltale or P)) for family in FAMILIES)
+)
 
 
-def find_family(vocabulary: Vocabulary) -> Family:
+def has_markers(named: Collection[str], layout: Layout) -> bool:
+    return all(name in named for name in marker_names(layout))
+
+
+def find_family(named: Collection[str], pre_tokenizer: str, declared_fim: tuple[int, int, int] | None) -> Family:
+    """The family of a vocabulary with these named tokens. One that matches none may still declare its FIM tokens."""
     for family in FAMILIES:
-        if (
-            has_markers(vocabulary, family.layout)
-            and (family.telltale is None or family.telltale in vocabulary.named)
-            and family.pre_tokenizer in (None, vocabulary.pre_tokenizer)
-        ):
+        is_told_apart = family.telltale in (None, *named) and family.pre_tokenizer in (None, pre_tokenizer)
+        if is_told_apart and has_markers(named, family.layout):
             return family
-    if declared := vocabulary.declared_fim:
-        return Family("declared by the file", (declared[0], P, declared[1], S, declared[2]))
+    if declared_fim:
+        return Family("declared by the file", (declared_fim[0], P, declared_fim[1], S, declared_fim[2]))
     return NO_FIM
-
-
-def find_markers(vocabulary: Vocabulary) -> set[int]:
-    names = {*OTHER_MARKERS}
-    for family in FAMILIES:
-        names.update(marker_names((*family.layout, *family.with_path, family.telltale or P)))
-    return {vocabulary.named[name] for name in names & vocabulary.named.keys()} | set(vocabulary.declared_fim or ())

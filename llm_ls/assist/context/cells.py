@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable
 
 from llm_ls.assist.document import Document, Point
-from llm_ls.core.languages import comment_of, is_prose
+from llm_ls.core.languages import is_prose, language_with_id
 
 MAX_CELL_CHARACTERS = 20_000
 
@@ -24,5 +24,5 @@ def among_cells(cell: Document, cursor: Point) -> tuple[Document, Point]:
 def texts(cells: Iterable[Document], language: str) -> Iterable[str]:
     for cell in cells:
         if text := cell.after(Point(0, 0), MAX_CELL_CHARACTERS).strip("\n"):
-            comment = comment_of(language) if is_prose(cell.language) else ""
+            comment = language_with_id(language).comment if is_prose(cell.language) else ""
             yield "\n".join(f"{comment} {line}".rstrip() for line in text.split("\n")) if comment else text

@@ -2,25 +2,17 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from llm_ls.assist.context.exclude import ExcludePatterns
 from llm_ls.assist.context.ignored import GitIgnores, is_repository
 from llm_ls.assist.context.secrets import is_secret_path, names_of
+from llm_ls.assist.workspace import Workspace
 
 if TYPE_CHECKING:
     pass
-
-
-@dataclass
-class Workspace:
-    """What the editor has said about its folders and its switches. It changes while the server runs."""
-
-    roots: list[Path] = field(default_factory=list)
-    former_roots: set[Path] = field(default_factory=set)  # a pattern that held before :cd still holds after it
-    switched_off: set[Path] = field(default_factory=set)
 
 
 @dataclass(frozen=True)

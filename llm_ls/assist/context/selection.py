@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from llm_ls.assist.context.imports import imported_files, imports_above
 from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret, names_of
 from llm_ls.assist.context.snippets import Snippet, as_files, best_snippets, score_snippets, split_into_snippets
 from llm_ls.assist.document import START, Document, Point, with_lf
+from llm_ls.assist.workspace import Workspace
 from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import ContextFile
 
@@ -36,15 +36,21 @@ class ContextSelection:
         )
 
 
-async def select(
-    document: Document, cursor: Point, others: Iterable[Document], gate: ContextGate, tokens: int, old: ContextSelection
+async def select_context(
+    document: Document, cursor: Point, workspace: Workspace, gate: ContextGate, tokens: int, old: ContextSelection
 ) -> ContextSelection:
     """`others` come with the last edited first. The old pieces stay unless they are outdated or clearly worse."""
-    usable = ((other, other.file) for other in others if other is not document and not is_prose(other.language))
+    others = (other for other in workspace.recent_documents() if other is not document and not is_prose(other.language))
     opened = [
-        SourceFile(other.path, file, other.after(START, MAX_CHARACTERS), other.edited_line, is_secret(other))
-        for other, file in itertools.islice(usable, MAX_DOCUMENTS)
-        if other.path and file
+        SourceFile(
+            other.path,
+            other.file,
+            other.after(START, MAX_CHARACTERS),
+            workspace.history.last_line(other),
+            is_secret(other),
+        )
+        for other in itertools.islice(others, MAX_DOCUMENTS)
+        if other.path and other.file
     ]
     nearby, imports = document.before(cursor, ABOVE) + document.after(cursor, BELOW), imports_above(document, cursor)
     own_path, own_file, root = document.path, document.file, document.root

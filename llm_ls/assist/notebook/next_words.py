@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from llm_ls.assist.document import Document, Point
 from llm_ls.backends.backend import Backend
-from llm_ls.core.options import Options
-from llm_ls.core.requests import Priority, Request, TextPrompt
+from llm_ls.core.requests import NextWords, Priority
 from llm_ls.core.text import LETTER
 
 BEGUN = re.compile(rf"(?:{LETTER}['’]?){{1,64}}\Z")
@@ -24,6 +23,6 @@ async def next_words(backend: Backend, document: Document, cursor: Point) -> lis
     if re.match(LETTER, document.after(cursor, 1)):
         return []
     begun = match[0] if (match := BEGUN.search(before[-128:])) else ""
-    generation = await backend.generate(Request(TextPrompt((before,)), Options(), Priority.KEYSTROKE, wants="words"))
+    endings = await backend.run(NextWords(before, priority=Priority.KEYSTROKE))
     start = cursor.moved(-len(begun))
-    return [NextWord(begun + word.ending, start, word.probability) for word in generation.words]
+    return [NextWord(begun + ending, start, probability) for ending, probability in endings.probabilities.items()]

@@ -12,12 +12,12 @@ from llm_ls.assist.notebook.annotated import AnnotatedText, Mark, Region
 from llm_ls.assist.notebook.runs import Run, Take, cut, text_of
 from llm_ls.backends.backend import Backend
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.limits import MAX_SCORED_CHARACTERS
 from llm_ls.core.options import ProseOptions, for_dialogue
-from llm_ls.core.requests import ForcedToken, Priority, Request, TextPrompt, ToScore
-from llm_ls.core.results import Alternative, Chunk, Generation, Span
+from llm_ls.core.requests import Continue, Score, TextPrompt
+from llm_ls.core.results import Alternative, Chunk, ForcedToken, Generation, Span
 
 DEFAULT_TOP_PROBS = 10
+MAX_SCORED_CHARACTERS = 100_000  # at ten alternatives a token, which take 2 KB
 MAX_SUFFIX, MAX_WORD_LENGTH = 2**16, 32  # characters
 
 TRUNCATED = "Too long for the context: the model saw the start (or pin) and the end."
@@ -118,18 +118,17 @@ class NotebookSession:
             raise LlmLsError(f"That is too much to score at once: the limit is {most:,} characters. Select a part.")
         left = annotated.unscored = Region(start, end)
 
-        def mark(piece: Chunk) -> None:
-            if annotated.unscored is left and annotated.text.startswith(piece.text, left.start):
-                annotated.marks.put(left.start, piece.spans or ())
-                left.start += len(piece.text)
+        def mark(chunk: Chunk) -> None:
+            if annotated.unscored is left and annotated.text.startswith(chunk.text, left.start):
+                annotated.marks.put(left.start, chunk.spans or ())
+                left.start += len(chunk.text)
                 self._notify()
             elif annotated.unscored is left:
                 self.stop()
 
-        source = ToScore(annotated.text[:start].removeprefix(BOM), annotated.text[start:end])
-        request = Request(source, self._options(), Priority.GENERATION, stream=True)
-        generation = await self._latest.run(self._backend().generate(request, mark))
-        return f"Scored {generation.usage.prompt_tokens} tokens." if generation else STOPPED
+        request = Score(annotated.text[:start].removeprefix(BOM), annotated.text[start:end], self._options().top_probs)
+        result = await self._latest.run(self._backend().run(request, mark))
+        return f"Scored {result.token_count} tokens." if result else STOPPED
 
     def _nearest_run(self, offset: int) -> Run:
         if not self.annotated.runs:
@@ -153,18 +152,18 @@ class NotebookSession:
         before = annotated.text[: run.start].removeprefix(BOM) + text_of(kept)
         pinned = annotated.text[annotated.pinned.start : annotated.pinned.end]
         source = TextPrompt((before,), pinned=pinned, suffix=annotated.text[run.end : run.end + MAX_SUFFIX])
-        request = Request(source, options, Priority.GENERATION, stream=True, forced=forced)
+        request = Continue(source, options, forced)
         run.begin_take(take := kept.copy())
         self._writing = run
 
-        def add(piece: Chunk) -> None:
+        def add(chunk: Chunk) -> None:
             if run.is_writing and run.take is take:
-                spans = (replace(span, text=CONTROL_CHARACTER.sub("", span.text)) for span in piece.spans or ())
+                spans = (replace(span, text=CONTROL_CHARACTER.sub("", span.text)) for span in chunk.spans or ())
                 take.extend(span for span in spans if span.text)
                 self._notify()
 
         try:
-            return summarise(await self._latest.run(self._backend().generate(request, add)), options.reverse_prompts)
+            return summarise(await self._latest.run(self._backend().run(request, add)), options.reverse_prompts)
         finally:
             if run.take is take:
                 run.end_take(has_grown=take != kept)

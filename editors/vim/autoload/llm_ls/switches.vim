@@ -1,6 +1,7 @@
 " What runs in a buffer as the user types, and why not. Of the switches made by command, the latest wins.
 
-let s:PROSE = ['markdown', 'text', 'gitcommit', 'hgcommit', 'svn', 'jjdescription']
+" scripts/generate.py writes this list from llm_ls/core/languages.py.
+let s:WRITING = ['markdown', 'plaintext', 'text', 'gitcommit', 'git-commit', 'hgcommit', 'svn', 'jjdescription']
 " For each file type that a command has switched: its value `before` that, what it `is` now, and whether it came
 " `while_off`, and so outranks g:llm_ls_enabled.
 let s:switched = {}
@@ -28,7 +29,7 @@ endfunction
 
 function! s:state_of_filetype(filetype) abort
   let setting = s:setting_for(a:filetype)
-  let is_prose = index(s:PROSE, matchstr(a:filetype, '^[^.]*')) >= 0
+  let is_prose = index(s:WRITING, matchstr(a:filetype, '^[^.]*')) >= 0
   let off = 'Suggestions are off for this file type. Use :LlmLs enable filetype.'
   if !s:is_enabled() && !get(s:record_for(a:filetype), 'while_off')
     return s:state('', 'Suggestions are off. Use :LlmLs enable.')

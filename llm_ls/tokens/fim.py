@@ -1,4 +1,4 @@
-"""A gap to a prompt that fits the budget, keeping the text nearest the cursor."""
+"""Lays out fill-in-the-middle prompts, and cuts text to a budget of tokens, keeping what is nearest the cursor."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -30,11 +30,12 @@ class Excerpt:
 
 
 def prompt_budget(context_tokens: int, max_tokens: int) -> int:
-    """Room for the output is reserved first, up to half of the context."""
+    """The most tokens that a prompt may have. The output's room is reserved first, up to half of the context."""
     return context_tokens - min(max_tokens, context_tokens // 2)
 
 
 def keep_head(tokenizer: Tokenizer, text: str, budget: int) -> Excerpt:
+    """As much of the text's beginning as fits the budget, in whole lines where possible."""
     head = text[: budget * MAX_CHARACTERS_PER_TOKEN]
     tokens = tokenizer.encode(head)
     if len(head) == len(text) and len(tokens) <= budget:
@@ -46,7 +47,7 @@ def keep_head(tokenizer: Tokenizer, text: str, budget: int) -> Excerpt:
 
 
 def keep_tail(tokenizer: Tokenizer, text: str, budget: int, lead: str = "") -> Excerpt:
-    """`lead` is tokenized together with the text, if any is kept."""
+    """As much of the text's end as fits the budget. `lead` is tokenized in front of whatever is kept."""
 
     def encode(part: str) -> list[int]:
         return tokenizer.encode(lead + part) if part else []
@@ -67,7 +68,7 @@ def last(text: str, size: int) -> str:
 
 
 class FimTemplate:
-    """A family's layout for one path: everything in a prompt but the texts."""
+    """A family's layout for one file: everything in a prompt but the prefix, the suffix and other files."""
 
     def __init__(self, tokenizer: Tokenizer, path: str | None, budget: int) -> None:
         self.tokenizer, family = tokenizer, tokenizer.family
@@ -82,7 +83,7 @@ class FimTemplate:
             for placeholder, text in (texts | {Placeholder.BLANK_LINE: "\n\n"}).items()
         }
         self._layout = family.layout
-        if path and family.with_path and has_markers(tokenizer.vocabulary, family.with_path):
+        if path and family.with_path and has_markers(tokenizer.vocabulary.named, family.with_path):
             self._layout = family.with_path
             if self._size() > budget // 4:
                 self._layout = family.layout
@@ -116,11 +117,11 @@ class FimTemplate:
         return tokens
 
 
-def reference_prompt(tokenizer: Tokenizer, gap: FimPrompt, budget: int) -> TokenPrompt:
-    """The family's own layout. Either side may use the room that the other leaves."""
-    template = FimTemplate(tokenizer, gap.path, budget)
-    suffix = keep_head(tokenizer, gap.suffix, int(template.room * SUFFIX_SHARE))
-    prefix = keep_tail(tokenizer, gap.prefix, template.room - len(suffix.tokens), template.lead)
+def infill_prompt(tokenizer: Tokenizer, fim: FimPrompt, budget: int) -> TokenPrompt:
+    """The prompt as the model's makers lay it out. Prefix and suffix may each use the room that the other leaves."""
+    template = FimTemplate(tokenizer, fim.path, budget)
+    suffix = keep_head(tokenizer, fim.suffix, int(template.room * SUFFIX_SHARE))
+    prefix = keep_tail(tokenizer, fim.prefix, template.room - len(suffix.tokens), template.lead)
     if suffix.truncated and not prefix.truncated:
-        suffix = keep_head(tokenizer, gap.suffix, template.room - len(prefix.tokens))
+        suffix = keep_head(tokenizer, fim.suffix, template.room - len(prefix.tokens))
     return TokenPrompt(template.fill(prefix.tokens, suffix.tokens), prefix.truncated or suffix.truncated)

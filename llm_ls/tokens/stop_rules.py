@@ -1,11 +1,13 @@
-"""Where a suggestion stops being useful, so that no pass is spent beyond it."""
+"""Where a suggestion stops being useful, so that no pass of the model is spent beyond that."""
 
+import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from llm_ls.core.requests import StopRules
 from llm_ls.core.results import FinishReason
-from llm_ls.core.text import BRANCH_WORDS, CLOSING_WORDS, OPENS_BLOCK, first_word, indent_of
+from llm_ls.core.text import BRANCH_WORDS, CLOSING_WORDS, OPENS_BLOCK, first_word, indent_of, splits_word
 
 CLAUSE_END = re.compile(r"""\w.*?(?:[,;:.!?…]["'”’)]*(?=\s)|[，、；：。！？])""")
 # Rows of zeros and rulers repeat too, but not for this long.
@@ -13,15 +15,25 @@ LOOP_CHARACTERS, LOOP_ROWS = 100, 12
 LOOP = re.compile(r"(.{1,40}?)\1{3,}")
 # An instruct model closes its answer's code block with this, and then chats.
 FENCE = "```"
+# So many of the likeliest tokens are looked at. The rest hardly ever change a decision.
+CANDIDATES = 8
+# A token that is at least this likely counts for nothing against its line.
+SURE = 0.7
 
 
 class Ending(NamedTuple):
+    """Says to keep the first `size` characters of the output, and to generate no more."""
+
     size: int
     reason: FinishReason
 
 
-def inline_end(text: str, rules: StopRules, finished: bool) -> Ending | None:
-    """Ends the text before the first line that is one too many, leaves the scope, loops, or retypes the line below."""
+def find_ending(text: str, rules: StopRules, finished: bool) -> Ending | None:
+    """Applies the stop rules to the text so far. Returns None if it may go on.
+
+    The text ends before the first line that is one too many, leaves the block, loops, or retypes the line below.
+    `finished` says that the model will write no more, so that the last line is complete.
+    """
     lines = (rules.line_start + text).split("\n")
     if rules.extent == "clause" and (clause := CLAUSE_END.search(text.partition("\n")[0])):
         return Ending(clause.end(), "clause")
@@ -53,6 +65,7 @@ def may_start_with(line: str, words: tuple[str, ...], is_complete: bool) -> bool
 
 
 def may_be_dedented(line: str, indent: int, is_complete: bool) -> bool:
+    """Whether the line is, or could still become, a closer or a branch left of this indent."""
     return indent_of(line) < indent and may_start_with(line, CLOSING_WORDS + BRANCH_WORDS, is_complete)
 
 
@@ -77,7 +90,7 @@ def is_outside(lines: list[str], rules: StopRules, is_complete: bool) -> bool:
 
 
 def looped_characters(line: str) -> int | None:
-    """How much of the line to keep."""
+    """If the line repeats a few characters over and over, how much of it to keep."""
     if len(line) < LOOP_CHARACTERS:
         return None
     loops = (match for match in LOOP.finditer(line) if len(match[0]) >= LOOP_CHARACTERS)
@@ -93,3 +106,46 @@ def looped_lines(lines: list[str]) -> int:
         if lines[-period * times :] == group * times and any(map(str.strip, group)) and not is_one_row:
             return period * (times - 1)
     return 0
+
+
+class Candidate(NamedTuple):
+    """A token that the model considered. An end token's text is empty."""
+
+    text: str
+    probability: float
+
+
+class Confidence:
+    """Decides whether the model is sure enough of a line to show it whole, and if not, how much of its beginning.
+
+    A line shows whole while the product of its doubtful tokens' probabilities is at least `minimum`. A product of all
+    its tokens would count against every long line. A mere beginning is judged by all its tokens, since it saves few
+    keys and is worth showing only if it is nearly always right.
+    """
+
+    def __init__(self, minimum: float) -> None:
+        self._minimum, self._min_product = minimum, math.sqrt(minimum)
+        self._product = self._doubtful_product = 1.0
+        self._sure_size = 0  # of the longest beginning that the model is very sure of, and that ends no word early
+
+    def weigh(self, before: str, candidates: Sequence[Candidate]) -> Ending | None:
+        """Judges the token that follows the text `before`. The chosen one is the first of the candidates."""
+        chosen = candidates[0]
+        on_this_line, _, on_next_line = chosen.text.partition("\n")
+        # Tokens such as ")", ")\n" and ")\n\n" all agree about this line.
+        agreeing = sum(each.probability for each in candidates if each.text.partition("\n")[0] == on_this_line)
+        if "\n" not in before and not splits_word(before, chosen.text):
+            word_goes_on = sum(each.probability for each in candidates if splits_word(before, each.text))
+            if self._product * (1 - word_goes_on) >= self._min_product:
+                self._sure_size = len(before)
+        self._product *= agreeing
+        self._doubtful_product *= doubt(agreeing)
+        if self._doubtful_product < self._minimum:
+            return Ending(before.rindex("\n"), "line") if "\n" in before else Ending(self._sure_size, "unsure")
+        if "\n" in chosen.text:  # each line is judged on its own
+            self._doubtful_product = doubt(chosen.probability) if on_next_line.strip() else 1
+        return Ending(len(before + on_this_line), "line") if self._doubtful_product < self._minimum else None
+
+
+def doubt(probability: float) -> float:
+    return probability if probability < SURE else 1

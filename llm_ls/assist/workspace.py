@@ -1,0 +1,111 @@
+"""What the editor has open, what the user has lately changed there, and where llm-ls may work unasked."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from llm_ls.assist.context.secrets import is_secret
+from llm_ls.assist.document import Document, LineChange
+from llm_ls.backends.backend import Backend
+from llm_ls.core.results import ModelStatus
+
+MAX_EDITS, MAX_CLOSED_DOCUMENTS = 32, 4
+# A larger change comes from a formatter or a reload, and says nothing about what the user is doing.
+MAX_EDIT_LINES = 200
+SECRET = "This kind of file holds secrets, so it gets a suggestion only when you ask for one by hand."
+
+
+@dataclass
+class Edit:
+    """A run of keystrokes at one place. From `line` on, the lines `old` have become the lines `new`."""
+
+    document: Document
+    line: int
+    old: list[str]
+    new: list[str]
+
+    @property
+    def end(self) -> int:
+        return self.line + len(self.new)
+
+
+class EditHistory:
+    """The recent edits in all documents, the newest last. Their line numbers follow later edits."""
+
+    def __init__(self) -> None:
+        self.edits: list[Edit] = []
+
+    def record(self, document: Document, change: LineChange) -> None:
+        line, old, new = change.trimmed()
+        if max(len(old), len(new)) > MAX_EDIT_LINES:
+            self.forget(document)
+        elif old != new:
+            last, old_end = self.edits[-1] if self.edits else None, line + len(old)
+            edit, is_addition = Edit(document, line, old, new), not (old and last and last.new)
+            # Changing the next line is a new edit, but adding a line beside the last edit goes on with it.
+            if (
+                last
+                and last.document is document
+                and line - is_addition < last.end
+                and last.line - is_addition < old_end
+            ):
+                edit.line = min(line, self.edits.pop().line)
+                edit.old = old[: max(0, last.line - line)] + last.old + old[max(0, last.end - line) :]
+                edit.new = last.new[: max(0, line - last.line)] + new + last.new[max(0, old_end - last.line) :]
+            for earlier in self.edits:
+                if earlier.document is document and earlier.line >= old_end:
+                    earlier.line += len(new) - len(old)
+            self.edits = [*self.edits, *[edit] * (edit.old != edit.new)][-MAX_EDITS:]
+
+    def forget(self, document: Document) -> None:
+        self.edits = [edit for edit in self.edits if edit.document is not document]
+
+    def last_line(self, document: Document) -> int:
+        """The last line of this document's latest edit, or -1."""
+        return next((max(edit.line, edit.end - 1) for edit in self.edits[::-1] if edit.document is document), -1)
+
+
+@dataclass
+class Workspace:
+    roots: list[Path] = field(default_factory=list)
+    former_roots: set[Path] = field(default_factory=set)  # an exclude pattern that held before :cd still holds after it
+    switched_off: set[Path] = field(default_factory=set)
+    documents: dict[str, Document] = field(default_factory=dict)  # by URI, the last opened or edited last
+    history: EditHistory = field(default_factory=EditHistory)
+    takes_rich_items: bool = False  # whether the editor lets a suggestion change the indent and place the cursor
+
+    def recent_documents(self) -> list[Document]:
+        """The open documents, the last edited first, and then a few that were edited and closed. Cells are left out."""
+        return [each for each in (*reversed(self.documents.values()), *self._closed()) if not each.cells]
+
+    def close(self, uri: str) -> None:
+        if (document := self.documents.pop(uri, None)) and document.is_switched_off:
+            self.history.forget(document)
+        for closed in self._closed()[MAX_CLOSED_DOCUMENTS:]:
+            self.history.forget(closed)
+
+    def _closed(self) -> list[Document]:
+        edited = dict.fromkeys(edit.document for edit in self.history.edits[::-1])
+        return [document for document in edited if document not in self.documents.values()]
+
+
+def why_no_background_work(document: Document) -> str | None:
+    """Why this document must neither load a model nor be prefetched for, or None if it may."""
+    if is_secret(document):
+        return SECRET
+    return "Suggestions are switched off for this document." if document.is_switched_off else None
+
+
+def why_not_automatic(document: Document, backend: Backend) -> str | None:
+    """Why a request that typing made, for a suggestion or for next words, gets nothing. None if it may go ahead."""
+    if is_secret(document):
+        return SECRET
+    if backend.is_backing_off:
+        return backend.status.error or "The model failed a moment ago."
+    return why_unavailable(backend.status)
+
+
+def why_unavailable(model: ModelStatus) -> str | None:
+    """Why a model that has not failed cannot answer soon, or None if it can."""
+    if model.was_stopped:
+        return "`llm-ls stop` has unloaded the model. It loads again when you type."
+    return f"The model is still downloading ({model.progress or 0:.0%})." if model.state == "downloading" else None

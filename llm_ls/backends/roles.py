@@ -1,0 +1,148 @@
+"""Which model serves which role. The settings decide, and one model may serve both."""
+
+import contextlib
+import enum
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from llm_ls.backends.backend import Backend
+from llm_ls.backends.local import LocalBackend
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.languages import is_prose
+from llm_ls.core.requests import TextPrompt, Tokenize
+from llm_ls.core.results import ModelStatus
+from llm_ls.core.settings import Settings
+from llm_ls.core.wire import Hello, ModelSpec
+from llm_ls.models.sources import PROSE_DEFAULT, is_path, locate
+
+
+class Role(enum.Enum):
+    CODE = enum.auto()  # suggestions in code, and llm/infill
+    PROSE = enum.auto()  # the notebook, next words, and suggestions in prose
+
+
+def role_of(language_id: str) -> Role:
+    return Role.PROSE if is_prose(language_id) else Role.CODE
+
+
+def lacks_prose_model(settings: Settings) -> bool:
+    """Whether the default code model has to write prose, because no other is named or downloaded."""
+    return not (settings.notebook_model or settings.model or settings.remote_url or locate(PROSE_DEFAULT))
+
+
+def model_spec(settings: Settings, role: Role) -> ModelSpec | None:
+    """The local model that the settings give a role, or None for the one at `remote.url`."""
+    model, context_tokens, folder = settings.model, settings.context_tokens, None
+    if settings.remote_url and not (role is Role.PROSE and settings.notebook_model):
+        return None
+    if role is Role.PROSE:
+        model = None if lacks_prose_model(settings) else settings.notebook_model or model or PROSE_DEFAULT
+        context_tokens = settings.notebook_context_tokens or (context_tokens if model == settings.model else None)
+    if model and is_path(model) and not model.startswith("~") and not Path(model).is_absolute():
+        with contextlib.suppress(OSError):  # the working folder has been deleted
+            folder = str(Path.cwd())
+    return ModelSpec(model, context_tokens, settings.gpu_layers, settings.threads, folder)
+
+
+def name_notebook_settings(message: str) -> str:
+    """Rewords an error of the notebook's model. Its host cannot know which settings the model came from."""
+    message = re.sub(r"\b(Set|set|lower|Lower|raise) (model|contextTokens)\b", r"\1 notebook.\2", message)
+    return message if "notebook." in message else f"notebook.model: {message}"
+
+
+async def until_loaded(backend: Backend) -> None:
+    """Waits for the model, and raises LlmLsError if it does not load."""
+    await backend.run(Tokenize(TextPrompt()))
+
+
+class Models:
+    """The map from role to backend, for one editor or command."""
+
+    def __init__(self, on_status: Callable[[Role, ModelStatus], None] = lambda *_: None) -> None:
+        self.settings, self._on_status = Settings(), on_status
+        self._local = {
+            Role.CODE: LocalBackend(functools.partial(on_status, Role.CODE)),
+            Role.PROSE: LocalBackend(functools.partial(on_status, Role.PROSE), name_notebook_settings),
+        }
+        self._remote: Backend | None = None
+        self._no_downloads: str | None = None
+        self._prose_downloads = 0
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the code model serves prose too. It does so while the prose model downloads."""
+        return self._spec(Role.PROSE) == self._spec(Role.CODE) or bool(self._prose_downloads)
+
+    def backend(self, role: Role) -> Backend:
+        if role is Role.CODE or self.is_shared:
+            return self._remote or self._local[Role.CODE]
+        return self._configured(Role.PROSE, self._spec(Role.PROSE))
+
+    def configure(self, settings: Settings, no_downloads: str | None = None) -> None:
+        """Takes new settings, and lets go of the models that they no longer name. `no_downloads` is a reason."""
+        old, old_prose = self.settings, self._spec(Role.PROSE)
+        self.settings, self._no_downloads = settings, no_downloads
+        if remote_settings(old) != remote_settings(settings):
+            self._local[Role.CODE].release()
+            self._remote = self._open_remote() if settings.remote_url else None
+            self._on_status(Role.CODE, self.backend(Role.CODE).status)
+        self._configured(Role.CODE, self._spec(Role.CODE))
+        if old_prose != self._spec(Role.PROSE):
+            self._local[Role.PROSE].release()
+
+    def problems(self) -> list[str]:
+        """The mistakes in `notebook.model` that would otherwise show only once the notebook is used."""
+        try:
+            if self.settings.notebook_model:
+                locate(self.settings.notebook_model)
+        except LlmLsError as error:
+            return [name_notebook_settings(str(error))]
+        return []
+
+    def resume(self) -> None:
+        for backend in self._local.values():
+            backend.resume()
+
+    def abandon_loads(self) -> None:
+        """Ends any download or load, unless another editor waits for it too."""
+        for backend in self._local.values():
+            if backend.status.state in ("downloading", "loading"):
+                backend.release()
+
+    async def download_prose_model(self) -> None:
+        spec = self._spec(Role.PROSE, replace(self.settings, notebook_model=PROSE_DEFAULT))
+        self._prose_downloads += 1
+        try:
+            await until_loaded(self._configured(Role.PROSE, spec))
+        finally:
+            self._prose_downloads -= 1
+
+    async def close(self) -> None:
+        for backend in filter(None, (*self._local.values(), self._remote)):
+            await backend.close()
+
+    def _spec(self, role: Role, settings: Settings | None = None) -> ModelSpec | None:
+        return (spec := model_spec(settings or self.settings, role)) and replace(spec, no_downloads=self._no_downloads)
+
+    def _configured(self, role: Role, spec: ModelSpec | None) -> Backend:
+        if spec:
+            self._local[role].configure(Hello(spec, self.settings.keep_alive, self.settings.idle_unload))
+        return self._local[role]
+
+    def _open_remote(self) -> Backend:
+        from llm_ls.backends.remote import RemoteBackend  # slow to import
+
+        def report(status: ModelStatus) -> None:
+            if self._remote is backend:  # an earlier server's request may still be ending
+                self._on_status(Role.CODE, status)
+
+        return (backend := RemoteBackend(self.settings, report))
+
+
+def remote_settings(settings: Settings) -> object:
+    values = settings.remote_url, settings.remote_model, settings.remote_family, settings.context_tokens
+    return values if settings.remote_url else None

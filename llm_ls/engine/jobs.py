@@ -1,0 +1,156 @@
+"""Jobs, which carry out requests. A job says which tokens it needs logits for, and the engine runs the model."""
+
+import abc
+from collections.abc import Sequence
+
+from llm_ls.core.requests import GenerationRequest, Score, Suggest
+from llm_ls.core.results import Chunk, Generation, Result, ScoreResult, TokenIds
+from llm_ls.engine.pool import Need
+from llm_ls.engine.sampling import BannedWords, Distribution, Logits, Sampler
+from llm_ls.tokens.decoder import Decoder, OutputText
+from llm_ls.tokens.fim import TokenPrompt
+from llm_ls.tokens.tokenizer import Tokenizer
+
+# For a prompt with no anchor, a recurrent model keeps a checkpoint at the last multiple of this position.
+CHECKPOINT_STEP = 64
+# After so many banned tokens in a row, other jobs get their turn.
+REFUSALS_A_STEP = 16
+# Text is scored this many tokens at a time, since each takes a row of logits the size of the vocabulary.
+SCORED_ROWS = 32
+
+
+class Job(abc.ABC):
+    """A job holds all its own state, so that other jobs can run between its steps."""
+
+    model_seconds = 0.0  # the time of the passes that it took part in
+
+    def prepare(self) -> list[Need]:
+        """Does a little work that needs no pass of the model, and returns what the next pass should evaluate."""
+        return []
+
+    @abc.abstractmethod
+    def result(self) -> Result | None:
+        """None until the job is done."""
+
+    def take_chunk(self) -> Chunk | None:
+        return None
+
+
+class TokenizeJob(Job):
+    def __init__(self, prompt: TokenPrompt) -> None:
+        self._prompt = prompt
+
+    def result(self) -> TokenIds:
+        return TokenIds(tuple(self._prompt.tokens), self._prompt.truncated)
+
+
+class GenerateJob(Job):
+    """Samples one token after another, and feeds them to a Decoder. The output begins with `forced_tokens`."""
+
+    def __init__(
+        self,
+        request: GenerationRequest,
+        prompt: TokenPrompt,
+        tokenizer: Tokenizer,
+        context_tokens: int,
+        sampler: Sampler,
+        forced_tokens: Sequence[int] = (),
+    ) -> None:
+        self._options, self._prompt, self._tokenizer, self._sampler = request.options, prompt, tokenizer, sampler
+        self._context_tokens, self._forced_tokens = context_tokens, forced_tokens
+        self._decoder = Decoder(request, prompt, tokenizer, tokenizer.decode(prompt.tokens[-1:]))
+        self._weighs_confidence = isinstance(request, Suggest) and request.rules.min_confidence > 0
+        self._tokens, self._evaluated, size = list(prompt.tokens), 0, len(prompt.tokens)
+        anchor = (size - 1) // CHECKPOINT_STEP * CHECKPOINT_STEP if prompt.anchor is None else prompt.anchor
+        self._checkpoint_positions = anchor, size
+        self._banned = BannedWords(self._options.banned_words) if self._options.banned_words else None
+        self._excluded = set(tokenizer.markers if self._options.on_eos == "ignore" else ())
+        self._refused: set[int] = set()  # the banned tokens that were sampled at this position
+        self._undecided: Logits | None = None  # this position's logits, while only banned tokens have come of them
+
+    def prepare(self) -> list[Need]:
+        if self._undecided is None:
+            return [Need(self._tokens, self._consume, 1, self._checkpoint_positions)]
+        self._add_token(self._undecided)
+        return []
+
+    def result(self) -> Generation | None:
+        return self._decoder.generation(self._evaluated)
+
+    def take_chunk(self) -> Chunk | None:
+        return self._decoder.output.take_chunk()
+
+    def _consume(self, positions: range, logits: Logits | None) -> None:
+        self._evaluated += len(range(positions.start, min(positions.stop, len(self._prompt.tokens))))
+        if logits is not None:
+            self._add_token(logits[0])
+
+    def _add_token(self, row: Logits) -> None:
+        decoder, count = self._decoder, len(self._tokens) - len(self._prompt.tokens)
+        if decoder.finish_if_spent():
+            return
+        distribution, is_forced = (
+            Distribution(row, self._tokenizer, decoder.healing_bytes),
+            count < len(self._forced_tokens),
+        )
+        if (token := self._forced_tokens[count] if is_forced else self._sample(distribution)) is None:
+            self._undecided = row.copy()  # the next pass overwrites the model's own
+            return
+        self._undecided, self._refused, top_probs = None, set(), self._options.top_probs
+        candidates = distribution.candidate_pieces(token) if self._weighs_confidence and not is_forced else ()
+        described = distribution.describe(token, top_probs, decoder.output.is_inside_character) if top_probs else None
+        if token in self._tokenizer.markers:
+            decoder.add_end(candidates, described)
+            return
+        self._sampler.accept(token)
+        self._tokens.append(token)
+        decoder.add(self._tokenizer.pieces[token], candidates, described)
+        if len(self._tokens) >= self._context_tokens and not decoder.output.finish_reason:
+            decoder.output.finish("length")
+
+    def _sample(self, distribution: Distribution) -> int | None:
+        """The next token, or None if only banned tokens have come up so far."""
+        for _ in range(REFUSALS_A_STEP):
+            token = self._sampler.choose(distribution, self._excluded | self._refused)
+            if token in self._refused or not self._is_banned(token):
+                return token
+            self._refused.add(token)
+        return None
+
+    def _is_banned(self, token: int) -> bool:
+        if not self._banned or token in self._tokenizer.markers:
+            return False
+        typed = self._decoder.healing_bytes
+        before = self._tokenizer.decode(self._tokens[-self._banned.reach :]) + typed
+        return self._banned.completed_by(before, self._tokenizer.pieces[token][len(typed) :])
+
+
+class ScoreJob(Job):
+    """Streams the probability that the model gives each of a text's own tokens."""
+
+    def __init__(self, request: Score, prompt: TokenPrompt, tokenizer: Tokenizer, context_tokens: int) -> None:
+        self._tokenizer, self._context_tokens, self._top_probs = tokenizer, context_tokens, request.top_probs
+        self._seen, self._tokens, self._done = prompt.tokens, tokenizer.encode(request.text), 0
+        self._output = OutputText(with_spans=True)
+
+    def prepare(self) -> list[Need]:
+        if not (batch := self._tokens[self._done : self._done + min(SCORED_ROWS, self._context_tokens // 2)]):
+            self._output.finish("length")
+            return []
+        if len(self._seen) + len(batch) > self._context_tokens:
+            self._seen = self._seen[-self._context_tokens // 2 :]
+        return [Need(self._seen + batch[:-1], self._consume, len(batch))]
+
+    def result(self) -> ScoreResult | None:
+        return ScoreResult(self._done) if self._output.finish_reason else None
+
+    def take_chunk(self) -> Chunk | None:
+        return self._output.take_chunk()
+
+    def _consume(self, _positions: range, logits: Logits | None) -> None:
+        for row in () if logits is None else logits:
+            token, is_inside = self._tokens[self._done], self._output.is_inside_character
+            described = Distribution(row, self._tokenizer).describe(token, self._top_probs, is_inside)
+            self._output.add(self._tokenizer.pieces[token], token=described)
+            self._seen.append(token)
+            self._done += 1

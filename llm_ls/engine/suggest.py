@@ -1,0 +1,131 @@
+"""The job for ghost text. It reuses the logits of earlier requests, and finds alternatives by forking."""
+
+import functools
+import heapq
+from array import array
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from llm_ls.core.requests import Suggest
+from llm_ls.core.results import Generation, SuggestResult
+from llm_ls.engine.jobs import GenerateJob, Job
+from llm_ls.engine.pool import Need
+from llm_ls.engine.sampling import Distribution, GreedySampler, Logits
+from llm_ls.tokens.fim import TokenPrompt
+from llm_ls.tokens.tokenizer import Tokenizer
+
+MAX_LOGITS_BYTES, MAX_LOGITS_ROWS = 48 * 2**20, 256
+# Forks are sought among each position's likeliest tokens. One is tried if its beginning is likely enough.
+BRANCHES, MAX_FORKS, MIN_FORK_PROBABILITY = 4, 4, 0.02
+
+
+class LogitsCache:
+    """Recent rows of logits, by all the tokens before them. A request that follows an earlier path needs no pass."""
+
+    def __init__(self) -> None:
+        self._rows: dict[bytes, Logits] = {}  # the most recently used last
+
+    def get(self, tokens: "array[int]") -> Logits | None:
+        if (row := self._rows.pop(key := tokens.tobytes(), None)) is not None:
+            self._rows[key] = row
+        return row
+
+    def put(self, tokens: "array[int]", row: Logits) -> None:
+        if len(self._rows) >= min(MAX_LOGITS_ROWS, max(1, MAX_LOGITS_BYTES // row.nbytes)):
+            del self._rows[next(iter(self._rows))]
+        self._rows[tokens.tobytes()] = row.copy()
+
+
+class Fork(NamedTuple):
+    """A beginning that the greedy suggestion did not take."""
+
+    probability: float
+    tokens: tuple[int, ...]
+
+
+class GreedyJob(GenerateJob):
+    """Generates one suggestion. Unless its rules say to wait for a block, later lines come only from cached logits."""
+
+    def __init__(
+        self,
+        request: Suggest,
+        prompt: TokenPrompt,
+        tokenizer: Tokenizer,
+        context_tokens: int,
+        cache: LogitsCache,
+        forced_tokens: Sequence[int] = (),
+    ) -> None:
+        super().__init__(request, prompt, tokenizer, context_tokens, GreedySampler(), forced_tokens)
+        self._request, self._cache, self._key = request, cache, array("i")
+        self._probability = 1.0  # of the tokens so far
+        self.forks: list[Fork] = []
+
+    def prepare(self) -> list[Need]:
+        self._key.extend(self._tokens[len(self._key) :])
+        if self._options.max_tokens and (row := self._cache.get(self._key)) is not None:
+            self._add_token(row)
+        elif "\n" in self._decoder.output.text and not self._request.rules.waits_for_block:
+            self._decoder.output.finish_at_line()
+        else:
+            return super().prepare()
+        return []
+
+    def _consume(self, positions: range, logits: Logits | None) -> None:
+        if logits is not None:
+            self._cache.put(self._key, logits[0])
+        super()._consume(positions, logits)
+
+    def _sample(self, distribution: Distribution) -> int:
+        token = distribution.best
+        if self._request.alternatives and "\n" not in self._decoder.output.text:
+            so_far, others = self._tokens[len(self._prompt.tokens) :], distribution.likeliest(BRANCHES)
+            for other, probability in zip(others, distribution.probabilities(others), strict=True):
+                # The best token is a fork too if the suggestion ends here because the model doubts it.
+                if other != token or self._probability * probability < self._request.rules.min_confidence:
+                    self.forks.append(Fork(self._probability * probability, (*so_far, other)))
+            self._probability *= distribution.probability(token)
+        return token
+
+
+class SuggestJob(Job):
+    """The greedy suggestion, and then the likeliest other first lines, which share their passes."""
+
+    def __init__(
+        self, request: Suggest, prompt: TokenPrompt, tokenizer: Tokenizer, context_tokens: int, cache: LogitsCache
+    ) -> None:
+        one_line = replace(request, alternatives=0, rules=replace(request.rules, waits_for_block=False))
+        self._start_fork = functools.partial(GreedyJob, one_line, prompt, tokenizer, context_tokens, cache)
+        self._running = [GreedyJob(request, prompt, tokenizer, context_tokens, cache)]
+        self._prompt, self._tokenizer, self._wanted = prompt, tokenizer, 1 + request.alternatives
+        self._found: list[Generation] = []
+        self._forks: list[Fork] = []
+
+    def prepare(self) -> list[Need]:
+        return [need for job in self._running if not job.result() for need in job.prepare()]
+
+    def result(self) -> SuggestResult | None:
+        if len(finished := [*filter(None, (job.result() for job in self._running))]) < len(self._running):
+            return None
+        if not self._found:
+            likely = (fork for fork in self._running[0].forks if fork.probability > MIN_FORK_PROBABILITY)
+            self._found, self._forks = [finished.pop()], heapq.nlargest(MAX_FORKS, likely)
+        for generation in finished:
+            if all(differ(generation.text, other.text) for other in self._found):
+                self._found.append(generation)
+        count = self._wanted - len(self._found)
+        self._running, self._forks = (
+            [self._start_fork(fork.tokens) for fork in self._forks[:count]],
+            self._forks[count:],
+        )
+        if self._running:
+            return None
+        prompt = self._tokenizer.decode(self._prompt.tokens) + self._prompt.healing_bytes
+        return SuggestResult(tuple(self._found), prompt.decode(errors="replace"), self.model_seconds)
+
+
+def differ(new: str, old: str) -> bool:
+    """Whether two suggestions' first lines differ by more than spaces, the kind of quotes, or where they end."""
+    new, old = ("".join(text.lstrip().partition("\n")[0].replace("'", '"').split()) for text in (new, old))
+    return bool(new) and (not old or not (new.startswith(old) or old.startswith(new)))
