@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from bench.commits import Change, changes
+from bench.typists import closers_for
 from llm_ls.assist.document import START, Document
 from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.suggester import Suggester
@@ -31,7 +32,6 @@ from llm_ls.core.languages import language_id_of
 from llm_ls.core.requests import R, Request, Suggest
 from llm_ls.core.results import Generation, ModelStatus, SuggestResult, Usage
 from llm_ls.core.settings import Settings
-from llm_ls.replay.typists import closers_for
 from llm_ls.tokens.decoder import OutputText
 
 MAX_PAIRED_LINES = 8

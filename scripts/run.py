@@ -23,9 +23,8 @@ if sys.version_info < (3, 11):  # noqa: UP036 - this script is what an older Pyt
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.installer.builds import VERSION, builds_for
+from llm_ls.installer.builds import VERSION, Pip, builds_for, make_environment, program_in, say
 from llm_ls.installer.steps import scratch_pip
-from llm_ls.installer.tools import Pip, make_environment, program_in, say
 from llm_ls.machine.probes import SOURCE as ROOT
 from llm_ls.machine.probes import find_cards
 

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from llm_ls.engine.context import Context
+from llm_ls.engine.context import LlamaContext
 from llm_ls.engine.model import Model
 from llm_ls.engine.pool import Need, SequencePool
 from tests.ggufs import write_hybrid, write_random, write_sliding_window
@@ -26,7 +26,7 @@ def open_model(tmp_path, kind):
 
 
 def new_pool(model):
-    return SequencePool(Context(model, SIZE, 64, threads=1), shared_batch_size=8)
+    return SequencePool(LlamaContext(model, SIZE, 64, threads=1), shared_batch_size=8)
 
 
 def logits_for(pool, *prompts):
@@ -81,7 +81,7 @@ def test_forks_of_one_prompt_share_a_pass(tmp_path, kind):
 
 def test_coming_back_to_a_place_copies_and_evaluates_nothing_again(tmp_path, monkeypatch):
     pool, head = new_pool(open_model(tmp_path, "attention")), text(0, 200)
-    monkeypatch.delattr(Context, "save")
+    monkeypatch.delattr(LlamaContext, "save")
     places = [head + text(number, 100) for number in (1, 2, 3)]
     assert [logits_for(pool, place)[1] for place in places] == [300, 100, 100]
     assert [logits_for(pool, [*place, 1])[1] for place in places] == [1, 1, 1]

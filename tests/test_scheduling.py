@@ -16,7 +16,7 @@ from llm_ls.core.requests import (
 )
 from llm_ls.core.wire import Done, ModelSpec, Submit
 from llm_ls.engine import jobs, pool
-from llm_ls.engine.context import Context
+from llm_ls.engine.context import LlamaContext
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.loading import CPU_BATCH
 from llm_ls.host.scheduler import TOKENS_A_TURN, Scheduler
@@ -147,8 +147,10 @@ def test_a_key_waits_for_one_batch_of_another_editors_prompt(tmp_path):
 
 
 def count_passes(monkeypatch):
-    sizes, decode = [], Context.decode
-    monkeypatch.setattr(Context, "decode", lambda self, entries: sizes.append(len(entries)) or decode(self, entries))
+    sizes, decode = [], LlamaContext.decode
+    monkeypatch.setattr(
+        LlamaContext, "decode", lambda self, entries: sizes.append(len(entries)) or decode(self, entries)
+    )
     return sizes
 
 

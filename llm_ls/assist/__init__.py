@@ -1,1 +1,1 @@
-"""What to ask the model and what to show: documents, the anchor, fitting and memory."""
+"""What to ask the model, and what to show of its answer. It knows nothing of LSP or of tokens."""

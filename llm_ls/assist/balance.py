@@ -17,7 +17,7 @@ MAX_LEXED_BELOW = 3000  # characters
 
 
 class Balance:
-    """Judges texts for one cursor. `rest` is what follows it on its line, and `below` starts with that line's break."""
+    """Judges texts for one cursor. `rest` follows the cursor on its line, and `below` starts with that line's break."""
 
     def __init__(self, language: str, above: str, line_start: str, rest: str, below: str) -> None:
         self.line_start, self.rest, self._below = line_start, rest, below
@@ -33,7 +33,7 @@ class Balance:
 
     @functools.cached_property
     def closers_after(self) -> list[Pair] | None:
-        """The pairs that the rest of the line closes. None if it holds more than their closers and one separator.
+        """The pairs that the rest of the line closes, or None if it holds more than their closers and a separator.
 
         Only pairs that open on this line count, as those of an editor's auto-pairs do.
         """
@@ -102,6 +102,7 @@ class Balance:
         return next((text[:size] for size in range(len(text), 0, -1) if self.can_stop(text, size)), "")
 
     def can_stop(self, text: str, size: int) -> bool:
+        """Whether a person could stop after `size` characters: not inside a word, a string or a new bracket."""
         head, scan = text[:size], self.scan(text)
         if not re.match(r"""[\w)\]}"'`;>]""", head[-1:]) or splits_word(head, text[size:]):
             return False
@@ -117,7 +118,7 @@ class Balance:
         return not (is_in_literal or head[-1] == ">" or re.search(r"(?:\w|::|^\s*)</?(?:\w[^>]*)$", head))
 
     def _faults(self, text: str, indent: int | None) -> int:
-        """How many marks match nothing. With an indent, the text holds a whole block, and must close just its pairs."""
+        """How many marks match nothing. With an indent, the text is a block that must close only its own pairs."""
         scan, size = self.scan(text), len(text)
         faults = sum(offset >= 0 for offset in scan.strays)
         faults += sum(not pair.is_closed and 0 < pair.end <= size for pair in scan.pairs)
@@ -154,7 +155,7 @@ class Balance:
         return self._below[:size]
 
     def _ends_below(self, closer: str) -> bool:
-        """A lexer would take the start of the next string or comment for this one's end."""
+        """Whether an open string or comment ends below. A lexer would mistake the next one's start for that end."""
         if closer == "*/":
             return "/*" not in (parts := self._below.partition("*/"))[0] and bool(parts[1])
         return closer in MULTI_LINE_QUOTES and self._below.count(closer) % 2 == 1

@@ -37,7 +37,7 @@ class SuggestionCache:
         self._answers.appendleft(answer)
 
     def recall(self, document: Document, context: CursorContext) -> ModelAnswer | None:
-        """What is left of an answer whose beginning has been typed."""
+        """If the user has typed the beginning of a recent answer, returns the rest of it."""
         for answer in self._answers:
             old = answer.context
             if (old.path, old.suffix) != (context.path, context.suffix):

@@ -4,10 +4,10 @@ import functools
 import re
 from typing import Literal
 
+from llm_ls.assist import fitting
 from llm_ls.assist.balance import Balance
 from llm_ls.assist.document import CONTROL_CHARACTER, Document, Point
 from llm_ls.assist.fitting import Suggestion, fit_line_end, fit_mid_line
-from llm_ls.assist.indentation import branch_indent, has_meaningful_tabs, indent_unit, reindent
 from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import StopRules
 from llm_ls.core.results import FinishReason
@@ -20,7 +20,7 @@ CUT_IN_A_LINE = ("unsure", "length", "loop")
 
 
 class CursorContext:
-    """It holds copies of the text, so later edits to the document do not change it."""
+    """Up to `limit` characters around a cursor. It holds copies, so later edits do not change it."""
 
     def __init__(self, document: Document, cursor: Point, limit: int) -> None:
         self.cursor, self.limit, self.path, self.language = cursor, limit, document.path, document.language
@@ -47,7 +47,7 @@ class CursorContext:
 
     @functools.cached_property
     def _unit(self) -> str | None:
-        return indent_unit(self.before + "x\n" + self.suffix)
+        return fitting.indent_unit(self.before + "x\n" + self.suffix)
 
     @property
     def is_auto_indented(self) -> bool:
@@ -75,7 +75,7 @@ class CursorContext:
         return "\n" + leading_space(self.line_start) + deeper
 
     def fit(self, text: str, reason: FinishReason, indent: str | None = None) -> Suggestion:
-        """`indent` is the one that the model chose for the line, if it was asked without the user's."""
+        """Turns the model's text into a suggestion. `indent` is given if the model also chose the line's indent."""
         text, *after_control = CONTROL_CHARACTER.split(text)
         is_whole = "\n" in text or not (reason in CUT_IN_A_LINE or after_control)
         if reason == "length":  # it may have ended anywhere
@@ -95,7 +95,7 @@ class CursorContext:
         return suggestion._replace(indent=indent) if suggestion.text else suggestion
 
     def _own_indent(self, text: str) -> str | None:
-        """Where the line belongs, if it is a closer or a branch that still has the indent of the block above."""
+        """The indent that a closer or branch belongs at, if its line still has that of the block above."""
         typed_indent, line = leading_space(self.line_start), self.line_start + text.partition("\n")[0]
         if typed_indent != leading_space(self.line_above) or not typed_indent or self.balance.is_in_text:
             return None
@@ -105,14 +105,16 @@ class CursorContext:
             is_closer = pair.is_closed and pair.closer_start == len(typed_indent) - len(self.line_start)
             if is_closer or (pair.closer.isalpha() and word in BRANCH_WORDS and word != "case"):
                 return pair.indent if indent_of(pair.indent) < indent_of(typed_indent) else None
-        return None if enclosing else branch_indent(line, self._above)
+        return None if enclosing else fitting.branch_indent(line, self._above)
 
     def _reindented(self, text: str) -> str:
         if (
             ("\n" not in text and self.line_start)
             or not self._unit
-            or has_meaningful_tabs(self.language, self.before + text)
+            or fitting.has_meaningful_tabs(self.language, self.before + text)
         ):
             return text
         scan = self.balance.scan(text)
-        return reindent(text, self.line_start, self._unit, lambda offset: scan.kind_at(offset) in ("string", "literal"))
+        return fitting.reindent(
+            text, self.line_start, self._unit, lambda offset: scan.kind_at(offset) in ("string", "literal")
+        )

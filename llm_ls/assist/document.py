@@ -50,7 +50,7 @@ class LineChange(NamedTuple):
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their endings. The last has none, and may be empty."""
+    """Splits a text into lines that keep their endings. The last line has none, and may be empty."""
     lines: list[str] = LINE.findall(text)
     return lines[:-1] if len(lines) > 1 and not ending_of(lines[-2]) else lines
 
@@ -64,7 +64,7 @@ def with_lf(text: str) -> str:
 
 
 class Document:
-    """The text it hands out has LF endings and no BOM, so that the model sees every file alike."""
+    """The text that its methods return has LF endings and no BOM, so that the model sees every file alike."""
 
     def __init__(self, text: str, path: str | None = None, language: str = "", encoding: str = "utf-32") -> None:
         self.path, self.language = path, language
@@ -84,7 +84,7 @@ class Document:
         return self.file.parents[self.path.count("/")] if self.file and self.path and self.is_on_disk else None
 
     def point(self, line: int, character: int) -> Point:
-        """The place that a client's position means. One past an end means that end."""
+        """The point that a client's position means. A position past the end of a line or file means that end."""
         if line >= len(self._lines):
             return self.line_end(len(self._lines) - 1)
         text = self._lines[line]
@@ -137,24 +137,24 @@ class Document:
         return other
 
     def text(self) -> str:
-        """With any BOM, so that its columns are the document's."""
+        """The whole text with LF endings. Unlike the other methods it keeps a BOM, so that columns stay right."""
         return with_lf("".join(self._lines))
 
     def before(self, point: Point, limit: int) -> str:
-        """Up to `limit` characters."""
+        """Up to `limit` characters that end at the point."""
         head = self._lines[point.line][max(0, point.column - limit) : point.column]
         blocks = (self._lines[max(0, end - BLOCK) : end] for end in range(point.line, 0, -BLOCK))
         return "".join(reversed(gather(head, blocks, limit))).removeprefix(BOM)[-limit:]
 
     def after(self, point: Point, limit: int) -> str:
-        """Up to `limit` characters."""
+        """Up to `limit` characters that start at the point."""
         head = self._lines[point.line][point.column : point.column + limit + 1]
         blocks = (self._lines[start : start + BLOCK] for start in range(point.line + 1, len(self._lines), BLOCK))
         text = "".join(gather(head, blocks, limit))
         return (text.removeprefix(BOM) if point == START else text)[:limit]
 
     def between(self, start: Point, end: Point, limit: int) -> str | None:
-        """None if the points are out of order, are no longer in the document, or lie too far apart."""
+        """The text between two points, or None if they are out of order, gone, or more than `limit` apart."""
         if not (start <= end and end.line - start.line <= limit and start <= self.line_end(start.line)):
             return None
         size = sum(self.line_end(line).column + 1 for line in range(start.line, end.line)) - start.column + end.column

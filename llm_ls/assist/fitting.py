@@ -1,15 +1,29 @@
-"""Fits the model's text to what already stands after the cursor, so that accepting it leaves the file balanced."""
+"""Fits the model's text to the file's indentation and to the text after the cursor, so that the file stays balanced."""
 
+import itertools
 import re
+from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from llm_ls.assist.balance import Balance
 from llm_ls.assist.document import Point
 from llm_ls.assist.pairs import MULTI_LINE_QUOTES, Pair
-from llm_ls.core.text import common_prefix_length, leading_space
+from llm_ls.core.languages import language_with_id
+from llm_ls.core.text import common_prefix_length, first_word, indent_of, leading_space
 
 SEPARATORS = (";", ",", ":")
 COMMENT_LINE = re.compile(r"""\s*(?:[#;%"]+|//+|--+|\*)\s""")
+INDENT = re.compile(r"^(?:\t+| +)(?=[^\s*])", re.MULTILINE)  # not the star of a block comment
+# Only these are changed: a mix of tabs and spaces is alignment.
+PURE_INDENT = re.compile(r"^(?:\t+|(?:  )+)(?=\S)", re.MULTILINE)
+HEREDOC, HEREDOC_REACH = re.compile(r"""<<[-~<]? ?['"\\]?[A-Za-z_]+['"]?(?:$| *[>|])""", re.MULTILINE), 4000
+BRANCH_OF = {
+    "elif": ("if", "elif"),
+    "else": ("if", "elif", "for", "while", "except"),
+    "except": ("try", "except"),
+    "finally": ("try", "except", "else"),
+}
 
 
 class Closer(NamedTuple):
@@ -33,7 +47,7 @@ class Suggestion(NamedTuple):
         return (cursor, "") if self.indent is None else (Point(cursor.line, 0), self.indent + line_start.lstrip())
 
     def plain(self, rest: str) -> "Suggestion":
-        """The same for a client that can only insert at the cursor. `rest` is what follows that on its line."""
+        """This suggestion for a client that can only insert at the cursor. `rest` is the rest of the cursor's line."""
         if self.indent is not None:
             return Suggestion()
         text = self.text
@@ -45,9 +59,9 @@ class Suggestion(NamedTuple):
 
 
 def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str, goes_on: bool = False) -> Suggestion:
-    """For a cursor with at most closers after it. The model wrote its line without them, and that replaces them.
+    """Fits text where at most closers follow the cursor. The model did not see those, so its line replaces them.
 
-    `unit` is one level of the file's indent. The text `goes_on` if the model wrote a line break after it.
+    `unit` is one level of the file's indent. `goes_on` says that the model wrote a line break after the text.
     """
     text = without_doubled_closer(text.rstrip(), balance)
     if not is_whole or leaves_string_open(text, balance):
@@ -75,7 +89,7 @@ def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str, goes_on
 
 
 def needing_closers(text: str, unclosed: list[Pair], balance: Balance) -> list[Pair]:
-    """With no lexer, a bracket may be part of a comment or a sentence. It counts if its line looks like code."""
+    """The open pairs that we should close. With no lexer, a bracket counts only if its line looks like code."""
     unclosed = [pair for pair in unclosed if not pair.is_quote or pair.closer in MULTI_LINE_QUOTES]
     if balance.knows_language or not unclosed or unclosed[0].is_quote:
         return unclosed
@@ -170,7 +184,7 @@ def with_line_break(text: str, closer: Closer) -> Closer:
 
 
 def fit_mid_line(text: str, has_ended: bool, balance: Balance) -> Suggestion:
-    """For a cursor with text after it, which the model has seen. If it `has_ended` by itself, it wrote for that gap."""
+    """Fits text before the rest of a line, which the model saw. `has_ended` says that it stopped by itself."""
     rest = balance.rest
     if (size := overlap(text, has_ended, balance)) is not None or (size := closer_overlap(text, balance)) is not None:
         text = text[:size]
@@ -182,7 +196,7 @@ def fit_mid_line(text: str, has_ended: bool, balance: Balance) -> Suggestion:
 
 
 def overlap(text: str, has_ended: bool, balance: Balance) -> int | None:
-    """Where the text runs into the rest of the line. If it ended by itself, resembling the rest is not enough."""
+    """The offset where the text starts to retype the rest of the line. If it `has_ended`, that must be certain."""
     rest = balance.rest.rstrip()
     to_first_word = re.match(r"\W*\w+", rest)
     retyped = re.compile(re.escape(to_first_word[0]) + r"\b" if to_first_word else re.escape(rest))
@@ -211,3 +225,43 @@ def closes_own_angle(head: str, tail: str) -> bool:
     if tag := re.match(r"\s*</([\w.-]+)", tail):
         return len(re.findall(rf"<{re.escape(tag[1])}\b", head)) > head.count(f"</{tag[1]}")
     return bool(re.match(r"\s*/?>", tail)) and head.count("<") > len(re.findall(r"(?<![-=])>", head))
+
+
+def indent_unit(text: str) -> str | None:
+    """One level of the text's indent, as a tab or as spaces. None if the text does not show it."""
+    indents = INDENT.findall(text)
+    if 2 * sum(indent[0] == "\t" for indent in indents) > len(indents):
+        return "\t"
+    widths = [0, *(len(indent) for indent in indents if indent[0] == " ")]
+    steps = Counter(new - old for old, new in itertools.pairwise(widths) if 1 < new - old <= 8)
+    return " " * steps.most_common(1)[0][0] if steps else None
+
+
+def has_meaningful_tabs(language: str, text: str) -> bool:
+    """Whether the text may end in a recipe or a here-document. A lexer sees the latter only once it is finished."""
+    return language_with_id(language).needs_tabs or bool(HEREDOC.search(text[-HEREDOC_REACH:]))
+
+
+def reindent(text: str, line_start: str, unit: str, is_in_string: Callable[[int], bool]) -> str:
+    """Turns tabs to spaces or spaces to tabs. What is typed stays, and so do the lines of a string."""
+    kept = len(text.partition("\n")[0]) if line_start else 0
+    found = [each for each in PURE_INDENT.finditer(text) if each.start() >= kept and not is_in_string(each.start())]
+    width = 4 if all(len(match[0]) % 4 == 0 for match in found if match[0][0] == " ") else 2
+    for match in found[::-1]:
+        if match[0][0] != unit[0]:
+            levels = len(match[0]) // width if unit == "\t" else len(match[0])
+            text = text[: match.start()] + unit * levels + text[match.end() :]
+    return text
+
+
+def branch_indent(line: str, above: str) -> str | None:
+    """The indent of the statement that a Python branch belongs to, if that is further left than the line stands."""
+    if not (headers := BRANCH_OF.get(first_word(line))) or not re.match(r"\s*(?:else:|elif|except|finally:)", line):
+        return None
+    reach = indent_of(line) + 1
+    for other in above.split("\n")[::-1]:
+        if other.strip() and indent_of(other) < reach and first_word(other) not in ("#", ")"):
+            if first_word(other) in headers:
+                return leading_space(other) if indent_of(other) < indent_of(line) else None
+            reach = indent_of(other)
+    return None

@@ -1,3 +1,5 @@
+"""Lets a newer request supersede the one that is still running."""
+
 import asyncio
 from collections.abc import Awaitable
 from typing import TypeVar

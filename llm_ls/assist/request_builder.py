@@ -21,16 +21,8 @@ from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role, role_of
 from llm_ls.core.languages import language_with_id
-from llm_ls.core.options import Options
-from llm_ls.core.requests import (
-    DEFAULT_CONTEXT_TOKENS,
-    MAX_CHARACTERS_PER_TOKEN,
-    MAX_INLINE_TOKENS,
-    AnchoredPrompt,
-    Priority,
-    StopRules,
-    Suggest,
-)
+from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS, MAX_CHARACTERS_PER_TOKEN, MAX_INLINE_TOKENS, Options
+from llm_ls.core.requests import AnchoredPrompt, Priority, StopRules, Suggest
 from llm_ls.core.results import SuggestResult
 from llm_ls.core.settings import Settings
 from llm_ls.core.text import indent_of, leading_space

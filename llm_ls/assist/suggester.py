@@ -8,13 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from llm_ls.assist.cache import ModelAnswer, SuggestionCache
-from llm_ls.assist.context.cells import among_cells
 from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document, Point, with_lf
 from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.prefetch import Prefetcher
 from llm_ls.assist.request_builder import RequestBuilder
-from llm_ls.assist.workspace import Workspace, why_no_background_work, why_not_automatic
+from llm_ls.assist.workspace import Workspace, among_cells, why_no_background_work, why_not_automatic
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role
 from llm_ls.core.errors import LlmLsError
@@ -152,9 +151,7 @@ class Suggester:
 
 
 def known_ending(document: Document, cursor: Point, line_start: str) -> str:
-    """Finishes a name that the model is unsure of, as the file mostly does: after the same word as here, or else
-    anywhere.
-    """
+    """The usual ending in this file of the name begun: after the same word as here, or else anywhere."""
     if not (match := re.search(r"(?<!\w)(?:\w+\W{1,4})?([^\W\d]\w*)$", line_start[-120:])):
         return ""
     before = document.before(cursor, KNOWN_WORDS_REACH)

@@ -1,17 +1,21 @@
 """What the editor has open, what the user has lately changed there, and where llm-ls may work unasked."""
 
+import copy
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from llm_ls.assist.context.secrets import is_secret
-from llm_ls.assist.document import Document, LineChange
+from llm_ls.assist.document import Document, LineChange, Point
 from llm_ls.backends.backend import Backend
+from llm_ls.core.languages import is_prose, language_with_id
 from llm_ls.core.results import ModelStatus
 
 MAX_EDITS, MAX_CLOSED_DOCUMENTS = 32, 4
 # A larger change comes from a formatter or a reload, and says nothing about what the user is doing.
 MAX_EDIT_LINES = 200
 SECRET = "This kind of file holds secrets, so it gets a suggestion only when you ask for one by hand."
+MAX_CELL_CHARACTERS = 20_000
 
 
 @dataclass
@@ -109,3 +113,22 @@ def why_unavailable(model: ModelStatus) -> str | None:
     if model.was_stopped:
         return "`llm-ls stop` has unloaded the model. It loads again when you type."
     return f"The model is still downloading ({model.progress or 0:.0%})." if model.state == "downloading" else None
+
+
+def among_cells(cell: Document, cursor: Point) -> tuple[Document, Point]:
+    """For a Jupyter cell, one document of all the cells, and the cursor in it. Others are returned as they are."""
+    if cell not in cell.cells:
+        return cell, cursor
+    index = cell.cells.index(cell)
+    above = "".join(f"{text}\n\n" for text in cell_texts(cell.cells[:index], cell.language))
+    below = "".join(f"\n\n{text}" for text in cell_texts(cell.cells[index + 1 :], cell.language))
+    whole = copy.copy(cell)
+    whole.replace_all(above + cell.text() + below)
+    return whole, Point(cursor.line + above.count("\n"), cursor.column)
+
+
+def cell_texts(cells: Iterable[Document], language: str) -> Iterable[str]:
+    for cell in cells:
+        if text := cell.after(Point(0, 0), MAX_CELL_CHARACTERS).strip("\n"):
+            comment = language_with_id(language).comment if is_prose(cell.language) else ""
+            yield "\n".join(f"{comment} {line}".rstrip() for line in text.split("\n")) if comment else text

@@ -1,1 +1,1 @@
-"""A request in, text out: the client of the model's process."""
+"""Takes a request to a model, on this machine or on a server, and brings back its result."""

@@ -117,9 +117,7 @@ class HostStream:
                 process.kill()
 
     def copy_log(self) -> None:
-        """Copies the end of a shared host's log to our standard error. The host outlives us, so it cannot write there
-        itself.
-        """
+        """Copies the end of a shared host's log to our standard error, which that host cannot write to."""
         if self.path:
             with contextlib.suppress(OSError):
                 sys.stderr.write(self.path.with_suffix(".log").read_text(errors="replace")[-LOG_BYTES:])

@@ -130,7 +130,7 @@ class HostConnection:
         return has_heard or self.has_ended
 
     async def _ping(self, stream: HostStream) -> None:
-        """Kills a host that stops answering. It pings only while a request waits, so that an idle editor wakes nothing."""
+        """Kills a host that stops answering. We ping only while a request waits, so an idle editor wakes nothing."""
         while self._unanswered < MAX_UNANSWERED:
             await self._has_work.wait()
             await asyncio.sleep(PING_SECONDS)

@@ -10,23 +10,11 @@ from typing import NamedTuple, TypeVar, cast
 from msgspec.structs import replace
 
 from llm_ls.backends.backend import Backoff, OnChunk
-from llm_ls.backends.endpoint import Endpoint, RemoteError, completion_body, token_in
-from llm_ls.backends.remote_tokenizer import family_named, open_tokenizer
+from llm_ls.backends.endpoint import Endpoint, RemoteError, completion_body, family_named, open_tokenizer, token_in
+from llm_ls.core import requests
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.requests import (
-    DEFAULT_CONTEXT_TOKENS,
-    AnchoredPrompt,
-    AnyRequest,
-    Continue,
-    GenerationRequest,
-    Infill,
-    Priority,
-    R,
-    Request,
-    Suggest,
-    TextPrompt,
-    Tokenize,
-)
+from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS
+from llm_ls.core.requests import AnchoredPrompt, AnyRequest, GenerationRequest, Priority, R, Request, TextPrompt
 from llm_ls.core.results import Generation, ModelStatus, Result, SuggestResult, Token, TokenIds, Usage
 from llm_ls.core.settings import Settings
 from llm_ls.tokens.decoder import Decoder
@@ -92,7 +80,7 @@ class RemoteBackend:
         model, prompt = await self._in_thread(lambda: (model := self._open(), plan(model.planner, request)))
         if not isinstance(request, GenerationRequest):
             return TokenIds(tuple(prompt.tokens), prompt.truncated)
-        if isinstance(request, Suggest):
+        if isinstance(request, requests.Suggest):
             self._last_prompt = request.prompt, prompt.tokens
         try:
             generation = await generate(model, request, prompt, on_chunk)
@@ -100,12 +88,10 @@ class RemoteBackend:
             self._failed(error)
             raise
         self._succeeded(model)
-        return SuggestResult((generation,)) if isinstance(request, Suggest) else generation
+        return SuggestResult((generation,)) if isinstance(request, requests.Suggest) else generation
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
-        """Runs blocking work, one piece at a time. Its failure reaches the status even if the next key has cancelled
-        the caller.
-        """
+        """Runs blocking work, one call at a time. A failure reaches the status even if the caller was cancelled."""
 
         def finish(done: asyncio.Future[T]) -> None:
             if not done.cancelled() and isinstance(error := done.exception(), RemoteError):
@@ -149,13 +135,13 @@ class RemoteBackend:
 def plan(planner: PromptPlanner, request: AnyRequest) -> TokenPrompt:
     """A server cannot be held to the typed bytes, so healing only leaves the last word out for the model to retype."""
     match request:
-        case Suggest(AnchoredPrompt(typed=typed) as prompt):
+        case requests.Suggest(AnchoredPrompt(typed=typed) as prompt):
             held = match[0] if (match := LAST_WORD.search(typed[-65:])) else ""
             request = replace(request, prompt=replace(prompt, typed=typed.removesuffix(held)))
-        case Continue(TextPrompt([str(text)]) as prompt, forced=None):
+        case requests.Continue(TextPrompt([str(text)]) as prompt, forced=None):
             held = " " * text.endswith(" ")  # sampled text would seldom agree with a whole word
             request = replace(request, prompt=replace(prompt, parts=(text.removesuffix(held),)))
-        case Infill() | Tokenize(TextPrompt([str()])):
+        case requests.Infill() | requests.Tokenize(TextPrompt([str()])):
             held = ""
         case _:
             raise BadRequestError("with remote.url, the model can only suggest, fill a gap or continue a string")
@@ -167,7 +153,7 @@ async def generate(
 ) -> Generation:
     """Feeds the server's tokens to the same decoder that ends a local generation."""
     markers, cached = model.tokenizer.vocabulary.named, 0
-    last_piece = str(request.prompt.parts[0])[-1:].encode() if isinstance(request, Continue) else b""
+    last_piece = str(request.prompt.parts[0])[-1:].encode() if isinstance(request, requests.Continue) else b""
     decoder = Decoder(request, prompt, model.tokenizer, last_piece, [name.lstrip("▁") for name in markers])
     async with contextlib.aclosing(model.endpoint.complete(completion_body(request, prompt, markers))) as events:
         async for event in events:

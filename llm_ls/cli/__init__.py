@@ -1,1 +1,1 @@
-"""The commands. Each imports what it needs when it runs, to keep start-up light."""
+"""The `llm-ls` command and its subcommands."""

@@ -1,3 +1,5 @@
+"""`llm-ls bench`: retypes parts of the user's files against a real server, and prints the waits."""
+
 import json
 from argparse import Namespace
 from contextlib import ExitStack, closing

@@ -1,4 +1,4 @@
-"""Checks the set-up from the bottom up. It downloads nothing."""
+"""`llm-ls doctor`: checks the program, the settings, llama.cpp, the model and a suggestion. It downloads nothing."""
 
 import asyncio
 import platform

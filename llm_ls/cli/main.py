@@ -6,27 +6,27 @@ import importlib
 import io
 import re
 import sys
-from collections.abc import Callable
 from typing import NoReturn
 
 from llm_ls import __version__
 from llm_ls.core.config import check_layer
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.settings import ACCEPTED
+from llm_ls.core.settings import ABOUT
 
-FLAG_TYPES: dict[str, Callable[[str], object]] = {
-    "model": str,
-    "contextTokens": int,
-    "gpuLayers": int,
-    "threads": int,
-    "anchor": str,
-    "minConfidence": float,
-    "keepAlive": int,
+FLAG_TYPES: dict[str, type] = {"model": str, "contextTokens": int, "gpuLayers": int, "threads": int, "anchor": str}
+FLAG_TYPES |= {"minConfidence": float, "keepAlive": int}
+NUMBER_OPTIONS = {
+    "maxTokens": (int, "write at most N tokens (256)"),
+    "seed": (int, "sample the same text each time"),
+    "temperature": (float, "0 always takes the likeliest token, and higher is more varied (0.8)"),
+    "topK": (int, "sample only among the N likeliest tokens"),
+    "topP": (float, "sample only among the likeliest tokens whose probabilities add up to N"),
+    "minP": (float, "skip tokens that are less than N times as likely as the best (0.05)"),
+    "repeatPenalty": (float, "above 1, makes the last 64 tokens less likely to come again"),
 }
 FLAGS = (*FLAG_TYPES, "completionMenu")
 # A command's module is imported only when it runs, which keeps start-up light.
-COMMAND_MODULES = {"continue": "continuation", "doctor": "doctor", "bench": "bench"}
-COMMAND_MODULES |= dict.fromkeys(("complete", "tokenize"), "inspection")
+COMMAND_MODULES = {"doctor": "doctor", "bench": "bench"} | dict.fromkeys(("complete", "continue", "tokenize"), "text")
 COMMAND_MODULES |= dict.fromkeys(("models", "pull", "remove", "stop", "rebuild"), "models")
 
 
@@ -42,18 +42,17 @@ def place(text: str) -> tuple[str, int, int]:
 
 
 def add_continue_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", help="the default is standard input")
+    parser.add_argument("file", nargs="?", help="the text to continue; without it, standard input is read")
     parser.add_argument("--interactive", action="store_true", help="take turns with the model, a line at a time")
     add = parser.add_argument_group("options of the generation").add_argument
-    for name in ("maxTokens", "seed", "topK"):
-        add(flag_for(name), dest=name, type=int, metavar="N")
-    for name in ("temperature", "topP", "minP", "repeatPenalty"):
-        add(flag_for(name), dest=name, type=float, metavar="X")
-    add("--dry", action="store_const", const=True, help="penalise loops")
-    add("--on-eos", dest="onEos", choices=("stop", "ignore", "newline"))
-    add("--stop", action="append", metavar="TEXT", help="end before this; may be repeated")
-    add("--reverse-prompt", dest="reversePrompts", action="append", metavar="TEXT", help="end after this; likewise")
-    add("--ban", dest="bannedWords", action="append", metavar="WORD", help="never write this; likewise")
+    for name, (kind, meaning) in NUMBER_OPTIONS.items():
+        add(flag_for(name), dest=name, type=kind, metavar="N", help=meaning)
+    add("--dry", action="store_const", const=True, help="penalise text that repeats itself, with the DRY sampler")
+    add("--on-eos", dest="onEos", choices=("stop", "ignore", "newline"), help="what to do when the model ends the text")
+    add = parser.add_argument_group("options that may be given several times").add_argument
+    add("--stop", action="append", metavar="TEXT", help="end just before this text")
+    add("--reverse-prompt", dest="reversePrompts", action="append", metavar="TEXT", help="end just after this text")
+    add("--ban", dest="bannedWords", action="append", metavar="WORD", help="never write this word")
 
 
 def flag_for(name: str) -> str:
@@ -64,8 +63,9 @@ def build_parser() -> Parser:
     # With no defaults, a flag counts whether it stands before or after the command.
     shared = Parser(add_help=False, argument_default=argparse.SUPPRESS)
     for name, kind in FLAG_TYPES.items():
-        shared.add_argument(flag_for(name), dest=name, type=kind, metavar=name[0].upper(), help=ACCEPTED[name])
-    shared.add_argument("--completion-menu", dest="completionMenu", action="store_true", help="for Helix, Emacs, Kate")
+        shared.add_argument(flag_for(name), dest=name, type=kind, metavar=name[0].upper(), help=ABOUT[name].description)
+    menu_help = ABOUT["completionMenu"].description
+    shared.add_argument("--completion-menu", dest="completionMenu", action="store_true", help=menu_help)
     shared.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
 
     parser = Parser(prog="llm-ls", description="Ghost text from a model on your own machine.", parents=[shared])
@@ -77,26 +77,26 @@ def build_parser() -> Parser:
 
     add("serve", "run the language server on standard input and output (the default)")
     add("complete", "print the text that a suggestion would add").add_argument(
-        "place", type=place, metavar="FILE:LINE:COL", help="counted from 1, in characters"
+        "place", type=place, metavar="FILE:LINE:COL", help="the line and the column count characters from 1"
     )
-    add_continue_arguments(add("continue", "go on with a text, and print what is added"))
+    add_continue_arguments(add("continue", "continue a text, and print what the model adds"))
     tokenize = add("tokenize", "show a text's tokens")
     tokenize.add_argument("text")
     tokenize.add_argument("--ids", action="store_true", help="print one JSON array")
     tokenize.add_argument(
-        "--special", action="store_true", help="read markers in the text as markers (never with --suffix)"
+        "--special", action="store_true", help="read names such as </s> as special tokens (not with --suffix)"
     )
     tokenize.add_argument("--suffix", metavar="S", help="show the llm/infill prompt, with the text as its prefix")
     add("pull", "download the model, and print its path")
-    add("models", "list the models, with their sizes and what fits")
+    add("models", "list the models, with their sizes and whether they fit this machine")
     add("remove", "delete a downloaded model").add_argument("name", metavar="MODEL")
-    add("doctor", "check the set-up, and say how to mend it")
+    add("doctor", "check the set-up, and say how to fix any problem")
     add("rebuild", "replace llama.cpp with the build that suits this machine's GPU")
     add("stop", "unload every model now, and free its memory")
     bench = add("bench", "retype parts of your files, and print the waits and the keystrokes saved")
     bench.add_argument("files", nargs="*", metavar="FILE", help="the default is llm-ls's own source")
     bench.add_argument("--holes", type=int, default=4, metavar="N", help="how many places to retype (4)")
-    bench.add_argument("--compare", action="store_true", help="run both anchors; cursor is much slower")
+    bench.add_argument("--compare", action="store_true", help="run with --anchor line and with --anchor cursor")
     bench.add_argument("--json", action="store_true", help="print one JSON object")
     return parser
 

@@ -1,1 +1,1 @@
-"""Settings, requests, events and errors, and their framing on the wire."""
+"""The types that all other packages share: settings, requests, results, errors, and our processes' messages."""

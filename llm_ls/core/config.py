@@ -1,4 +1,4 @@
-"""The user's config file."""
+"""Reads and writes the user's config file, and checks and combines settings from it, the editor and the flags."""
 
 import codecs
 import difflib
@@ -17,7 +17,7 @@ from llm_ls.core.settings import ACCEPTED, OPTION_NAMES, Settings
 BACKSLASHES = r"Write a Windows path in single quotes, as in 'C:\models\m.gguf'."
 LOCK_SECONDS = 5
 SECTIONS = {name.partition(".")[0] for name in ACCEPTED if "." in name}
-# These keep text private, or keep the machine from working or downloading. One that cannot be read must not lapse.
+# These keep text private, or stop downloads and background work. A mistake in one must not restore its default.
 PROTECTED_SETTINGS = frozenset(("exclude", "remote.url", "model", "notebook.model", "workAhead"))
 
 
@@ -26,12 +26,12 @@ class SettingsLayer(msgspec.Struct, frozen=True):
 
     values: dict[str, Any] = {}
     problems: list[str] = []
-    unread: set[str] = set()  # those of the guards that the user meant to set, or may have
-    lines: dict[str, int] = {}  # by problem, where a file has it
+    unread: set[str] = set()  # the protected settings that the user may have meant to set
+    lines: dict[str, int] = {}  # the config file's line for each problem
 
 
 def flatten(values: Mapping[str, object]) -> Iterator[tuple[str, object]]:
-    """A section may be a table, or part of each name."""
+    """Turns a table such as `remote = {url = ...}` into dotted names such as `remote.url`."""
     for name, value in values.items():
         if name in SECTIONS and (isinstance(value, Mapping) or not value):
             table = value if isinstance(value, Mapping) else dict.fromkeys(section_of(name))
@@ -51,7 +51,7 @@ def nearest(name: str, names: Collection[str]) -> str:
 
 
 def protected_settings_like(name: str) -> set[str]:
-    """Those that an unknown name may be a misspelling of, or that it may be with its table wrong."""
+    """The protected settings that an unknown name may be a misspelling of, or be in the wrong table for."""
     words = {
         word.lower(): each for each in ACCEPTED for word in (each.partition(".")[0], each.rpartition(".")[2], each)
     }
@@ -69,7 +69,7 @@ def line_of(name: str, text: str) -> int | None:
 
 
 def check_layer(values: object, source: str, text: str = "") -> SettingsLayer:
-    """`text` is that of the file which the values come from."""
+    """Keeps the valid settings, and explains the others. `text` is the config file's, for line numbers."""
     if not values:  # Lua sends an empty table as a list
         return SettingsLayer()
     if not isinstance(values, Mapping):
@@ -104,7 +104,7 @@ def check_layer(values: object, source: str, text: str = "") -> SettingsLayer:
 
 
 def combine(*weakest_first: SettingsLayer) -> Settings:
-    """A null leaves a setting to the weaker layers."""
+    """Merges layers into settings. A later layer wins, except where its value is null."""
     pairs = (pair for layer in weakest_first for pair in layer.values.items())
     return msgspec.convert({name: value for name, value in pairs if value is not None}, Settings)
 
@@ -126,7 +126,7 @@ def read_config() -> SettingsLayer:
 
 
 def write_config(values: Mapping[str, str]) -> None:
-    """Keeps the file's other settings, comments and line endings, and a link to it. Editors take turns."""
+    """Sets values in the config file. Its other settings, comments and line endings stay, and so does a link."""
     from filelock import FileLock  # these are slow to import
     from tomlkit.exceptions import TOMLKitError
 

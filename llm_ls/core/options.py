@@ -1,4 +1,4 @@
-"""The options of a generation, as users write them in requests and settings."""
+"""The options of a generation, as users write them in requests and settings, and the limits on its size."""
 
 from typing import Annotated, Literal
 
@@ -10,6 +10,10 @@ MAX_STRINGS, MAX_STRING_LENGTH = 1024, 4096  # for stop strings, reverse prompts
 MAX_ALTERNATIVES = 100
 MAX_TOKENS = 2**31 - 1
 PROSE_TEMPERATURE = 0.8
+DEFAULT_CONTEXT_TOKENS = 4096
+MAX_INLINE_TOKENS = 128
+# Text is cut to this many characters a token before it is tokenized. Code averages less than half of it.
+MAX_CHARACTERS_PER_TOKEN = 10
 
 StopStrings = Annotated[
     tuple[Annotated[str, Meta(min_length=1, max_length=MAX_STRING_LENGTH)], ...], Meta(max_length=MAX_STRINGS)

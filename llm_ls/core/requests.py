@@ -8,11 +8,6 @@ from msgspec import Struct
 from llm_ls.core.options import Options
 from llm_ls.core.results import ForcedToken, Generation, Result, ScoreResult, SuggestResult, TokenIds, WordEndings
 
-DEFAULT_CONTEXT_TOKENS = 4096
-MAX_INLINE_TOKENS = 128
-# Text is cut to this many characters a token before it is tokenized. Code averages less than half of it.
-MAX_CHARACTERS_PER_TOKEN = 10
-
 R = TypeVar("R", bound=Result, covariant=True)
 
 

@@ -1,4 +1,4 @@
-"""The settings, and how the config file, the editor and the flags combine."""
+"""The settings, with their types, their defaults and their descriptions."""
 
 from typing import Annotated, Any, Literal, get_args
 
@@ -33,19 +33,23 @@ A_FAMILY = f"one of {', '.join(get_args(FamilyName))}"
 
 
 def about(meaning: str, accepts: str, unset: str = "") -> Meta:
-    """For the manual, VS Code and errors. `accepts` completes "Set it to", and `unset` describes the default."""
+    """Describes a setting. `accepts` completes "Set it to" in errors, and `unset` describes the default."""
     return Meta(description=meaning, extra={"accepts": accepts, "unset": unset})
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel"):
     model: Annotated[
         ModelName | None,
-        about("A preset, the path of a GGUF file, or a hub `owner/repo[:file]`.", A_MODEL, "by device"),
+        about(
+            "The model: a preset, the path of a GGUF file, or `owner/repo[:file]` on huggingface.co.",
+            A_MODEL,
+            "by device",
+        ),
     ] = None
     context_tokens: Annotated[
         ContextTokens | None,
         about(
-            "Tokens for the prompt and the output. More makes the first suggestion at a new place slower.",
+            "How many tokens the prompt and the output may have together. With more, reading a new place takes longer.",
             A_CONTEXT,
             "4096, of which suggestions on a CPU use less",
         ),
@@ -53,19 +57,21 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     gpu_layers: Annotated[
         Annotated[int, Meta(ge=-1, le=9999)] | None,
         about(
-            "Layers on the GPU: 0 for the CPU, -1 for all.",
+            "How many of the model's layers run on the GPU: 0 for none, -1 for all.",
             "a number of layers, 0 for the CPU or -1 for all",
             "all that fit",
         ),
     ] = None
     threads: Annotated[
         Annotated[int, Meta(ge=1, le=512)] | None,
-        about("CPU threads.", "a number of threads from 1 to 512", "the physical cores that it may use, up to 16"),
+        about(
+            "CPU threads to use.", "a number of threads from 1 to 512", "the physical cores that it may use, up to 16"
+        ),
     ] = None
     anchor: Annotated[
         Literal["line", "cursor"],
         about(
-            "Where the prompt's prefix ends. `cursor`, as in other tools, is several times slower.",
+            "Where the prompt's prefix ends: on a `line` above the cursor, or at the `cursor`, which is much slower.",
             '"line" or "cursor"',
         ),
     ] = "line"
@@ -73,7 +79,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
         float,
         Meta(ge=0, le=1),
         about(
-            "How sure the model must be of a line for it to show unasked. "
+            "How sure the model must be of a line for it to show as you type. "
             "0 shows everything, 0.1 is eager, and 0.5 is careful.",
             "a number from 0 (show everything) to 1",
         ),
@@ -81,20 +87,22 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     stop: Annotated[
         StopStrings | dict[str, StopStrings],
         about(
-            "Strings that end a suggestion: a list, or lists by language id, with `*` for the others and `llm/infill`.",
+            "Strings that end a suggestion: one list, or a list for each language id, where `*` stands for the rest.",
             "a list of non-empty strings, or a table of such lists by language",
         ),
     ] = ()
     exclude: Annotated[
         tuple[str, ...],
         about(
-            "Patterns, as in `.gitignore`, of files that are never context for another. Secrets never are.",
+            "Files that the model must not see while you edit another file, as patterns like those in `.gitignore`.",
             "a list of patterns as in .gitignore",
         ),
     ] = ()
     work_ahead: Annotated[
         bool,
-        about("Use pauses to read other files and work out the next suggestions. Off saves battery.", A_SWITCH),
+        about(
+            "Use pauses to read other files and work out the next suggestions. Turn it off to save battery.", A_SWITCH
+        ),
     ] = True
     completion_menu: Annotated[bool, about("Also put the suggestion in the editor's completion menu.", A_SWITCH)] = (
         False
@@ -147,8 +155,8 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
         ModelName | None,
         about("The remote model's name.", "the name that the server gives its model", "the server's first"),
     ] = field(default=None, name="remote.model")
-    remote_family: Annotated[FamilyName, about(f"How the remote model wants a gap laid out: {A_FAMILY}.", A_FAMILY)] = (
-        field(default="qwen", name="remote.family")
+    remote_family: Annotated[FamilyName, about(f"The remote model's prompt format: {A_FAMILY}.", A_FAMILY)] = field(
+        default="qwen", name="remote.family"
     )
 
     def stop_for(self, language: str = ANY_LANGUAGE) -> tuple[str, ...]:

@@ -40,7 +40,7 @@ def splits_word(before: str, after: str) -> bool:
 
 
 def common_prefix_length(a: Sequence[T], b: Sequence[T]) -> int:
-    """How many items begin both. They must be of one type."""
+    """How many items begin both sequences. They must be of one type."""
     size = min(len(a), len(b))
     # Typing changes only the last few items; comparing slices keeps the rest out of Python.
     known = near if a[: (near := max(0, size - 16))] == b[:near] else 0

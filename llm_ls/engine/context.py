@@ -36,7 +36,7 @@ class BatchEntry(NamedTuple):
     rows: int
 
 
-class Context:
+class LlamaContext:
     """All sequences share one KV cache of `size` tokens, in which a beginning that they share is stored once."""
 
     def __init__(self, model: Model, size: int, batch_size: int, threads: int) -> None:

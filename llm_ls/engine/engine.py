@@ -38,13 +38,13 @@ class Engine:
         return PromptPlanner(self.tokenizer, self.context.size, self.sizes, self.pool.uncached, patience)
 
     def new_job(self, request: AnyRequest, planner: PromptPlanner) -> Job:
-        prompt, tokenizer, size = planner.plan(request), self.tokenizer, self.context.size
+        prompt, tokenizer = planner.plan(request), self.tokenizer
         match request:
             case Suggest():
                 rules = replace(request.rules, waits_for_block=request.rules.waits_for_block or self._is_fast)
-                return SuggestJob(replace(request, rules=rules), prompt, tokenizer, size, self._logits)
+                return SuggestJob(replace(request, rules=rules), prompt, tokenizer, self._logits)
             case Score():
-                return ScoreJob(request, prompt, tokenizer, size)
+                return ScoreJob(request, prompt, tokenizer)
             case Tokenize():
                 return TokenizeJob(prompt)
             case NextWords():
@@ -53,7 +53,7 @@ class Engine:
         if forced and forced[0] not in tokenizer.starting_with(prompt.healing_bytes):
             raise LlmLsError("That alternative no longer fits the text or the model. Score the text again.")
         sampler = sampler_for(self.loaded.model, request.options, prompt.tokens)
-        return GenerateJob(request, prompt, tokenizer, size, sampler, forced)
+        return GenerateJob(request, prompt, tokenizer, sampler, forced)
 
     def step(self, jobs: list[Job], abort_when: Callable[[], bool] | None = None) -> int:
         """Advances the first job, and the others if they can share its pass. Returns the number of tokens evaluated."""

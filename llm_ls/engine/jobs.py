@@ -52,12 +52,11 @@ class GenerateJob(Job):
         request: GenerationRequest,
         prompt: TokenPrompt,
         tokenizer: Tokenizer,
-        context_tokens: int,
         sampler: Sampler,
         forced_tokens: Sequence[int] = (),
     ) -> None:
         self._options, self._prompt, self._tokenizer, self._sampler = request.options, prompt, tokenizer, sampler
-        self._context_tokens, self._forced_tokens = context_tokens, forced_tokens
+        self._forced_tokens = forced_tokens
         self._decoder = Decoder(request, prompt, tokenizer, tokenizer.decode(prompt.tokens[-1:]))
         self._weighs_confidence = isinstance(request, Suggest) and request.rules.min_confidence > 0
         self._tokens, self._evaluated, size = list(prompt.tokens), 0, len(prompt.tokens)
@@ -105,8 +104,6 @@ class GenerateJob(Job):
         self._sampler.accept(token)
         self._tokens.append(token)
         decoder.add(self._tokenizer.pieces[token], candidates, described)
-        if len(self._tokens) >= self._context_tokens and not decoder.output.finish_reason:
-            decoder.output.finish("length")
 
     def _sample(self, distribution: Distribution) -> int | None:
         """The next token, or None if only banned tokens have come up so far."""
@@ -128,8 +125,9 @@ class GenerateJob(Job):
 class ScoreJob(Job):
     """Streams the probability that the model gives each of a text's own tokens."""
 
-    def __init__(self, request: Score, prompt: TokenPrompt, tokenizer: Tokenizer, context_tokens: int) -> None:
-        self._tokenizer, self._context_tokens, self._top_probs = tokenizer, context_tokens, request.top_probs
+    def __init__(self, request: Score, prompt: TokenPrompt, tokenizer: Tokenizer) -> None:
+        self._tokenizer, self._top_probs = tokenizer, request.top_probs
+        self._context_tokens = len(prompt.tokens) + prompt.room
         self._seen, self._tokens, self._done = prompt.tokens, tokenizer.encode(request.text), 0
         self._output = OutputText(with_spans=True)
 

@@ -11,7 +11,7 @@ import psutil
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import ModelSpec
 from llm_ls.engine import native
-from llm_ls.engine.context import Context
+from llm_ls.engine.context import LlamaContext
 from llm_ls.engine.model import Model
 from llm_ls.engine.native import SPARE_BYTES
 
@@ -48,7 +48,7 @@ def usable_cores(cgroup_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
 @dataclass
 class LoadedModel:
     model: Model
-    context: Context
+    context: LlamaContext
     gpu_layers: int
     device: str = "CPU"
     is_all_on_gpu: bool = False
@@ -71,7 +71,7 @@ def open_with(path: Path, spec: ModelSpec, gpu_layers: int) -> LoadedModel:
     model = Model(path, gpu_layers)
     size, threads = model.context_tokens(spec.context_tokens), spec.threads or usable_cores()
     try:
-        context = Context(model, size, GPU_BATCH if gpu_layers else CPU_BATCH, threads)
+        context = LlamaContext(model, size, GPU_BATCH if gpu_layers else CPU_BATCH, threads)
     except LlmLsError:
         model.close()
         raise

@@ -7,7 +7,7 @@ from pathlib import Path
 import llama_cpp
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import DEFAULT_CONTEXT_TOKENS
+from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS
 from llm_ls.engine import native
 
 NOT_TEXT = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN

@@ -17,8 +17,7 @@ from llm_ls.engine.sampling import Distribution, Logits
 from llm_ls.tokens.fim import TokenPrompt
 from llm_ls.tokens.tokenizer import Tokenizer
 
-WORDS, MAX_PASSES, BRANCHES = 5, 16, 24
-MIN_PROBABILITY = 0.002
+WORDS, MAX_PASSES, BRANCHES, MIN_PROBABILITY = 5, 16, 24, 0.002
 WORD = re.compile(rf" ?(?:['’]?{LETTER})+|[{UNSPACED}]+")
 # Also a space, or an apostrophe, that a word may yet follow.
 WORD_BEGINNING = re.compile(rf" ?(?:['’]?{LETTER})*['’]?|[{UNSPACED}]+")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.text import common_prefix_length
-from llm_ls.engine.context import BatchEntry, CacheFullError, Context, SavedState
+from llm_ls.engine.context import BatchEntry, CacheFullError, LlamaContext, SavedState
 from llm_ls.engine.sampling import Logits
 
 # Swapping a sequence back in costs about as much as evaluating this many tokens.
@@ -40,7 +40,7 @@ class CachedSequence:
 
 
 class SequencePool:
-    def __init__(self, context: Context, shared_batch_size: int) -> None:
+    def __init__(self, context: LlamaContext, shared_batch_size: int) -> None:
         """Several needs share a pass while it has at most `shared_batch_size` tokens."""
         self._context, self._shared_batch_size = context, min(shared_batch_size, context.batch_size)
         self._resident: list[CachedSequence] = []  # the most recently used last

@@ -53,11 +53,10 @@ class GreedyJob(GenerateJob):
         request: Suggest,
         prompt: TokenPrompt,
         tokenizer: Tokenizer,
-        context_tokens: int,
         cache: LogitsCache,
-        forced_tokens: Sequence[int] = (),
+        forced: Sequence[int] = (),
     ) -> None:
-        super().__init__(request, prompt, tokenizer, context_tokens, GreedySampler(), forced_tokens)
+        super().__init__(request, prompt, tokenizer, GreedySampler(), forced)
         self._request, self._cache, self._key = request, cache, array("i")
         self._probability = 1.0  # of the tokens so far
         self.forks: list[Fork] = []
@@ -92,12 +91,10 @@ class GreedyJob(GenerateJob):
 class SuggestJob(Job):
     """The greedy suggestion, and then the likeliest other first lines, which share their passes."""
 
-    def __init__(
-        self, request: Suggest, prompt: TokenPrompt, tokenizer: Tokenizer, context_tokens: int, cache: LogitsCache
-    ) -> None:
+    def __init__(self, request: Suggest, prompt: TokenPrompt, tokenizer: Tokenizer, cache: LogitsCache) -> None:
         one_line = replace(request, alternatives=0, rules=replace(request.rules, waits_for_block=False))
-        self._start_fork = functools.partial(GreedyJob, one_line, prompt, tokenizer, context_tokens, cache)
-        self._running = [GreedyJob(request, prompt, tokenizer, context_tokens, cache)]
+        self._start_fork = functools.partial(GreedyJob, one_line, prompt, tokenizer, cache)
+        self._running = [GreedyJob(request, prompt, tokenizer, cache)]
         self._prompt, self._tokenizer, self._wanted = prompt, tokenizer, 1 + request.alternatives
         self._found: list[Generation] = []
         self._forks: list[Fork] = []

@@ -11,20 +11,8 @@ from typing import BinaryIO, NoReturn
 
 import msgspec
 
+from llm_ls.core import wire
 from llm_ls.core.results import ModelStatus
-from llm_ls.core.wire import (
-    COMMANDS,
-    Cancel,
-    Command,
-    Event,
-    Hello,
-    Ping,
-    Pong,
-    StatusChanged,
-    Submit,
-    frame,
-    read_frames,
-)
 
 MAX_UNREAD_BYTES = 64 * 2**20
 # No batch takes this long. After it, pings go unanswered, and a client ends this process.
@@ -43,26 +31,24 @@ class ClientConnection:
         self._has_gone = threading.Event()
         threading.Thread(target=self._write, daemon=True).start()
 
-    def listen(self, on_command: Callable[[Command], None]) -> None:
+    def listen(self, on_command: Callable[[wire.Command], None]) -> None:
         """Passes on the client's commands until it disconnects, or sends something that cannot be decoded."""
         with contextlib.suppress(OSError, ValueError, msgspec.MsgspecError), self._reader:
-            for body in read_frames(self._reader):
-                on_command(COMMANDS.decode(body))
+            for body in wire.read_frames(self._reader):
+                on_command(wire.COMMANDS.decode(body))
         self._hang_up()
         self._outbox.put(None)
         self._has_gone.set()
 
-    def send(self, event: Event) -> None:
+    def send(self, event: wire.Event) -> None:
         if self._queued - self._written > MAX_UNREAD_BYTES:
             self._hang_up()
         else:
-            self._queued += len(data := frame(event))
+            self._queued += len(data := wire.frame(event))
             self._outbox.put(data)
 
     def close(self) -> None:
-        """Gives the client a second to read our last status and disconnect. If we went first, it could lose that
-        status.
-        """
+        """Gives the client a second to read our last status and disconnect, so that it does not lose that status."""
         self._has_gone.wait(1)
 
     def _write(self) -> None:
@@ -74,18 +60,18 @@ class ClientConnection:
 
 
 # A command, or None when that client has gone.
-ClientMessage = tuple[ClientConnection, Submit | Cancel | None]
+ClientMessage = tuple[ClientConnection, wire.Submit | wire.Cancel | None]
 
 
 class HostLifecycle:
     def __init__(self, socket_path: Path | None) -> None:
         self.inbox: SimpleQueue[ClientMessage] = SimpleQueue()
-        self.first_hello: SimpleQueue[Hello] = SimpleQueue()
+        self.first_hello: SimpleQueue[wire.Hello] = SimpleQueue()
         self.step_began: float | None = None
         self._socket_path = socket_path
         self._own_socket = self._socket_identity()
         self._status = ModelStatus("loading", host_pid=os.getpid())
-        self._clients: dict[ClientConnection, Hello] = {}
+        self._clients: dict[ClientConnection, wire.Hello] = {}
         self._last_request = time.monotonic()
         self._linger_until = self._last_request + GRACE_SECONDS
         self._changed = threading.Condition()
@@ -106,16 +92,16 @@ class HostLifecycle:
                 self._linger_until = time.monotonic() + (hello.keep_alive if lingers else 0)
             self._changed.notify()
 
-    def _on_command(self, connection: ClientConnection, command: Command) -> None:
-        if isinstance(command, Ping):
+    def _on_command(self, connection: ClientConnection, command: wire.Command) -> None:
+        if isinstance(command, wire.Ping):
             began = self.step_began
             if began is None or time.monotonic() - began < MAX_STEP_SECONDS:
-                connection.send(Pong())
+                connection.send(wire.Pong())
             self.note_activity()
-        elif isinstance(command, Hello):
+        elif isinstance(command, wire.Hello):
             with self._changed:
                 if connection not in self._clients:
-                    connection.send(StatusChanged(self._status))
+                    connection.send(wire.StatusChanged(self._status))
                 if self.first_hello.empty():
                     self.first_hello.put(command)
                 self._clients[connection] = command
@@ -133,7 +119,7 @@ class HostLifecycle:
             self._status = status
             self.note_activity()
             for client in self._clients:
-                client.send(StatusChanged(status))
+                client.send(wire.StatusChanged(status))
 
     def exit_when_unused(self) -> NoReturn:
         with self._changed:

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.installer.builds import VERSION, Build, builds_for
-from llm_ls.installer.tools import Pip, make_environment, program_in, run, say
+from llm_ls.installer.builds import VERSION, Build, Pip, builds_for, make_environment, program_in, run, say
 from llm_ls.machine.probes import SOURCE, BuildInfo, build_info_of, find_cards
 
 NO_BUILD = "Check the network, and install a C++ compiler (build-essential, Xcode's tools or Visual Studio's)."
@@ -18,12 +17,12 @@ NO_GPU_BUILD = "Update its driver, or install the CUDA toolkit or the Vulkan SDK
 
 
 def private_environment() -> Path:
-    """The plugins look here, by the same rule on every system."""
+    """The folder that the installer fills. The plugins look there, by the same rule on every system."""
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "llm-ls/server")
 
 
 @contextlib.contextmanager
-def alone(lock: Path) -> Iterator[None]:
+def install_lock(lock: Path) -> Iterator[None]:
     lock.parent.mkdir(parents=True, exist_ok=True)
     with lock.open("wb") as file:
         try:
@@ -76,7 +75,7 @@ def first_that_works(builds: list[Build], trial: Pip, scratch: Path) -> Path | N
 
 
 def better_wheel(python: Path, trial: Pip, scratch: Path, insists_on_gpu: bool) -> Path | None:
-    """None if the build that this Python has cannot be bettered."""
+    """A wheel of llama.cpp that works better than the build this Python has, or None if there is none."""
     builds = builds_for(find_cards(), insists_on_gpu)
     if not (current := working_build(python)):
         if wheel := first_that_works(builds, trial, scratch):
@@ -91,16 +90,16 @@ def better_wheel(python: Path, trial: Pip, scratch: Path, insists_on_gpu: bool) 
 def install() -> None:
     folder = private_environment()
     try:
-        with alone(folder.with_suffix(".lock")):
+        with install_lock(folder.with_suffix(".lock")):
             say("Preparing a private environment")
             with scratch_pip() as (trial, scratch):
-                fill(folder, trial, scratch)
+                install_into(folder, trial, scratch)
     except OSError as error:
         raise LlmLsError(f"Cannot install llm-ls: {error}.") from None
     say(f"Installed {program_in(folder, 'llm-ls')}. The plugins find it; for a shell, link it into PATH.")
 
 
-def fill(folder: Path, trial: Pip, scratch: Path) -> None:
+def install_into(folder: Path, trial: Pip, scratch: Path) -> None:
     wheel = better_wheel(python := program_in(folder, "python"), trial, scratch, insists_on_gpu=False)
     say("Installing llm-ls and its libraries")
     try:

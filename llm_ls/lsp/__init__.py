@@ -1,1 +1,1 @@
-"""The only importer of pygls and lsprotocol: converts, dispatches and reports."""
+"""The language server. This is the only package that imports pygls and lsprotocol."""

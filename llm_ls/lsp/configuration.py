@@ -1,4 +1,7 @@
-"""The settings in force, from the config file, the editor and the flags. A mistake in them never lifts a guard."""
+"""Works out the settings in force from the config file, the editor and the flags.
+
+A mistake never switches off a protected setting, such as `exclude`: we keep its last good value, or take the safe side.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -19,7 +22,7 @@ class EffectiveSettings(NamedTuple):
 
 
 class LastGoodLayer:
-    """One source of settings. Where it cannot be read, what it last said holds."""
+    """Remembers one source's last settings that had no mistake, to stand in for those that cannot be read."""
 
     def __init__(self) -> None:
         self._good: SettingsLayer | None = None
@@ -43,7 +46,7 @@ class Configuration:
         self._broken_file: SettingsLayer | None = None
 
     def _editor_layer(self) -> SettingsLayer:
-        """One layer, so that a null in a change clears what the editor set at the start."""
+        """The editor's first and latest settings as one layer, so that a null in the latest clears the first."""
         initial, changed = self.initial, self._changed
         # A mistake in the first settings is gone once a change has given that setting again.
         old = [each for each in initial.problems if not any(f" setting {name} =" in each for name in changed.values)]
@@ -66,7 +69,7 @@ class Configuration:
         if "exclude" in unread:
             settings, limits = replace(settings, exclude=("*",)), ["no other file is read"]
         if "workAhead" in unread and all(layer.values.get("workAhead") is None for layer in layers):
-            settings = replace(settings, work_ahead=False)
+            settings, limits = replace(settings, work_ahead=False), [*limits, "workAhead is off"]
         if unread & DOWNLOAD_SETTINGS:
             limits.append("nothing is downloaded")
         if limits:
@@ -90,7 +93,7 @@ class Configuration:
         self.apply()
 
     def choose(self, chosen: SettingsLayer) -> None:
-        """They outrank all the others, until the editor's settings change."""
+        """Applies a choice from the model menu. It outranks all other settings until the editor's settings change."""
         self.chosen = chosen
         self.apply()
 
@@ -101,6 +104,6 @@ class Configuration:
 
 
 def editor_layer(settings: object) -> SettingsLayer:
-    """Editors send our settings alone, or in a section with our name."""
+    """Checks the editor's settings, which it may send alone or in a section with our name."""
     section = settings.get(SECTION, settings) if isinstance(settings, dict) else settings
     return check_layer(section, "the editor's settings")

@@ -18,7 +18,7 @@ SYNC = types.NotebookDocumentSyncOptions([types.NotebookDocumentFilterWithNotebo
 
 
 class Documents:
-    """Their text never comes from a disk: the editor may be on another machine."""
+    """The open documents. Their text never comes from a disk, since the editor may be on another machine."""
 
     def __init__(self) -> None:
         self.encoding = "utf-16"
@@ -49,7 +49,7 @@ class Documents:
         self._notify_watchers(uri)
 
     def open(self, item: types.TextDocumentItem, file_uri: str | None = None) -> None:
-        """A cell's `file_uri` is its notebook's."""
+        """Opens a document. For a Jupyter cell, `file_uri` is that of its notebook."""
         self.has_had_any = True
         if len(item.text) > MAX_DOCUMENT_CHARACTERS:
             self.drop_too_large(item.uri)
@@ -90,7 +90,7 @@ class Documents:
             self._locate(document, self._file_uris[uri])
 
     def switch_off(self, uris: Iterable[str]) -> None:
-        """All other documents are on."""
+        """Sets the documents in which the user has switched suggestions off. They are on in all others."""
         self._off_uris = set(uris)
         for uri, document in self._open.items():
             document.is_switched_off = uri in self._off_uris
@@ -101,7 +101,7 @@ class Documents:
             watcher(uri, self.get(uri))
 
     def _locate(self, document: Document, uri: str) -> None:
-        """The path that the model sees is the one within the workspace, or else the file's name."""
+        """Sets the document's paths. The one that the model sees is relative to the workspace, or else only a name."""
         if uri.startswith("untitled:"):
             return
         path, *roots = (PurePosixPath(unquote(urlsplit(each).path)) for each in (uri, *self._root_uris))
@@ -111,7 +111,7 @@ class Documents:
 
 
 def file_of(uri: str) -> Path:
-    """Where it would be on this machine. A file of another scheme gets its path too, for the rules to match."""
+    """The path that a URI would have on this machine. Other schemes get one too, so that `exclude` can match it."""
     return Path(to_fs_path(uri) or unquote(urlsplit(uri).path))
 
 

@@ -8,19 +8,10 @@ from msgspec.structs import asdict, replace
 from pygls.lsp.server import LanguageServer
 
 from llm_ls.backends.roles import Models, Role
+from llm_ls.core import requests
 from llm_ls.core.errors import BadRequestError
 from llm_ls.core.options import Options, ProseOptions
-from llm_ls.core.requests import (
-    ChatMessage,
-    Continue,
-    FimPrompt,
-    Infill,
-    Part,
-    Priority,
-    TemplateName,
-    TextPrompt,
-    Tokenize,
-)
+from llm_ls.core.requests import ChatMessage, Continue, FimPrompt, Infill, Priority, TextPrompt, Tokenize
 from llm_ls.lsp.methods import add_own
 
 MAX_PARTS = 2**20  # in a prompt that is a list, or in a list of messages
@@ -35,9 +26,9 @@ class InfillParams(Options, frozen=True, rename="camel", kw_only=True, forbid_un
 
 
 class ContinueParams(ProseOptions, frozen=True, rename="camel", kw_only=True):
-    prompt: str | Annotated[tuple[Part, ...], Meta(max_length=MAX_PARTS)] | None = None
+    prompt: str | Annotated[tuple[requests.Part, ...], Meta(max_length=MAX_PARTS)] | None = None
     messages: Annotated[tuple[ChatMessage, ...], Meta(min_length=1, max_length=MAX_PARTS)] | None = None
-    template: TemplateName | None = None
+    template: requests.TemplateName | None = None
     add_bos: bool | None = None
     add_space: bool | None = None
     pinned: str = ""

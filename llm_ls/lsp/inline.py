@@ -1,6 +1,7 @@
-"""textDocument/inlineCompletion, and the notifications that go with it."""
+"""Suggestions over LSP: as ghost text, and as an item of the completion menu for editors that have no ghost text."""
 
 import contextlib
+import re
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -20,6 +21,9 @@ from llm_ls.lsp.methods import AtPosition, add_own, add_standard, range_of
 from llm_ls.lsp.status import StatusReporter
 
 ACCEPTED_COMMAND = "llm-ls.accepted"
+TRIGGERS = (".", "(", "[", " ")
+MAX_WORD_LENGTH = 200
+NEEDS_RESTART = "Restart llm-ls for completionMenu to take effect."
 
 
 class AtUnfinished(AtPosition, frozen=True):
@@ -97,7 +101,7 @@ class InlineMethods:
     def _item(
         self, suggestion: Suggestion, document: Document, start: Point, cursor: Point, lead: str
     ) -> types.InlineCompletionItem:
-        """`lead` takes the place of the text from `start` to the cursor."""
+        """The suggestion as an LSP item. `lead` takes the place of the text from `start` to the cursor."""
         if suggestion.indent is not None:
             start, lead = suggestion.start(cursor, document.before(cursor, cursor.column) if cursor.column else "")
         span, ending = range_of(document, start, cursor.moved(suggestion.replaces)), document.line_ending(cursor.line)
@@ -120,7 +124,7 @@ class InlineMethods:
             item.command = types.Command("Accepted", ACCEPTED_COMMAND, arguments=[details])
         return item
 
-    async def suggest_for_menu(self, latest: LatestOnly, document: Document, cursor: Point) -> list[Suggestion]:
+    async def for_menu(self, latest: LatestOnly, document: Document, cursor: Point) -> list[Suggestion]:
         # Editors call a menu that typing opened "invoked" too, so every request counts as automatic.
         found = await self._run(latest, self._suggester.suggest(document, cursor, invoked=False))
         return [plain for each in found if (plain := each.plain(document.after(cursor, each.replaces + 1))).text]
@@ -136,3 +140,53 @@ class InlineMethods:
         self._latest.interrupt()
         self._reporter.suggested(Suggestions(reason=reason), 0)
         return types.InlineCompletionList([])
+
+
+class CompletionMenu:
+    def __init__(self, server: LanguageServer, documents: Documents, inline: InlineMethods) -> None:
+        self._server, self._documents, self._inline = server, documents, inline
+        self._latest = LatestOnly()  # its own, since an editor may ask for ghost text at the same key
+        self._is_on = self._is_offered = False
+
+    def offer(self) -> None:
+        """Announces textDocument/completion. We do so only on request, since an editor then hands us its menu."""
+        self._is_on = self._is_offered = True
+        add_standard(self._server, types.TEXT_DOCUMENT_COMPLETION, self._complete, types.CompletionOptions(TRIGGERS))
+
+    def switch(self, is_on: bool) -> list[str]:
+        """Turns the menu item on or off, and returns any problem that the user should hear of."""
+        self._is_on = is_on
+        if is_on and not self._is_offered:
+            text = self._server.client_capabilities.text_document
+            if not (text and text.completion and text.completion.dynamic_registration):
+                return [NEEDS_RESTART]
+            self.offer()
+            options = {"documentSelector": None, "triggerCharacters": TRIGGERS}
+            registration = types.Registration("llm-ls/menu", types.TEXT_DOCUMENT_COMPLETION, options)
+            self._server.client_register_capability(types.RegistrationParams([registration]))
+        return []
+
+    async def _complete(self, params: types.CompletionParams) -> types.CompletionList:
+        items = []
+        if self._is_on and (document := self._documents.get(params.text_document.uri)):
+            cursor = document.point(params.position.line, params.position.character)
+            found = await self._inline.for_menu(self._latest, document, cursor)
+            items = [menu_item(each, document, cursor) for each in found]
+        return types.CompletionList(items=items, is_incomplete=self._is_on)
+
+
+def menu_item(suggestion: Suggestion, document: Document, cursor: Point) -> types.CompletionItem:
+    """The suggestion as a menu item. It includes the word begun, since editors filter items by that word."""
+    word = re.split(r"\W", document.before(cursor, MAX_WORD_LENGTH))[-1]
+    text = word + suggestion.text
+    span = range_of(document, cursor.moved(-len(word)), cursor.moved(suggestion.replaces))
+    first_line, _, more = text.strip().partition("\n")
+    return types.CompletionItem(
+        first_line + (" …" if more else ""),
+        kind=types.CompletionItemKind.Text,
+        detail="llm-ls",
+        documentation=text if more else None,
+        filter_text=text.partition("\n")[0] or first_line,
+        insert_text_mode=types.InsertTextMode.AsIs,
+        text_edit=types.TextEdit(span, text.replace("\n", document.line_ending(cursor.line))),
+    )

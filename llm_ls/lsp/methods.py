@@ -57,6 +57,8 @@ def add_standard(server: LanguageServer, method: str, handler: Callable[[Any], o
 def add_own(
     server: LanguageServer, method: str, kind: type[Params], handler: Callable[[Params], Awaitable[object]]
 ) -> None:
+    """Registers one of our methods. Its parameters are checked against `kind`, and it may raise LlmLsError."""
+
     async def handle(raw_params: Any) -> object:
         try:
             return await handler(msgspec.convert(raw_params or {}, kind))

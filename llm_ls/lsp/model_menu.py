@@ -23,7 +23,7 @@ class UseParams(Struct, frozen=True):
 
 
 def fit_to_save(name: str) -> str:
-    """A bad name in the config file would break every editor."""
+    """Checks a model's name before it is saved, since a bad one in the config file would break every editor."""
     if path := locate(name):
         check_gguf(path)
         return str(path.absolute()) if is_path(name) else name
@@ -84,7 +84,7 @@ class ModelMenuMethods:
         return "model" in read_config().values or any(on_disk(None, has_gpu) for has_gpu in (False, True))
 
     async def _try(self, values: dict[str, str]) -> None:
-        """Goes back to the model from before if this one does not load."""
+        """Switches to the model and waits for it. If it does not load, this goes back to the model from before."""
         before, chosen = self._configuration.chosen, SettingsLayer(dict(values))
         self._configuration.choose(chosen)
         try:

@@ -8,8 +8,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.document import Document
-from llm_ls.assist.notebook.next_words import next_words
-from llm_ls.assist.notebook.session import NotebookSession, alternatives_of
+from llm_ls.assist.notebook.session import NotebookSession, alternatives_of, next_words
 from llm_ls.assist.notebook.view import highlights, label, offset_of, point_of
 from llm_ls.assist.workspace import why_not_automatic
 from llm_ls.backends.roles import Models, Role, lacks_prose_model

@@ -22,11 +22,10 @@ from llm_ls.backends.roles import Models, Role
 from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import claim_stdio
-from llm_ls.lsp.completion_menu import CompletionMenu
 from llm_ls.lsp.configuration import Configuration, EffectiveSettings, editor_layer
 from llm_ls.lsp.documents import SYNC, Cells, Documents
 from llm_ls.lsp.generation import GenerationMethods
-from llm_ls.lsp.inline import InlineMethods
+from llm_ls.lsp.inline import CompletionMenu, InlineMethods
 from llm_ls.lsp.methods import add_standard
 from llm_ls.lsp.model_menu import ModelMenuMethods
 from llm_ls.lsp.notebook import NotebookMethods
@@ -56,7 +55,7 @@ class Server(LanguageServer):
         self._reporter = StatusReporter(self, lambda: self.models.is_shared)
         self.models: Models = Models(self._reporter.model_changed)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
-        self._menu = CompletionMenu(self, self.documents, self._inline.suggest_for_menu)
+        self._menu = CompletionMenu(self, self.documents, self._inline)
         ModelMenuMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)
         NotebookMethods(self, self.documents, self.models)
@@ -112,7 +111,7 @@ class Server(LanguageServer):
         self.documents.change_roots(added, removed)
 
     def _status(self, _params: Any) -> dict[str, Any]:
-        """A client that keeps asking, with no file to view, is waiting for the model."""
+        """Answers llm/status. A client that keeps asking and opens no file is waiting for the model to load."""
         self._configuration.notice_correction()
         self._idle_polls += not self.documents.has_had_any
         if self._idle_polls == POLLS_TO_LOAD and not (self.documents.has_had_any or self._has_switches):
@@ -146,7 +145,7 @@ class Server(LanguageServer):
 
 
 async def editor_death(server: Server) -> None:
-    """Another process may have inherited the editor's end of our input, and keep it open."""
+    """Returns when the editor's process ends. Our input may stay open, if another process has inherited it."""
     await server.was_initialized.wait()
     # Over ssh, processId is a process on another machine, so only an ancestor of ours counts.
     ancestors = psutil.Process().parents()

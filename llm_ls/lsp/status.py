@@ -64,7 +64,7 @@ def describe(model: ModelStatus, problems: Iterable[str] = ()) -> dict[str, Any]
 
 
 def is_first_mention(message: str) -> bool:
-    """True once, however often an editor starts."""
+    """Whether this user has never been shown the message. A file in the state folder remembers it."""
     folder = platformdirs.user_state_path("llm-ls", appauthor=False)
     note = folder / f"said-{zlib.crc32(message.encode()):08x}"
     if note.exists():

@@ -143,11 +143,11 @@ class MessageReader:
 
 
 def describe(error: BaseException) -> str:
-    """Names the bad fields as the protocol spells them, and not their values."""
+    """Names the bad fields as the protocol spells them. It leaves out their values, which may be the user's text."""
     return re.sub("_([a-z])", lambda match: match[1].upper(), "; ".join(cattrs.transform_error(error)))
 
 
 def parse(body: bytes) -> Any:
-    """A stray byte or lone surrogate becomes "?", which is one unit in every position encoding, as it was."""
+    """Parses JSON. A stray byte or lone surrogate becomes "?", which keeps its width in every position encoding."""
     data = json.loads(body.decode(errors="surrogateescape"))
     return json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))

@@ -17,13 +17,13 @@ def own_script() -> str | None:
 
 
 def is_on_path() -> bool:
-    """pipx and uv put a link there, or a copy."""
+    """Whether `llm-ls` on PATH is this installation. pipx and uv put a link to it there, or a copy."""
     found, script = shutil.which("llm-ls"), own_script()
     return bool(found and script and filecmp.cmp(found, script))
 
 
 def own_command(*arguments: str) -> str:
-    """As it can be pasted into a shell. A private environment is not on PATH."""
+    """An llm-ls command as it can be pasted into a shell, with the full path if that is not on PATH."""
     script = own_script()
     words = ["llm-ls"] if is_on_path() else [script] if script else [sys.executable, "-m", "llm_ls"]
     return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)([*words, *arguments])
@@ -41,14 +41,14 @@ def own_build_info() -> BuildInfo:
 
 
 def gpu_room(gpu_layers: int | None) -> int:
-    """The bytes of weights that could go on a GPU."""
+    """How many bytes of weights could go on a GPU."""
     with contextlib.suppress(LlmLsError):
         return 0 if gpu_layers == 0 else own_build_info().gpu_bytes
     return 0
 
 
 def unused_gpu() -> str | None:
-    """For a build that finds no GPU."""
+    """Advice for a machine with a card that this build of llama.cpp does not find. None if it has no card."""
     if not (cards := find_cards()):
         return None
     return (

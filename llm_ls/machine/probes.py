@@ -1,4 +1,4 @@
-"""What the machine has, and what a build of llama.cpp can use. Other processes ask, since a driver may crash them."""
+"""Finds the machine's GPUs, and what a build of llama.cpp can use. Child processes ask, since a driver may crash."""
 
 import ctypes
 import json
@@ -46,7 +46,7 @@ def run(command: list[str], seconds: int) -> subprocess.CompletedProcess[str]:
 
 
 def module_in(python: str, module: str, needs: str) -> list[str]:
-    """Runs one of our modules in a Python that may not have llm-ls."""
+    """The command that runs one of our modules in a Python that may not have llm-ls installed."""
     code = (
         f"import {needs}, runpy, sys; sys.path.append(sys.argv[1]); runpy.run_module({module!r}, run_name='__main__')"
     )
@@ -68,7 +68,7 @@ def nvidia_cards() -> list[Card]:
 
 
 def find_cards() -> list[Card]:
-    """The fastest way first. A PC's integrated GPU is left out: it shares the CPU's memory, which is the limit."""
+    """The graphics cards, the fastest API first. A PC's integrated GPU is left out: it has the CPU's slow memory."""
     if platform.system() == "Darwin":
         return [Card("Apple silicon's GPU", "Metal")] if platform.machine() == "arm64" else []
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):

@@ -9,21 +9,8 @@ from pathlib import Path
 import psutil
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.models.sources import (
-    BUILT_HERE,
-    NOT_A_MODEL,
-    PRESETS,
-    PROSE_DEFAULT,
-    SIZES,
-    TINY,
-    TINY_CHAT,
-    built_path,
-    hub_model,
-    locate,
-    model_folder,
-    parts_of,
-    size_text,
-)
+from llm_ls.models import sources
+from llm_ls.models.sources import PRESETS, PROSE_DEFAULT, SIZES, TINY, TINY_CHAT, hub_model, locate, model_folder
 
 NOTES = {TINY: "weak, for tests", TINY_CHAT: "weak, for tests", PROSE_DEFAULT: "for prose"}
 MEMORY_SHARE = 0.6  # the rest is for the cache, the editor and everything else
@@ -42,7 +29,7 @@ class Entry:
         return self.name not in (PROSE_DEFAULT, TINY_CHAT)
 
     def detail(self, gpu_bytes: int) -> str:
-        parts = (size_text(self.size), fit(self.size, gpu_bytes), "downloaded" * self.is_downloaded)
+        parts = (sources.size_text(self.size), fit(self.size, gpu_bytes), "downloaded" * self.is_downloaded)
         return ", ".join(filter(None, (*parts, NOTES.get(self.name))))
 
 
@@ -60,21 +47,21 @@ def downloaded_names() -> Iterator[str]:
     for path in sorted(model_folder().glob("*/*/**/*.gguf")):
         owner, repo, *file = path.relative_to(model_folder()).parts
         name = f"{owner}/{repo}:{'/'.join(file)}"
-        if name not in PRESETS.values() and not NOT_A_MODEL.search(name) and hub_model(name) and locate(name):
+        if name not in PRESETS.values() and not sources.NOT_A_MODEL.search(name) and hub_model(name) and locate(name):
             yield name
 
 
 def entries() -> Iterator[Entry]:
     for name in (*SIZES, *downloaded_names()):
         path = locate(name)
-        size = sum(path.with_name(part).stat().st_size for part in parts_of(path.name)) if path else SIZES[name]
+        size = sum(path.with_name(part).stat().st_size for part in sources.parts_of(path.name)) if path else SIZES[name]
         yield Entry(name, size, path is not None)
 
 
 def files_of(name: str) -> list[Path]:
-    """With those of a download that was cut off."""
-    if name in BUILT_HERE:
-        return list(model_folder().glob(f"{built_path(name).stem}.*"))
+    """The files of a downloaded model, including those of a download that was cut off."""
+    if name in sources.BUILT_HERE:
+        return list(model_folder().glob(f"{sources.built_path(name).stem}.*"))
     if not (hub := hub_model(name)):
         raise LlmLsError(f"{name} is not a model that llm-ls downloads, so it was left alone. See `llm-ls models`.")
     if not (file := hub.file):
@@ -82,12 +69,12 @@ def files_of(name: str) -> list[Path]:
         if len(found) > 1:
             raise LlmLsError(f"Name one of {', '.join(found)}.")
         return files_of(found[0]) if found else list(hub.folder.rglob("*.partial"))
-    patterns = [f"{glob.escape(part)}{end}" for part in parts_of(file) for end in ("", ".*.partial", ".lock")]
+    patterns = [f"{glob.escape(part)}{end}" for part in sources.parts_of(file) for end in ("", ".*.partial", ".lock")]
     return [path for pattern in patterns for path in hub.folder.glob(pattern) if not path.is_dir()]
 
 
 def remove(name: str) -> int:
-    """Returns the bytes freed."""
+    """Deletes a downloaded model, and returns the number of bytes freed."""
     try:
         if not (paths := files_of(name)):
             raise LlmLsError(f"{name} is not downloaded. See `llm-ls models`.")

@@ -131,7 +131,7 @@ def finish_file(writer: gguf.GGUFWriter, config: Mapping[str, Any], tensors: Ite
 
 
 def granite_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
-    """Granite keeps a layer's gate and up matrices in one tensor, and llama.cpp wants two."""
+    """Granite's tensors under Llama's names. It joins a layer's gate and up matrices, which we split."""
     for name, weight in read_tensors(path):
         if "input_linear" in name:
             for part, half in zip(("gate", "up"), np.split(weight, 2), strict=True):

@@ -50,7 +50,7 @@ def download_model(model: HubModel, report: OnProgress) -> None:
 
 
 def download(repo: str, file: str, target: Path, report: OnProgress, revision: str | None = None) -> None:
-    """The target appears only when it is whole. hf_hub_download would start again after every interruption."""
+    """Downloads a file, which appears only once it is whole. Unlike hf_hub_download, this resumes after a break."""
     if target.is_file():
         return
     url = huggingface_hub.hf_hub_url(repo, file, revision=revision)

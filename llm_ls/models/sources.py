@@ -90,14 +90,14 @@ def locate(name: str) -> Path | None:
 
 
 def choose_file(names: Iterable[str]) -> str | None:
-    """A repository's only model, or else its usual quantisation."""
+    """Picks a repository's model: its only GGUF file, or else its Q8_0 or Q4_K_M."""
     models = sorted(name for name in names if name.endswith(".gguf") and not NOT_A_MODEL.search(name))
     usual = (name for kind in ("q8_0", "q4_k_m") for name in models if kind in name.lower())
     return models[0] if len(models) == 1 else next(usual, None)
 
 
 def parts_of(file: str) -> list[str]:
-    """Large models are split over several files, and named by the first."""
+    """All the files of a model. A large one is split over several, and named by the first."""
     if not (first := FIRST_PART.search(file)):
         return [file]
     return [f"{file[: first.start()]}-{part:05}-of-{first[1]}.gguf" for part in range(1, int(first[1]) + 1)]

@@ -1,4 +1,4 @@
-"""A completer, and the one that speaks LSP as an editor would."""
+"""Plays an editor against a language server. `Completer` is what a typist needs from any tool that is measured."""
 
 from concurrent.futures import Future
 from typing import Any, Protocol

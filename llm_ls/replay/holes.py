@@ -1,22 +1,19 @@
 """Cuts from real files the lines that a typist is to type back."""
 
 import random
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.text import indent_of
 
-HOLE_LINES, MAX_BLOCK_LINES = 4, 6
+HOLE_LINES = 4
 # A long file's holes have at least this many lines around them, to fill any completer's window.
 ABOVE, BELOW = 120, 70
-ARGUMENT = re.compile(r"\w\(([\w.]{3,})(?=, )")
 
 
 @dataclass(frozen=True)
 class Hole:
-    """Its texts have LF endings. The first line's indent is already typed."""
+    """Lines cut out of a file, with the text around them. All have LF endings, and the first line's indent is typed."""
 
     name: str
     before: str
@@ -34,19 +31,6 @@ def plain_lines(lines: Sequence[str], is_code: Sequence[bool], at: int) -> tuple
     return ("\n".join(lines[at : at + HOLE_LINES]), 0) if fits else None
 
 
-def bracketed_block(lines: Sequence[str], is_code: Sequence[bool], at: int) -> tuple[str, int] | None:
-    if not lines[at].endswith(("{", "(", "[")):
-        return None
-    below = range(at + 2, min(len(lines), at + MAX_BLOCK_LINES))
-    end = next((line for line in below if indent_of(lines[line]) <= indent_of(lines[at])), None)
-    fits = end and all(is_code[at : end + 1]) and lines[end].strip()[0] in ")]}"
-    return ("\n".join(lines[at : end + 1]), 0) if end and fits else None
-
-
-def first_argument(lines: Sequence[str], is_code: Sequence[bool], at: int) -> tuple[str, int] | None:
-    return (match[1], match.start(1)) if is_code[at] and (match := ARGUMENT.search(lines[at])) else None
-
-
 def code_lines(lines: Sequence[str]) -> Iterator[bool]:
     is_docstring = False
     for line in lines:
@@ -56,7 +40,7 @@ def code_lines(lines: Sequence[str]) -> Iterator[bool]:
 
 
 def cut_holes(files: Sequence[tuple[str, str]], count: int, seed: int, shape: Shape = plain_lines) -> list[Hole]:
-    """From each file in turn. A file is its name and its text."""
+    """Cuts `count` holes, from each file in turn. A file is given as its name and its text."""
     usable = []
     for name, text in files:
         lines = text.replace("\r\n", "\n").split("\n")

@@ -13,17 +13,14 @@ from collections.abc import Iterable, Mapping
 import psutil
 
 from llm_ls.replay.editor import Completer
-from llm_ls.replay.holes import Hole, Shape, bracketed_block, first_argument, plain_lines
+from llm_ls.replay.holes import Hole, Shape, plain_lines
 
 KEY_GAP, LINE_GAP, JUMP_GAP = 0.1, 0.3, 0.5
 WORD = re.compile(r"\s*(?:\w+|[^\w\s]+)")
-PAIRS = {"(": ")", "[": "]", "{": "}"}
-# An escaped character, a bracket, or a quote. An apostrophe in a word or a Rust lifetime opens no string.
-MARK = re.compile(r"""\\.|"{3}|[()\[\]{}"`]|(?<![\w&<])'|(?<=[^\w][rbf])'|(?P<only_closes>')""")
 
 
 class Typist:
-    """Types neatly."""
+    """Retypes holes with no mistakes and no auto-pairs, and records the waits."""
 
     shape: Shape = staticmethod(plain_lines)
 
@@ -103,80 +100,8 @@ class Typist:
         }
 
 
-def closers_for(text: str) -> list[tuple[int, str]]:
-    """For each bracket or quote that an editor's auto-pairs would hold open, its place and closer, innermost first."""
-    stack: list[tuple[int, str]] = []
-    for mark in MARK.finditer(text):
-        closers = [closer for _, closer in stack]
-        quotes = [closer for closer in closers if closer not in PAIRS.values()]
-        if mark[0] in quotes or closers[-1:] == [mark[0]]:
-            del stack[len(closers) - 1 - closers[::-1].index(mark[0]) :]
-        elif mark[0] in PAIRS or (mark[0][0] in "\"'`" and not quotes and not mark["only_closes"]):
-            stack.append((mark.start(), PAIRS.get(mark[0], mark[0])))
-    return stack[::-1]
-
-
-class AutoPairing(Typist):
-    """The editor closes each bracket or quote that is opened."""
-
-    def pending(self, typed: str) -> str:
-        return "".join(closer for _, closer in closers_for(typed.rpartition("\n")[2]))
-
-
-class Splitting(Typist):
-    """Presses Enter between auto-paired brackets, which puts the closer on a line of its own."""
-
-    shape = staticmethod(bracketed_block)
-
-    def pending(self, typed: str) -> str:
-        def own_line(place: int) -> str:
-            line = typed[typed.rfind("\n", 0, place) + 1 : place + 1]
-            return "\n" + line[: len(line) - len(line.lstrip())] if typed[place + 1 : place + 2] == "\n" else ""
-
-        return "".join(own_line(place) + closer for place, closer in closers_for(typed))
-
-
-class Mistyping(Typist):
-    """Every third key that is typed by hand is wrong, and is deleted. By chance, a short replay might have none."""
-
-    def press(self, typed: str, rest: str) -> str:
-        self.tally["by hand"] += 1
-        if self.tally["by hand"] % 3 == 1:
-            for state in (typed + self._rng.choice("etaoinsr"), typed):
-                self.ask(state, "key")
-                time.sleep(KEY_GAP)
-        return rest[0]
-
-
-class Revising(Typist):
-    """Retypes a call's first argument, with the rest of the line after the cursor."""
-
-    shape = staticmethod(first_argument)
-
-
-class Hasty(Typist):
-    """Types up to four keys without waiting for replies, and then waits for the last."""
-
-    def press(self, typed: str, rest: str) -> str:
-        keys = rest[: self._rng.randint(2, 4)]
-        for count in range(1, len(keys)):
-            self.completer.ask_without_waiting(*self.buffer(typed + keys[:count]))
-            time.sleep(KEY_GAP)
-        return keys
-
-
-TYPISTS = {
-    "neat": Typist,
-    "pairs": AutoPairing,
-    "braces": Splitting,
-    "typos": Mistyping,
-    "argument": Revising,
-    "hasty": Hasty,
-}
-
-
 def wait_until_idle() -> None:
-    """Keeps one completer's background work out of the next one's timings."""
+    """Waits for the machine to be idle, so that one completer's background work is not in another's timings."""
     for _ in range(50):
         if sum(psutil.cpu_percent(0.2, percpu=True)) < 30:
             return

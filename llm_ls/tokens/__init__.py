@@ -1,1 +1,1 @@
-"""Pure token logic: FIM families, the prompt window, healing and how output ends."""
+"""Pure logic on tokens: building prompts, and turning a model's tokens into text. It runs no model."""

@@ -34,7 +34,7 @@ FIRST_SURROGATE = 0xD800
 
 
 def chat_parts(tokenizer: Tokenizer, messages: Sequence[ChatMessage], name: TemplateName | None) -> list[str | int]:
-    """A last message from the assistant is left open, for the model to go on with."""
+    """Renders the messages as text and marker ids. A last message from the assistant is left open, to continue."""
     template = TEMPLATES[name] if name else tokenizer.vocabulary.chat_template
     if not template:
         raise BadRequestError(f"This model has no chat template for messages. Set template to {', '.join(TEMPLATES)}.")

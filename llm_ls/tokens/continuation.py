@@ -8,7 +8,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from llm_ls.core.errors import BadRequestError
-from llm_ls.core.requests import MAX_CHARACTERS_PER_TOKEN, ChatMessage, Part, SpecialToken, TextPrompt
+from llm_ls.core.options import MAX_CHARACTERS_PER_TOKEN
+from llm_ls.core.requests import ChatMessage, Part, SpecialToken, TextPrompt
 from llm_ls.core.results import ForcedToken
 from llm_ls.tokens.chat import chat_parts
 from llm_ls.tokens.families import NO_FIM

@@ -34,7 +34,7 @@ class Decoder:
         options, rules = request.options, request.rules if isinstance(request, Suggest) else None
         self.output = OutputText(options.stop or (), options.reverse_prompts, rules, options.top_probs > 0, end_strings)
         self.healing_bytes = prompt.healing_bytes
-        self._generated = 0
+        self._generated, self._room = 0, prompt.room
 
     def add(self, piece: bytes, candidates: Sequence[tuple[bytes, float]] = (), token: Token | None = None) -> None:
         """Takes the next token. `candidates` are the likeliest pieces with their probabilities, this one first."""
@@ -50,7 +50,7 @@ class Decoder:
         if not typed or len(piece) > len(typed):
             self._generated += 1
             output.add(piece[len(typed) :], self._as_text(candidates), token)
-        self.healing_bytes, self._last_piece = typed[len(piece) :], piece
+        self.healing_bytes, self._last_piece, self._room = typed[len(piece) :], piece, self._room - 1
         if output.finish_reason == "eos":
             self._hand_turn_back(None)
         self.finish_if_spent()
@@ -61,8 +61,8 @@ class Decoder:
         self._hand_turn_back(token)
 
     def finish_if_spent(self) -> bool:
-        """Ends the text if it has all the tokens that were asked for. Returns whether it has ended, for any reason."""
-        if not self.output.finish_reason and self._generated >= self._request.options.max_tokens:
+        """Ends the text at the token limit or the context's end. Returns whether it has ended, for any reason."""
+        if not self.output.finish_reason and (self._generated >= self._request.options.max_tokens or self._room <= 0):
             self.output.finish("length")
         return bool(self.output.finish_reason)
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import MAX_CHARACTERS_PER_TOKEN, FimPrompt
+from llm_ls.core.options import MAX_CHARACTERS_PER_TOKEN, MAX_TOKENS
+from llm_ls.core.requests import FimPrompt
 from llm_ls.tokens.families import Layout, Placeholder, has_markers
 from llm_ls.tokens.tokenizer import Tokenizer
 
@@ -17,6 +18,7 @@ class TokenPrompt:
     tokens: list[int]
     truncated: bool
     healing_bytes: bytes = b""  # typed bytes that the output must begin with
+    room: int = MAX_TOKENS  # for output, in the context
     anchor: int | None = None  # the tokens before this place stay as they are while the user types
 
 

@@ -4,26 +4,15 @@ A model can skip the part of a prompt that begins like an earlier one. So the wi
 moves rarely and in big steps, and other files are left out while a keystroke would have to wait for them.
 """
 
+import dataclasses
 import functools
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from llm_ls.core.options import Options
-from llm_ls.core.requests import (
-    MAX_INLINE_TOKENS,
-    AnchoredPrompt,
-    AnyRequest,
-    ContextFile,
-    Continue,
-    Infill,
-    NextWords,
-    Priority,
-    Score,
-    Suggest,
-    TextPrompt,
-    Tokenize,
-)
+from llm_ls.core import requests
+from llm_ls.core.options import MAX_INLINE_TOKENS, Options
+from llm_ls.core.requests import AnchoredPrompt, AnyRequest, ContextFile, Priority, TextPrompt
 from llm_ls.tokens.continuation import text_prompt, unhealed_prompt
 from llm_ls.tokens.families import Placeholder, has_markers
 from llm_ls.tokens.fim import Excerpt, FimTemplate, TokenPrompt, infill_prompt, keep_head, keep_tail, prompt_budget
@@ -77,23 +66,27 @@ class PromptPlanner:
         self._windows = {size: Window(tokenizer, size) for size in (sizes.alone, sizes.beside_files)}
 
     def plan(self, request: AnyRequest) -> TokenPrompt:
+        prompt = self._plan(request)
+        return dataclasses.replace(prompt, room=self._context_tokens - len(prompt.tokens))
+
+    def _plan(self, request: AnyRequest) -> TokenPrompt:
         tokenizer, budget = self._tokenizer, functools.partial(prompt_budget, self._context_tokens)
         match request:
-            case Suggest():
+            case requests.Suggest():
                 return self._plan_suggestion(request)
-            case Infill():
+            case requests.Infill():
                 return infill_prompt(tokenizer, request.prompt, budget(request.options.max_tokens))
-            case Continue():
+            case requests.Continue():
                 return text_prompt(tokenizer, request.prompt, budget(request.options.max_tokens), request.forced)
-            case Tokenize():
+            case requests.Tokenize():
                 return unhealed_prompt(tokenizer, request.prompt, budget(request.max_tokens))
-            case Score():
+            case requests.Score():
                 return unhealed_prompt(tokenizer, TextPrompt((request.context,)), self._context_tokens // 2)
-            case NextWords():
+            case requests.NextWords():
                 size = min(budget(Options().max_tokens), NEXT_WORDS_TOKENS)
                 return text_prompt(tokenizer, TextPrompt((request.text,)), size)
 
-    def _plan_suggestion(self, request: Suggest) -> TokenPrompt:
+    def _plan_suggestion(self, request: requests.Suggest) -> TokenPrompt:
         anchored, sizes = request.prompt, self._sizes
         if not anchored.files:
             return self._windows[sizes.alone].prompt(anchored)
@@ -157,9 +150,7 @@ class Window:
     def _encode_files(
         self, files: tuple[ContextFile, ...], path: str | None, comment: str, budget: int
     ) -> tuple[list[int], bool]:
-        """The other files' tokens, and whether they go inside the prefix, as they do if the family has no markers for
-        them.
-        """
+        """The other files' tokens, and whether they go inside the prefix for lack of markers for them."""
         tokenizer, template, layout = self._tokenizer, self._template(path), self._tokenizer.family.other_file
         has_format = bool(layout) and has_markers(tokenizer.vocabulary.named, layout)
         tokens: list[int] = []
@@ -191,7 +182,7 @@ class Window:
         return len(prefix.tokens) <= room and (not prefix.truncated or len(prefix.tokens) >= room // 3)
 
     def _from_start(self, old: Excerpt, text: str, room: int, lead: str) -> Excerpt | None:
-        """The prefix from where an old one started, if that place is still in the text and the result suits the room."""
+        """The prefix from an old one's start, if that place is still in the text and the result suits the room."""
         # A whole old prefix is the surest landmark in text that repeats itself.
         for landmark in (old.text, old.text[:LANDMARK_CHARACTERS]):
             if landmark and (start := text.rfind(landmark)) >= 0:

@@ -1,1 +1,1 @@
-"""What the model sees beside the text around the cursor: imports, other files, and a notebook's other cells."""
+"""What the model sees besides the text around the cursor: imports, and snippets of other files."""

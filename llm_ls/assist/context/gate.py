@@ -1,23 +1,66 @@
-"""Whether another file may be context. All text but the current document's passes `why_kept_out` for each prompt."""
+"""Decides whether another file may be part of a prompt. All text but the current document's must pass this gate."""
 
 import functools
+import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from llm_ls.assist.context.exclude import ExcludePatterns
 from llm_ls.assist.context.ignored import GitIgnores, is_repository
 from llm_ls.assist.context.secrets import is_secret_path, names_of
 from llm_ls.assist.workspace import Workspace
 
 if TYPE_CHECKING:
-    pass
+    from pathspec import GitIgnoreSpec
+
+# Git knows these classes within brackets, and pathspec does not.
+CLASSES = {"alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "lower": "a-z", "upper": "A-Z"}
+CLASSES |= {"digit": "0-9", "xdigit": "0-9a-fA-F"}
+
+
+class ExcludePatterns:
+    """The user's `exclude` patterns. A pattern that cannot be understood raises a ValueError that holds it."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._relative = spec_of(patterns)
+        # "/private/" is a folder at the top of the workspace. A longer one may also be a whole path.
+        whole = (os.path.expanduser(each) for each in patterns)  # noqa: PTH111 - pathlib would drop a last slash
+        absolute = [each for each in whole if os.path.isabs(each) and len(PurePath(each).parts) > 2]  # noqa: PTH117
+        self._absolute = spec_of([rooted(name) for each in absolute for name in (each, os.path.realpath(each))])
+
+    def matches(self, file: PurePath, anchors: Sequence[PurePath]) -> bool:
+        """Whether a pattern names the file. `anchors` are the folders above it that a pattern may start from."""
+        names = (file.relative_to(anchor).as_posix() for anchor in anchors)
+        return is_named(self._absolute, rooted(str(file))[1:]) or any(is_named(self._relative, name) for name in names)
+
+
+def rooted(path: str) -> str:
+    """The path with forward slashes, and with a Windows drive as its first folder."""
+    return "/" + PurePath(path).as_posix().lstrip("/")
+
+
+def is_named(spec: "GitIgnoreSpec", name: str) -> bool:
+    """Whether the patterns name the file or a folder above it. As in git, no later pattern can undo the second."""
+    return spec.match_file(name) or any(spec.match_file(name[: slash.end()]) for slash in re.finditer("/", name))
+
+
+def spec_of(lines: Sequence[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # slow to import
+
+    patterns = []
+    for line in lines:
+        try:
+            patterns += [*GitIgnoreSpec.from_lines([re.sub(r"\[:(\w+):\]", lambda m: CLASSES[m[1]], line)]).patterns]
+        except (ValueError, KeyError, re.error):
+            raise ValueError(line) from None
+    return GitIgnoreSpec(patterns)
 
 
 @dataclass(frozen=True)
 class SourceFile:
-    """Another file. `path` is the name that the model sees."""
+    """Another file that could give context. `path` is the name that the model sees."""
 
     path: str
     file: Path
@@ -34,17 +77,17 @@ class ContextGate:
 
     @property
     def problem(self) -> str | None:
-        """What the status should say."""
+        """Why no other file can be context, for the status. None if there is no such problem."""
         bad = f"No other file is context until you correct the pattern {self._bad_pattern!r} in exclude."
         return self._ignored.failure if self._bad_pattern is None else bad
 
     def why_kept_out(self, source: SourceFile) -> str | None:
-        """Quick enough for each key. A file stays out until `prepare` has seen it with the rules as they are now."""
+        """Why the file may not be context, or None. It stays out until `prepare` has seen it under today's rules."""
         names = names_of(source.file)
         return self._own_reason(source, names) or next(filter(None, map(self._ignored.reason, names)), None)
 
     def prepare(self, sources: Iterable[SourceFile]) -> None:
-        """It waits for git, so it belongs in a thread."""
+        """Asks git about these files. This blocks, so call it in a thread, and never for a keystroke."""
         named = ((source, names_of(source.file)) for source in sources)
         files = [name for source, names in named if not self._own_reason(source, names) for name in names]
         self._ignored.ask(files, [name for root in self._workspace.roots for name in names_of(root)])
@@ -60,9 +103,7 @@ class ContextGate:
         return "exclude names it" if is_excluded else None
 
     @functools.cached_property
-    def _exclude(self) -> "ExcludePatterns":
-        from llm_ls.assist.context.exclude import ExcludePatterns  # slow to import
-
+    def _exclude(self) -> ExcludePatterns:
         try:
             return ExcludePatterns(self._patterns)
         except ValueError as error:
@@ -70,7 +111,7 @@ class ContextGate:
             return ExcludePatterns(["*"])
 
     def _match(self, file: Path, roots: tuple[Path, ...], former: frozenset[Path]) -> bool:
-        """Outside the workspace, nobody knows which folder a pattern was meant for, so it holds from each."""
+        """Whether `exclude` names the file. Outside the workspace, a pattern may start at any folder above it."""
         current = {name for root in roots for name in names_of(root)}
         known = current.union(*map(names_of, former))
         is_outside = current.isdisjoint(file.parents)

@@ -25,13 +25,15 @@ class Tree(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """Git's answer for one file, and the rule files that it depends on, with their sizes and times then."""
+
     reason: str | None  # for keeping the file out
     depends_on: tuple[Path, ...]
     stamps: tuple[object, ...]
 
 
 class GitIgnores:
-    """`ask` blocks, and is for pauses. `reason` only looks at the times of a few files, so a key can afford it."""
+    """Git's answers by file. `ask` runs git and blocks. `reason` only checks file times, so a key can afford it."""
 
     def __init__(self) -> None:
         self._verdicts: dict[Path, Verdict] = {}
@@ -79,7 +81,7 @@ def is_repository(folder: Path) -> bool:
 
 
 def trees_of(file: Path, roots: Sequence[Path]) -> Iterator[Tree]:
-    """From the inside out. A clone inside the workspace does not escape the rules of the folders around it."""
+    """The work trees whose rules apply to the file, innermost first. Those around a nested clone still apply."""
     loose = None
     for folder in file.parents:
         if is_repository(folder):
@@ -93,7 +95,7 @@ def trees_of(file: Path, roots: Sequence[Path]) -> Iterator[Tree]:
 
 
 def ask_git(tree: Tree, files: Sequence[Path]) -> tuple[tuple[Path, ...], tuple[object, ...], list[Path]]:
-    """The files outside the tree that its rules come from, their stamps before git read them, and the ignored files."""
+    """Returns the files that the tree's rules come from, their stamps before git read them, and the ignored files."""
     if tree.is_repository:
         return check_ignore(tree.top, files, [])
     try:
@@ -117,7 +119,7 @@ def check_ignore(
 
 
 def name_within(top: Path, file: Path) -> str:
-    """Git does not look beyond a link to a folder, so the link stands for what lies behind it."""
+    """The file's path for git. Git does not look behind a link to a folder, so the link stands for its contents."""
     inside = [folder for folder in reversed(file.parents) if top in folder.parents]
     return "./" + next(filter(os.path.islink, inside), file).relative_to(top).as_posix()
 

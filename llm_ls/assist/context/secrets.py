@@ -1,4 +1,4 @@
-"""Files that no prompt may hold unasked."""
+"""Recognises files that hold secrets, which no prompt may include unless the user asks by hand."""
 
 import os
 import re
@@ -28,7 +28,7 @@ COPY = re.compile(
 
 
 def names_of(file: Path) -> tuple[Path, ...]:
-    """A link counts under its own name and under its target's."""
+    """The file's own path and, if it is a link, its target's. A rule that names either applies."""
     try:
         return tuple(dict.fromkeys((file, Path(os.path.realpath(file)))))
     except ValueError:  # a NUL in the name
@@ -40,7 +40,7 @@ def is_secret_path(path: str) -> bool:
 
 
 def is_secret(document: Document) -> bool:
-    """By its language, its name, or the name of the file that it links to."""
+    """Whether the document holds secrets, by its language, its name, or the name of the file that it links to."""
     on_disk = names_of(document.file) if document.file else ()
     names = [document.location or document.path or "", *(name.as_posix() for name in on_disk)]
     return document.language == "dotenv" or any(map(is_secret_path, names))

@@ -24,13 +24,15 @@ WORTH_A_CHANGE = 1.5
 
 @dataclass(frozen=True)
 class ContextSelection:
+    """The snippets chosen for one document, grouped into files."""
+
     snippets: tuple[Snippet, ...] = ()
     files: tuple[ContextFile, ...] = ()
     sources: tuple[SourceFile, ...] = ()  # one for each of the files
     kept_out: tuple[tuple[str, str], ...] = ()  # paths, with the reasons
 
     def admitted(self, gate: ContextGate) -> tuple[ContextFile, ...]:
-        """The rules may have changed since the files were chosen."""
+        """The files that the gate lets through now. Its rules may have changed since they were chosen."""
         return tuple(
             file for file, source in zip(self.files, self.sources, strict=True) if not gate.why_kept_out(source)
         )
@@ -39,7 +41,7 @@ class ContextSelection:
 async def select_context(
     document: Document, cursor: Point, workspace: Workspace, gate: ContextGate, tokens: int, old: ContextSelection
 ) -> ContextSelection:
-    """`others` come with the last edited first. The old pieces stay unless they are outdated or clearly worse."""
+    """Chooses snippets worth about `tokens`. The old ones stay unless they are outdated or clearly worse."""
     others = (other for other in workspace.recent_documents() if other is not document and not is_prose(other.language))
     opened = [
         SourceFile(

@@ -39,7 +39,7 @@ class Snippet:
 
 @functools.lru_cache(64)
 def split_into_snippets(path: str, text: str) -> tuple[Snippet, ...]:
-    """Without comments and docstrings: a small budget is better spent on names."""
+    """Cuts a file at its definitions. Comments and docstrings are dropped, to spend the budget on names."""
     lines = DOCSTRING.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
     code = [
         (n, line) for n, line in enumerate(lines) if 0 < len(line.strip()) < MAX_LINE_LENGTH and not COMMENT.match(line)
@@ -67,7 +67,7 @@ def groups(code: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
 def score_snippets(
     snippets: Sequence[Snippet], nearby: str, imports: str, edited: dict[str, int]
 ) -> dict[Snippet, float]:
-    """`edited` has the line of each file's last edit. Pieces that have nothing to do with the cursor are left out."""
+    """Scores the snippets that bear on the text `nearby`. `edited` has the line of each file's last edit."""
     near, imported = set(NAME.findall(nearby)), set(NAME.findall(imports))
     counts = Counter(name for snippet in snippets for name in snippet.names)
 
@@ -97,7 +97,7 @@ def best_snippets(scores: dict[Snippet, float], characters: int) -> list[Snippet
 
 
 def as_files(snippets: Sequence[Snippet]) -> tuple[ContextFile, ...]:
-    """The file of the first piece comes first."""
+    """Joins the snippets by file, each in its own order. The file of the first snippet comes first."""
     files = []
     for path in dict.fromkeys(snippet.path for snippet in snippets):
         text = owner = ""

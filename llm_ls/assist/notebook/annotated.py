@@ -12,6 +12,8 @@ from llm_ls.core.text import common_prefix_length
 
 @dataclass(slots=True)
 class Mark:
+    """A span of the model's tokens, with their probabilities, at an offset in the text."""
+
     start: int
     span: Span
 
@@ -21,7 +23,7 @@ class Mark:
 
 
 class Marks:
-    """In order, and never overlapping."""
+    """The marks of one text, in order and never overlapping."""
 
     def __init__(self) -> None:
         self._marks: list[Mark] = []
@@ -31,7 +33,7 @@ class Marks:
         return slice(first, bisect.bisect_left(self._marks, end, first, key=lambda mark: mark.start))
 
     def within(self, start: int, end: int) -> list[Mark]:
-        """Also those that are partly within. For an empty range, the one that it would cut."""
+        """The marks that lie even partly in the range. For an empty range, the mark that it would cut in two."""
         return self._marks[self._touching(start, end)]
 
     def copy(self, start: int, end: int) -> "Marks":
@@ -40,7 +42,7 @@ class Marks:
         return part
 
     def follow(self, edits: list[Replacement]) -> None:
-        """In one pass, as a substitution may make thousands. They come with the last first."""
+        """Moves the marks with these replacements, which come last first, and drops those that they touch."""
         kept, shift, edits = [], 0, edits.copy()
         for mark in self._marks:
             while edits and edits[-1].end <= mark.start:
@@ -82,7 +84,7 @@ class Region:
 
 @dataclass(frozen=True)
 class PendingEdit:
-    """An edit for the editor to make."""
+    """The change that the editor must make for the document to show a run's current take."""
 
     start: int
     end: int
@@ -112,7 +114,7 @@ class AnnotatedText:
         return next((run for run in reversed(self.runs) if run.start <= start and end <= run.end), None)
 
     def pending_edit(self) -> PendingEdit | None:
-        """Until the first new text arrives, the old text stays."""
+        """The next change for the editor to make, if any. A run's old text stays until its first new text arrives."""
         for run in self.runs:
             same = common_prefix_length(run.placed, run.take)
             if run.take != run.placed and not (run.is_writing and same == len(run.take)):
@@ -125,7 +127,7 @@ class AnnotatedText:
         return None
 
     def update(self, text: str) -> None:
-        """Takes the document's new text. Our own edits, and their undoing, are known by the text that they leave."""
+        """Takes the document's new text. We recognise our own edits, and their undoing, by the text that they leave."""
         if text == self.text:
             return
         pending, self._pending, self._last_written = self._pending, None, None
@@ -139,7 +141,7 @@ class AnnotatedText:
         self.text = text
 
     def _new_text_of(self, run: Run, text: str) -> str | None:
-        """None if the text has changed anywhere else."""
+        """What stands in the run's place in the new text, or None if the text has also changed elsewhere."""
         head, tail = self.text[: run.start], self.text[run.end :]
         is_only_change = len(text) >= len(head) + len(tail) and text.startswith(head) and text.endswith(tail)
         return text[len(head) : len(text) - len(tail)] if is_only_change else None

@@ -28,7 +28,7 @@ class Replacement(NamedTuple):
 
 
 def find_edits(old: str, new: str, damage: Callable[[Replacement], int]) -> list[Replacement]:
-    """The last first, so that each is valid after those before it."""
+    """The replacements from the old text to the new, last first. `damage` chooses where several would do."""
     shorter = min(len(old), len(new))
     head, tail = common_prefix_length(old, new), common_prefix_length(old[::-1], new[::-1])
     if head + tail >= shorter:
@@ -49,7 +49,7 @@ def replacements_between(old: str, new: str) -> Iterator[Replacement]:
 
 
 def unchanged_text(old: str, new: str) -> Iterator[Match]:
-    """Whole lines first, and then words within the lines that differ."""
+    """The stretches that both texts share: whole lines first, and then words within the lines that differ."""
     lines = LINE.findall(old), LINE.findall(new)
     if len(lines[0]) == len(lines[1]):  # as after a substitution
         hunks = in_characters(*lines, ((line, line, 1) for line in range(len(lines[0]))))
@@ -69,7 +69,7 @@ def unchanged_text(old: str, new: str) -> Iterator[Match]:
 
 
 def matches(old: list[str], new: list[str]) -> Iterator[Match]:
-    """Grown from the items that each side has once. difflib would take minutes on a long or repetitive text."""
+    """The runs of equal items, grown from items that each side has once. difflib could take minutes on a long text."""
     counts, places = (Counter(old), Counter(new)), {item: index for index, item in enumerate(new)}
     pairs = [(index, places[item]) for index, item in enumerate(old) if counts[0][item] == counts[1][item] == 1]
     done_a = done_b = 0

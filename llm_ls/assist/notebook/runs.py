@@ -1,4 +1,4 @@
-"""A stretch of a document that the model wrote, and the other texts that could stand there."""
+"""A run is a stretch of a document that the model wrote. Its takes are the texts that could stand there."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ def text_of(spans: Sequence[Span]) -> str:
 
 
 def cut(spans: Sequence[Span], start: int, end: int) -> Take:
-    """A span that is cut keeps its text, and loses its tokens."""
+    """The spans between two offsets. A span that is cut in two keeps its text, but loses its tokens."""
     kept, at = [], 0
     for span in spans:
         if text := span.text[max(0, start - at) : max(0, end - at)]:
@@ -23,7 +23,7 @@ def cut(spans: Sequence[Span], start: int, end: int) -> Take:
 
 
 class Run:
-    """Its first take is what stood there before. It never holds text that the user typed later."""
+    """Its first take is the text that stood there before. A run never holds text that the user typed later."""
 
     def __init__(self, start: int, placed: Take, is_one_token: bool = False, is_the_users: bool = True) -> None:
         self.start, self.is_one_token = start, is_one_token
@@ -46,14 +46,14 @@ class Run:
         self.takes.append(kept)
 
     def end_take(self, has_grown: bool) -> None:
-        """A take that failed, or was stopped before its first token, takes nothing away."""
+        """Ends the writing. A take that failed, or was stopped before its first token, is dropped."""
         self.is_writing = False
         if not has_grown and self.take != self.placed:
             self.takes = [take for take in self.takes if take is not self.take]
             self._fall_back()
 
     def cycle(self, step: int) -> tuple[int, int]:
-        """Returns the number of the take, and how many there are."""
+        """Goes to the next or previous take. Returns its number, and how many takes there are."""
         self.is_writing = False
         takes = [take for take in self.takes if take] or [self.take]
         now = next((index for index, take in enumerate(takes) if take is self.take), -1 if step > 0 else 0)
@@ -62,7 +62,7 @@ class Run:
         return index + 1, len(takes)
 
     def settle(self) -> None:
-        """Stops at what the document holds."""
+        """Stops writing, and makes the text that the document holds now the current take."""
         self.is_writing = False
         if self._is_growing():
             del self.take[len(self.placed) :]
@@ -78,7 +78,7 @@ class Run:
         return self.take[: len(self.placed)] == self.placed
 
     def follow(self, edit: Replacement) -> list["Run"]:
-        """The runs that are left after someone else's edit."""
+        """Follows an edit that the user made. Returns what is left of this run: nothing, itself, or two runs."""
         start, end = self.start, self.end
         if edit.end <= start and edit.start < end:
             self.start += edit.growth

@@ -1,20 +1,23 @@
-"""The notebook commands for one document: write, retry, choose an alternative, score and pin."""
+"""What a writer can ask for: continuing, retrying, choosing an alternative, scoring, pinning, and next words."""
 
+import re
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from llm_ls.assist.document import BOM, CONTROL_CHARACTER
+from llm_ls.assist.document import BOM, CONTROL_CHARACTER, Document, Point
 from llm_ls.assist.latest import LatestOnly
 from llm_ls.assist.notebook.annotated import AnnotatedText, Mark, Region
 from llm_ls.assist.notebook.runs import Run, Take, cut, text_of
 from llm_ls.backends.backend import Backend
 from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.options import ProseOptions, for_dialogue
-from llm_ls.core.requests import Continue, Score, TextPrompt
+from llm_ls.core.requests import Continue, NextWords, Priority, Score, TextPrompt
 from llm_ls.core.results import Alternative, Chunk, ForcedToken, Generation, Span
+from llm_ls.core.text import LETTER
 
 DEFAULT_TOP_PROBS = 10
 MAX_SCORED_CHARACTERS = 100_000  # at ten alternatives a token, which take 2 KB
@@ -24,15 +27,16 @@ TRUNCATED = "Too long for the context: the model saw the start (or pin) and the 
 ENDED = 'The model ended the text here. Retry, or set onEos = "ignore".'
 SKIPPED = "The model skipped its turn. Retry, or begin its line for it."
 STOPPED = "Stopped."
+BEGUN = re.compile(rf"(?:{LETTER}['’]?){{1,64}}\Z")
 
 
 def alternatives_of(span: Span) -> list[Alternative]:
-    """Those that could be put in a buffer."""
+    """The alternatives to the span's first token that could be put in a buffer."""
     return [each for each in span.tokens[0].alternatives if each.text and not CONTROL_CHARACTER.search(each.text)]
 
 
 class NotebookSession:
-    """Its coroutines return a message for the user, or an empty one. Each stops the one before."""
+    """One document's commands. Each stops the one before, and returns a message for the user or ""."""
 
     def __init__(
         self,
@@ -59,7 +63,7 @@ class NotebookSession:
             self._writing.is_writing, self._writing = False, None
 
     def set_options(self, options: dict[str, Any]) -> None:
-        """They hold for this document from now on, but for the seed, which would make every take alike."""
+        """Sets options for this document from now on. A seed counts only once, or every take would be alike."""
         merged = {name: value for name, value in self._own_options.items() if name != "seed"} | options
         try:
             msgspec.convert(merged, ProseOptions)
@@ -82,7 +86,7 @@ class NotebookSession:
         return f"Take {number} of {count}."
 
     def mark_at(self, offset: int) -> Mark | None:
-        """At the end of a line or run, where no mark is under the cursor, the one before it."""
+        """The mark under the cursor. At the end of a line, where there is none, the mark before the cursor."""
         marks = self.annotated.marks.within(offset, offset + 1)
         if not marks and self.annotated.text[offset : offset + 1] in "\n":
             marks = self.annotated.marks.within(offset - 1, offset)
@@ -185,3 +189,19 @@ def summarise(generation: Generation | None, reverse_prompts: tuple[str, ...]) -
     if generation.text.strip() in map(str.strip, reverse_prompts):
         return SKIPPED
     return TRUNCATED if generation.truncated else ""
+
+
+class NextWord(NamedTuple):
+    text: str
+    start: Point  # of the word begun
+    probability: float
+
+
+async def next_words(backend: Backend, document: Document, cursor: Point) -> list[NextWord]:
+    before = document.before(cursor, sys.maxsize)  # from the start, so that the window stays still
+    if re.match(LETTER, document.after(cursor, 1)):
+        return []
+    begun = match[0] if (match := BEGUN.search(before[-128:])) else ""
+    endings = await backend.run(NextWords(before, priority=Priority.KEYSTROKE))
+    start = cursor.moved(-len(begun))
+    return [NextWord(begun + ending, start, probability) for ending, probability in endings.probabilities.items()]

@@ -31,7 +31,7 @@ def point_of(text: str, offset: int) -> Point:
 def highlights(
     annotated: AnnotatedText, first: Point, last: Point, pending_edit: PendingEdit | None, units: Callable[[str], int]
 ) -> Iterator[Highlight]:
-    """One for each line of each mark, as they will be after the offered edit, so that new text comes with colour."""
+    """A highlight for each line of each mark, placed as after the pending edit, so that new text comes with colour."""
     text, marks = (
         annotated.text,
         annotated.marks.copy(offset_of(annotated.text, first), offset_of(annotated.text, last)),
@@ -54,5 +54,5 @@ def highlights(
 
 
 def label(text: str) -> str:
-    """One line, in which every character can be seen."""
+    """The text on one line, with spaces, tabs and line breaks made visible."""
     return "".join(VISIBLE.get(each) or (each if each.isprintable() else ascii(each)[1:-1]) for each in text)
