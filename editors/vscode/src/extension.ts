@@ -6,7 +6,7 @@ import { registerLastPrompt } from "./prompt";
 import { SECTION } from "./settings";
 import { showStatus } from "./statusItem";
 import { Suggestions } from "./suggestions";
-import { type Outcome, Switches } from "./switches";
+import { type ToggleResult, Switches } from "./switches";
 import { registerNextWords } from "./words";
 
 const SETTLE_MS = 400;
@@ -32,7 +32,7 @@ export function activate(context: vscode.ExtensionContext): void {
     server.sendSwitches({ off, allOff: switches.isAllOff });
   }
 
-  async function announce({ message, isAsAsked }: Outcome): Promise<void> {
+  async function announce({ message, isAsAsked }: ToggleResult): Promise<void> {
     refresh();
     vscode.window.setStatusBarMessage(message, OUTCOME_MS);
     if (!isAsAsked) {
@@ -45,13 +45,13 @@ export function activate(context: vscode.ExtensionContext): void {
 
   let settling: NodeJS.Timeout | undefined;
 
-  /** Only reading costs no CPU: the server hears of the cursor from the first edit on. */
+  /** Tells the server where the cursor rests. It starts with the first edit, so that only reading costs no CPU. */
   function settleSoon(): void {
     clearTimeout(settling);
     settling = setTimeout(() => {
       const editor = vscode.window.activeTextEditor;
       if (editor?.selection.isEmpty && suggestions.hasSeenEdit && !whyOff()) {
-        server.tell("llm/cursor", editor);
+        server.notifyAtCursor("llm/cursor", editor);
       }
     }, SETTLE_MS);
   }
@@ -100,7 +100,7 @@ export function activate(context: vscode.ExtensionContext): void {
     editorCommand("previous", (editor) => suggestions.cycle(editor, -1)),
     editorCommand("dismiss", (editor) => {
       suggestions.forget();
-      server.tell("llm/dismissed", editor);
+      server.notifyAtCursor("llm/dismissed", editor);
       return vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
     }),
     vscode.window.onDidChangeTextEditorSelection(settleSoon),

@@ -1,19 +1,19 @@
 import * as vscode from "vscode";
-import { Pages } from "./pages";
+import { NotebookViews } from "./views";
 import type { Server } from "./server";
 import { SECTION } from "./settings";
 
-interface Choice {
+interface Candidate {
   label: string;
   probability: number;
 }
 
-interface Token extends Choice {
+interface Token extends Candidate {
   range: Record<"start" | "end", { line: number; character: number }>;
-  alternatives: (Choice & { id: number })[];
+  alternatives: (Candidate & { id: number })[];
 }
 
-interface Outcome {
+interface NotebookResult {
   message: string;
   offer?: { model: string; size: string };
 }
@@ -21,8 +21,8 @@ interface Outcome {
 const CHOOSE = `${SECTION}.notebook.choose`;
 const MESSAGE_MS = 8000;
 
-function percent(choice: Choice): string {
-  return `${(100 * choice.probability).toFixed(1)}%`;
+function percent(candidate: Candidate): string {
+  return `${(100 * candidate.probability).toFixed(1)}%`;
 }
 
 /** appendText leaves URLs, entities and icons alive. A backslash makes any ASCII punctuation literal. */
@@ -32,12 +32,12 @@ function literal(text: string): string {
 
 /** Notebook mode: the user's commands, as requests. */
 export class Notebook {
-  private readonly pages: Pages;
+  private readonly views: NotebookViews;
   private running?: vscode.CancellationTokenSource;
   private lastOptions = "";
 
   constructor(private readonly server: Server) {
-    this.pages = new Pages(server);
+    this.views = new NotebookViews(server);
   }
 
   register(): vscode.Disposable[] {
@@ -54,7 +54,7 @@ export class Notebook {
       pin: (editor) => this.ask("pin", this.place(editor)),
     };
     return [
-      ...this.pages.register(),
+      ...this.views.register(),
       ...Object.entries(commands).map(([name, run]) =>
         vscode.commands.registerCommand(`${SECTION}.notebook.${name}`, () => {
           return vscode.window.activeTextEditor && run(vscode.window.activeTextEditor);
@@ -72,7 +72,7 @@ export class Notebook {
 
   private place({ document, selection }: vscode.TextEditor): object {
     const [start, end, position] = [selection.start, selection.end, selection.active].map(plain);
-    return { textDocument: this.pages.open(document), position, range: { start, end } };
+    return { textDocument: this.views.open(document), position, range: { start, end } };
   }
 
   private async start(method: string, editor: vscode.TextEditor, options = ""): Promise<void> {
@@ -104,7 +104,7 @@ export class Notebook {
 
   private async ask(method: string, params: object, token?: vscode.CancellationToken): Promise<void> {
     try {
-      const { message, offer } = await this.server.request<Outcome>(`llm/notebook/${method}`, params, token);
+      const { message, offer } = await this.server.request<NotebookResult>(`llm/notebook/${method}`, params, token);
       vscode.window.setStatusBarMessage(message, MESSAGE_MS);
       if (offer) {
         const question = `llm-ls: A code model writes poor prose. Download ${offer.model} (${offer.size})?`;
@@ -125,7 +125,7 @@ export class Notebook {
       return;
     }
     // "$(name)" would become an icon.
-    const row = (choice: Choice): string => `${percent(choice)}  ${choice.label.replaceAll("$(", "\\$(")}`;
+    const row = (candidate: Candidate): string => `${percent(candidate)}  ${candidate.label.replaceAll("$(", "\\$(")}`;
     const items = token.alternatives.map((each) => ({ label: row(each), id: each.id }));
     const item = await vscode.window.showQuickPick(items, { placeHolder: `${percent(token)}  ${token.label}` });
     if (item) {
@@ -134,10 +134,10 @@ export class Notebook {
   }
 
   private async hover(document: vscode.TextDocument, at: vscode.Position): Promise<vscode.Hover | undefined> {
-    if (!this.pages.isShown(document)) {
+    if (!this.views.isShown(document)) {
       return undefined;
     }
-    const place = { textDocument: this.pages.open(document), position: plain(at) };
+    const place = { textDocument: this.views.open(document), position: plain(at) };
     const token = await this.server.request<Token | null>("llm/notebook/token", place);
     if (!token) {
       return undefined;

@@ -24,7 +24,7 @@ const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-remote", "v
 const ACTIONS = { "Open Log": "log", Restart: "restart", Install: "install", Update: "install" };
 type Action = keyof typeof ACTIONS;
 
-function offer(show: typeof vscode.window.showErrorMessage, message: string, actions: Action[]): void {
+function showWithActions(show: typeof vscode.window.showErrorMessage, message: string, actions: Action[]): void {
   void show(`llm-ls: ${message}`, ...actions).then((choice) => {
     return choice && vscode.commands.executeCommand(`${SECTION}.${ACTIONS[choice]}`);
   });
@@ -46,7 +46,7 @@ class QuietClient extends LanguageClient {
   }
 }
 
-/** The server's life and status. */
+/** Starts and stops the server, sends it messages, and keeps its status. */
 export class Server {
   status: Status = { state: "idle" };
   private running?: { client: LanguageClient; child: ChildProcess };
@@ -56,7 +56,7 @@ export class Server {
   private readonly stopped = new vscode.EventEmitter<void>();
   readonly onStopped = this.stopped.event;
   private sentSwitches = "";
-  private remedies: Action[] = [];
+  private failureActions: Action[] = [];
 
   constructor(
     private readonly extension: vscode.Extension<unknown>,
@@ -116,8 +116,8 @@ export class Server {
     return result?.items ?? [];
   }
 
-  /** A hint about the place of the cursor. */
-  tell(method: string, editor: vscode.TextEditor): void {
+  /** Sends a notification that holds the editor's document and cursor. */
+  notifyAtCursor(method: string, editor: vscode.TextEditor): void {
     if (this.running?.client.isRunning()) {
       void this.running.client.sendNotification(method, placeOf(editor));
     }
@@ -134,7 +134,7 @@ export class Server {
   repeatFailure(): boolean {
     const hasFailed = !this.running && this.status.state === "failed";
     if (hasFailed) {
-      offer(vscode.window.showErrorMessage, this.status.message ?? "", this.remedies);
+      showWithActions(vscode.window.showErrorMessage, this.status.message ?? "", this.failureActions);
     }
     return hasFailed;
   }
@@ -177,7 +177,7 @@ export class Server {
     client.start().then(
       () => {
         if (this.running === running) {
-          this.greet(program, client);
+          this.onInitialized(program, client);
         }
       },
       () => {
@@ -186,7 +186,7 @@ export class Server {
     );
   }
 
-  private greet(program: string, { initializeResult: result }: LanguageClient): void {
+  private onInitialized(program: string, { initializeResult: result }: LanguageClient): void {
     if (!result?.capabilities.inlineCompletionProvider) {
       this.failToFind(`"${program}" is Hugging Face's llm-ls, or another program.`, "Set llm-ls.command to ours.");
       return;
@@ -195,7 +195,7 @@ export class Server {
     const { version } = this.extension.packageJSON as { version: string };
     const isOlder = version.localeCompare(result.serverInfo?.version ?? "", "en", { numeric: true }) > 0;
     if (isOlder && program === installedProgram()) {
-      offer(vscode.window.showInformationMessage, "The server is older than this extension.", ["Update"]);
+      showWithActions(vscode.window.showInformationMessage, "The server is older than this extension.", ["Update"]);
     }
   }
 
@@ -224,7 +224,7 @@ export class Server {
   private fail(message: string, actions: Action[] = ["Open Log", "Restart"]): void {
     this.stop();
     this.setStatus({ state: "failed", message });
-    this.remedies = actions;
+    this.failureActions = actions;
     this.repeatFailure();
   }
 

@@ -19,7 +19,7 @@ export function serverCommand(): string[] {
   return [program.replace(/^~(?=[\\/])/, homedir), ...rest];
 }
 
-/** Those that are not set are null, which leaves them to the server's config file. */
+/** The server's settings. One that is not set is null, which leaves it to the server's config file. */
 export function serverSettings(): Record<string, unknown> {
   const all = vscode.workspace.getConfiguration().get<Record<string, unknown>>(SECTION, {});
   return Object.fromEntries(Object.entries(all).filter(([name]) => !EXTENSION_ONLY.includes(name)));

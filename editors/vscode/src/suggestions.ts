@@ -4,7 +4,7 @@ import type { Switches } from "./switches";
 import { acceptPart, itemOf, leadsTo, snippetOf, type Target, targetOf, type Unit } from "./target";
 
 /** The latest reply, and the line that it was made for. */
-interface Offer {
+interface ActiveSuggestion {
   document: vscode.TextDocument;
   lineCount: number;
   cursor: vscode.Position;
@@ -23,16 +23,16 @@ function run(command: string, ...parameters: unknown[]): Thenable<unknown> {
   return vscode.commands.executeCommand(`editor.action.inlineSuggest.${command}`, ...parameters);
 }
 
-/** Decides which of VS Code's requests reach the server, and holds the suggestions on offer. */
+/** Decides which of VS Code's requests reach the server, and holds the suggestion that shows. */
 export class Suggestions {
   /** Why the last request was not sent. */
   skipped?: string;
   hasSeenEdit = false;
-  private offer?: Offer;
+  private active?: ActiveSuggestion;
   private wasDeleting = false;
   private isAccepting = false;
   private accepting = Promise.resolve();
-  /** The way to turn once a request by hand has brought the alternatives. */
+  /** Which alternative to select, counted from the present one, once a request by hand has brought them. */
   private step = 0;
 
   constructor(
@@ -57,7 +57,7 @@ export class Suggestions {
       }
       const { version, lineCount } = document;
       const step = held ? this.step : 0;
-      this.skipped = this.offer = undefined;
+      this.skipped = this.active = undefined;
       this.step = 0;
       const result = await next(document, cursor, context, token);
       if (!result || document.version !== version) {
@@ -68,9 +68,9 @@ export class Suggestions {
       if (!targets[0]) {
         return [];
       }
-      this.offer = { document, lineCount, cursor, after: line.slice(cursor.character), targets, shown: targets[0], isInvoked };
-      this.turn(this.offer, step);
-      return [itemOf(this.offer.shown, line, cursor, selected?.range.start.character)];
+      this.active = { document, lineCount, cursor, after: line.slice(cursor.character), targets, shown: targets[0], isInvoked };
+      this.select(this.active, step);
+      return [itemOf(this.active.shown, line, cursor, selected?.range.start.character)];
     },
   };
 
@@ -78,15 +78,15 @@ export class Suggestions {
     if (contentChanges.length && document === vscode.window.activeTextEditor?.document) {
       this.hasSeenEdit = true;
       this.wasDeleting = contentChanges.every((change) => change.text === "");
-      const isElsewhere = contentChanges.some((change) => change.range.start.line !== this.offer?.cursor.line);
+      const isElsewhere = contentChanges.some((change) => change.range.start.line !== this.active?.cursor.line);
       if (!this.isAccepting && (this.wasDeleting || isElsewhere)) {
-        this.offer = undefined;
+        this.active = undefined;
       }
     }
   }
 
   forget(): void {
-    this.offer = undefined;
+    this.active = undefined;
   }
 
   async ask(step = 0): Promise<void> {
@@ -96,11 +96,11 @@ export class Suggestions {
   }
 
   async cycle({ document, selection }: vscode.TextEditor, step: number): Promise<void> {
-    const offer = this.typedAlong(document, selection.active);
-    if (!offer) {
+    const active = this.typedAlong(document, selection.active);
+    if (!active) {
       await run(step > 0 ? "showNext" : "showPrevious"); // another extension's suggestion
-    } else if (offer.isInvoked) {
-      this.turn(offer, step);
+    } else if (active.isInvoked) {
+      this.select(active, step);
       await this.redraw();
     } else {
       await this.ask(step);
@@ -115,15 +115,15 @@ export class Suggestions {
   private async acceptNow(editor: vscode.TextEditor, unit: Unit): Promise<void> {
     const { document } = editor;
     const cursor = editor.selection.active;
-    const offer = this.typedAlong(document, cursor);
-    if (!offer) {
+    const active = this.typedAlong(document, cursor);
+    if (!active) {
       await run(unit === "word" ? "acceptNextWord" : "acceptNextLine");
       return;
     }
     const line = document.lineAt(cursor).text;
-    const { range, text, behind, left, cursor: next } = acceptPart(offer.shown, line, cursor, unit);
-    this.offer = {
-      ...offer,
+    const { range, text, behind, left, cursor: next } = acceptPart(active.shown, line, cursor, unit);
+    this.active = {
+      ...active,
       lineCount: document.lineCount + (text + behind).split("\n").length - 1,
       cursor: next,
       after: (behind + line.slice(range.end.character)).replace(/\r?\n.*/s, ""),
@@ -140,27 +140,27 @@ export class Suggestions {
     await run("trigger", { explicit: false });
   }
 
-  private turn(offer: Offer, step: number): void {
-    const { targets } = offer;
-    const index = (targets.indexOf(offer.shown) + step + targets.length) % targets.length;
-    offer.shown = targets[index] ?? offer.shown;
+  private select(active: ActiveSuggestion, step: number): void {
+    const { targets } = active;
+    const index = (targets.indexOf(active.shown) + step + targets.length) % targets.length;
+    active.shown = targets[index] ?? active.shown;
     if (step || targets.length > 1) {
       vscode.window.setStatusBarMessage(`Suggestion ${String(index + 1)} of ${String(targets.length)}`, COUNT_MS);
     }
-    void this.finishShown(offer);
+    void this.finishShown(active);
   }
 
   /** An alternative comes as its first line, and gets its later lines once the user looks at it. */
-  private async finishShown(offer: Offer): Promise<void> {
-    const [editor, { shown, document }] = [vscode.window.activeTextEditor, offer];
+  private async finishShown(active: ActiveSuggestion): Promise<void> {
+    const [editor, { shown, document }] = [vscode.window.activeTextEditor, active];
     if (!editor || !shown.unfinished) {
       return;
     }
     const [{ version }, cursor] = [document, editor.selection.active];
     const [item] = await this.finish(editor, shown.unfinished);
-    if (item && this.offer === offer && offer.shown === shown && document.version === version) {
-      offer.shown = targetOf(item, document.lineAt(cursor).text, cursor.character);
-      offer.targets = offer.targets.map((each) => (each === shown ? offer.shown : each));
+    if (item && this.active === active && active.shown === shown && document.version === version) {
+      active.shown = targetOf(item, document.lineAt(cursor).text, cursor.character);
+      active.targets = active.targets.map((each) => (each === shown ? active.shown : each));
       await this.redraw();
     }
   }
@@ -177,18 +177,18 @@ export class Suggestions {
     return this.wasDeleting ? "The last key deleted text." : undefined;
   }
 
-  /** The offer, if the user has only typed along one of its targets. It keeps those that still fit. */
-  private typedAlong(document: vscode.TextDocument, cursor: vscode.Position): Offer | undefined {
-    const offer = this.offer;
-    if (offer?.document !== document || offer.lineCount !== document.lineCount || offer.cursor.line !== cursor.line) {
+  /** The active suggestion, if the user has only typed along one of its targets. It drops the other targets. */
+  private typedAlong(document: vscode.TextDocument, cursor: vscode.Position): ActiveSuggestion | undefined {
+    const active = this.active;
+    if (active?.document !== document || active.lineCount !== document.lineCount || active.cursor.line !== cursor.line) {
       return undefined;
     }
     const line = document.lineAt(cursor).text;
-    if (cursor.isBefore(offer.cursor) || line.slice(cursor.character) !== offer.after) {
+    if (cursor.isBefore(active.cursor) || line.slice(cursor.character) !== active.after) {
       return undefined;
     }
-    offer.targets = offer.targets.filter((target) => leadsTo(target, line, cursor.character));
-    offer.shown = offer.targets.includes(offer.shown) ? offer.shown : (offer.targets[0] ?? offer.shown);
-    return offer.targets.length ? offer : undefined;
+    active.targets = active.targets.filter((target) => leadsTo(target, line, cursor.character));
+    active.shown = active.targets.includes(active.shown) ? active.shown : (active.targets[0] ?? active.shown);
+    return active.targets.length ? active : undefined;
   }
 }

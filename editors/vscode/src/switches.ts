@@ -8,7 +8,7 @@ export interface State {
 }
 
 /** What a toggle has led to, and whether that is what the user asked for. */
-export interface Outcome {
+export interface ToggleResult {
   message: string;
   isAsAsked: boolean;
 }
@@ -59,7 +59,7 @@ export class Switches {
   onSettingsChanged(): void {
     if (this.wasEnabled !== this.isEnabled) {
       this.wasEnabled = this.isEnabled;
-      this.outrankAll();
+      this.clearNarrowerSwitches();
     }
     for (const document of vscode.workspace.textDocuments) {
       if (this.wasAutomatic.get(document) === !settingsOf(document).get("automatic")) {
@@ -69,14 +69,14 @@ export class Switches {
     }
   }
 
-  toggleFile(document: vscode.TextDocument): Outcome {
+  toggleFile(document: vscode.TextDocument): ToggleResult {
     const on = this.whyOff(document) !== undefined;
     this.byFile.set(fileOf(document), on);
     this.wasAutomatic.set(document, settingsOf(document).get("automatic", true));
-    return this.outcome(document, on, "for this file");
+    return this.result(document, on, "for this file");
   }
 
-  async toggleLanguage(document: vscode.TextDocument): Promise<Outcome> {
+  async toggleLanguage(document: vscode.TextDocument): Promise<ToggleResult> {
     const language = document.languageId;
     const on = this.stateOfLanguage(document).whyOff !== undefined;
     if (on) {
@@ -87,10 +87,10 @@ export class Switches {
     await settingsOf(document).update("automatic", on, GLOBAL, true);
     this.exceptions[on && !this.isEnabled ? "add" : "delete"](language);
     vscode.workspace.textDocuments.filter((each) => each.languageId === language).forEach((each) => this.byFile.delete(fileOf(each)));
-    return this.outcome(document, on, `for ${language}`, settingsOf(document).get("automatic") === on ? undefined : "automatic");
+    return this.result(document, on, `for ${language}`, settingsOf(document).get("automatic") === on ? undefined : "automatic");
   }
 
-  async toggle(document: vscode.TextDocument | undefined): Promise<Outcome> {
+  async toggle(document: vscode.TextDocument | undefined): Promise<ToggleResult> {
     const on = !this.isEnabled;
     await vscode.workspace.getConfiguration(SECTION).update("enabled", on, GLOBAL);
     for (const [languageId, before] of on ? this.toggledOff : []) {
@@ -98,11 +98,11 @@ export class Switches {
       this.toggledOff.delete(languageId);
     }
     this.wasEnabled = this.isEnabled;
-    this.outrankAll();
-    return this.outcome(document, on, "everywhere", this.isEnabled === on ? undefined : "enabled");
+    this.clearNarrowerSwitches();
+    return this.result(document, on, "everywhere", this.isEnabled === on ? undefined : "enabled");
   }
 
-  private outrankAll(): void {
+  private clearNarrowerSwitches(): void {
     this.byFile = new WeakMap();
     this.exceptions.clear();
   }
@@ -120,7 +120,7 @@ export class Switches {
   }
 
   /** `overridden` names the setting, if the workspace's own value has won over the user's. */
-  private outcome(document: vscode.TextDocument | undefined, on: boolean, where: string, overridden?: string): Outcome {
+  private result(document: vscode.TextDocument | undefined, on: boolean, where: string, overridden?: string): ToggleResult {
     if (overridden) {
       const cause = `this workspace's settings set ${SECTION}.${overridden}`;
       return { message: `Suggestions stay ${on ? "off" : "on"} here, because ${cause}. Change it there.`, isAsAsked: false };

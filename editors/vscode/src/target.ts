@@ -89,7 +89,7 @@ export function itemOf(target: Target, line: string, cursor: vscode.Position, fr
   return new vscode.InlineCompletionItem(snippet, range.with({ start: cursor.with({ character: first }) }), askAgain);
 }
 
-/** A snippet is the one edit that also places the cursor. */
+/** A snippet with the cursor between two texts. No other kind of edit can place the cursor. */
 export function snippetOf(before: string, behind: string): vscode.SnippetString {
   return new vscode.SnippetString().appendText(before).appendTabstop(0).appendText(behind);
 }
@@ -99,14 +99,14 @@ function endOf(line: number, text: string): vscode.Position {
   return new vscode.Position(line + text.split("\n").length - 1, text.length - text.lastIndexOf("\n") - 1);
 }
 
-/** VS Code's own commands for a part can leave a bracket open, or close it twice. */
+/** Works out the edit for a word or line. VS Code's own commands can leave a bracket open, or close it twice. */
 export function acceptPart(target: Target, line: string, cursor: vscode.Position, unit: Unit): Part {
   const { text } = target;
   const typed = typedOf(target, line.slice(0, cursor.character)).length;
   let stop = typed + firstUnit(text.slice(typed), unit).length;
   const closers = target.closers.filter(({ opens, closes }) => opens < stop && stop <= closes);
   const block = closers.find((closer) => closer.text.includes("\n"));
-  // The rest of the offer ends with the body of a block whose closer is put in place now.
+  // The rest of the suggestion ends with the body of a block whose closer is put in place now.
   const end = block ? text.slice(0, text.lastIndexOf("\n", block.closes)).replace(/\r$/, "").length : text.length;
   let behind = closers.map((closer) => closer.text).join("");
   if (stop > end || !text.slice(stop, target.cursor).trim()) {
@@ -129,7 +129,7 @@ export interface Part {
   left: Target;
 }
 
-/** VS Code's own command takes a whole Japanese sentence for one word. */
+/** The text's first word or line. VS Code's own command takes a whole Japanese sentence for one word. */
 function firstUnit(text: string, unit: Unit): string {
   const [word] = new Intl.Segmenter(undefined, { granularity: "word" }).segment(text);
   return unit === "word" && word && UNSPACED_SCRIPT.test(word.segment) ? word.segment : (UNITS[unit].exec(text)?.[0] ?? text);

@@ -8,18 +8,18 @@ interface View {
   marks: [line: number, start: number, end: number, level: number][];
 }
 
-interface Page {
+interface ViewState {
   document: vscode.TextDocument;
-  isPulling: boolean;
+  isRequesting: boolean;
   isStale: boolean;
 }
 
 const MARGIN_LINES = 50;
 
 /** Keeps notebook documents as the server wants them: asks for the view, makes the edit, and draws the marks. */
-export class Pages {
-  private readonly pages = new Map<string, Page>();
-  private readonly tints = ["likely", "plausible", "unlikely", "rare"].map((name) =>
+export class NotebookViews {
+  private readonly views = new Map<string, ViewState>();
+  private readonly decorations = ["likely", "plausible", "unlikely", "rare"].map((name) =>
     vscode.window.createTextEditorDecorationType({
       backgroundColor: new vscode.ThemeColor(`llmLs.${name}`),
       rangeBehavior: vscode.DecorationRangeBehavior.ClosedClosed,
@@ -29,59 +29,59 @@ export class Pages {
   constructor(private readonly server: Server) {}
 
   register(): vscode.Disposable[] {
-    const pullAll = (): void => {
-      this.pages.forEach((page) => void this.pull(page));
+    const refreshAll = (): void => {
+      this.views.forEach((state) => void this.refresh(state));
     };
     return [
-      ...this.tints,
-      this.server.onNotebookChanged((uri) => this.pull(this.pages.get(uri))),
+      ...this.decorations,
+      this.server.onNotebookChanged((uri) => this.refresh(this.views.get(uri))),
       this.server.onStopped(() => {
         this.forgetAll();
       }),
-      vscode.window.onDidChangeVisibleTextEditors(pullAll),
-      vscode.window.onDidChangeTextEditorVisibleRanges(pullAll),
-      vscode.workspace.onDidChangeConfiguration(pullAll),
-      vscode.workspace.onDidCloseTextDocument((document) => this.pages.delete(document.uri.toString())),
+      vscode.window.onDidChangeVisibleTextEditors(refreshAll),
+      vscode.window.onDidChangeTextEditorVisibleRanges(refreshAll),
+      vscode.workspace.onDidChangeConfiguration(refreshAll),
+      vscode.workspace.onDidCloseTextDocument((document) => this.views.delete(document.uri.toString())),
     ];
   }
 
   open(document: vscode.TextDocument): { uri: string } {
     const uri = document.uri.toString();
-    if (!this.pages.has(uri)) {
-      this.pages.set(uri, { document, isPulling: false, isStale: false });
+    if (!this.views.has(uri)) {
+      this.views.set(uri, { document, isRequesting: false, isStale: false });
     }
     return { uri };
   }
 
   isShown(document: vscode.TextDocument): boolean {
-    return this.pages.has(document.uri.toString()) && hasColours();
+    return this.views.has(document.uri.toString()) && hasColours();
   }
 
   /** The marks live in the server, and end with it. */
   private forgetAll(): void {
-    this.pages.clear();
+    this.views.clear();
     for (const editor of vscode.window.visibleTextEditors) {
-      this.tints.forEach((tint) => {
-        editor.setDecorations(tint, []);
+      this.decorations.forEach((decoration) => {
+        editor.setDecorations(decoration, []);
       });
     }
   }
 
-  private async pull(page: Page | undefined): Promise<void> {
-    if (!page) {
+  private async refresh(state: ViewState | undefined): Promise<void> {
+    if (!state) {
       return;
     }
-    page.isStale = true;
-    if (page.isPulling) {
+    state.isStale = true;
+    if (state.isRequesting) {
       return;
     }
-    page.isPulling = true;
-    while (page.isStale) {
-      page.isStale = false;
+    state.isRequesting = true;
+    while (state.isStale) {
+      state.isStale = false;
       // The editor or the server may have gone meanwhile. Either one's return asks again.
-      await this.show(page.document).catch(() => undefined);
+      await this.show(state.document).catch(() => undefined);
     }
-    page.isPulling = false;
+    state.isRequesting = false;
   }
 
   /** A hidden document gets its text when it next shows. */
@@ -101,12 +101,12 @@ export class Pages {
       return; // the server will tell us of the newer version
     }
     const shown = hasColours() ? marks : [];
-    this.tints.forEach((tint, level) => {
+    this.decorations.forEach((decoration, level) => {
       const ranges = shown
         .filter((mark) => mark[3] === level)
         .map(([line, start, end]) => new vscode.Range(line, start, line, end));
       editors.forEach((each) => {
-        each.setDecorations(tint, ranges);
+        each.setDecorations(decoration, ranges);
       });
     });
   }

@@ -48,7 +48,7 @@ function! s:why() abort
     let prose = get(status, 'prose', {})
     let state.why_off = get(prose, 'state', '') ==# 'failed' ? prose.message : 'Next words run here. ' . state.why_off
   endif
-  let reasons = filter([llm_ls#trigger#why_never(), state.why_off, failure, llm_ls#trigger#why_skipped()], 'len(v:val)')
+  let reasons = filter([llm_ls#trigger#why_unsupported(), state.why_off, failure, llm_ls#trigger#why_skipped()], 'len(v:val)')
   if !empty(reasons)
     call llm_ls#message#explain(reasons[0])
   elseif !llm_ls#server#ensure()
@@ -79,7 +79,7 @@ function! s:show_prompt(reply) abort
   call s:show_lines(split(a:reply.result.text, "\n"))
 endfunction
 
-" In a window of their own, from which they reach no file.
+" Shows lines in a scratch window, which has no swap or undo file that could keep them.
 function! s:show_lines(lines) abort
   new
   setlocal buftype=nofile bufhidden=wipe noswapfile noundofile nobuflisted nomodeline

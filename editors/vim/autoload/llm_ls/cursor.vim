@@ -13,9 +13,9 @@ function! llm_ls#cursor#watch() abort
   call llm_ls#sync#open_others()
 endfunction
 
-" The line's end, since that is where A and o will need it.
+" Reports the end of the cursor's line, since that is where typing starts after A or o.
 function! s:settle(timer) abort
-  if mode() ==# 'n' && llm_ls#server#status().state ==# 'ready' && empty(llm_ls#trigger#why_never() . llm_ls#switches#why_off())
+  if mode() ==# 'n' && llm_ls#server#status().state ==# 'ready' && empty(llm_ls#trigger#why_unsupported() . llm_ls#switches#why_off())
     call llm_ls#server#notify('llm/cursor', {
           \ 'textDocument': {'uri': llm_ls#sync#flush()},
           \ 'position': {'line': line('.') - 1, 'character': strchars(getline('.'))},

@@ -14,20 +14,20 @@ function! s:define_highlights() abort
   endfor
 endfunction
 call s:define_highlights()
-augroup llm_ls_tints
+augroup llm_ls_highlights
   autocmd!
   autocmd ColorScheme * call s:define_highlights()
   autocmd OptionSet background call s:define_highlights()
 augroup END
 
 if has('nvim')
-  let s:namespace = nvim_create_namespace('llm_ls_tints')
+  let s:namespace = nvim_create_namespace('llm_ls_highlights')
 else
   call map(copy(s:GROUPS), {_, group -> prop_type_add(group, {'highlight': group, 'combine': 1})})
 endif
 
 " Each mark is a line, the start and end in characters, and a level.
-function! llm_ls#tints#draw(buffer, marks) abort
+function! llm_ls#highlights#draw(buffer, marks) abort
   if !bufloaded(a:buffer)
     return
   elseif has('nvim')

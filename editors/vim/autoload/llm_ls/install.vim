@@ -9,7 +9,7 @@ function! llm_ls#install#program() abort
   return folder . (has('win32') ? 'Scripts/llm-ls.exe' : 'bin/llm-ls')
 endfunction
 
-" Not if the Python that it was made from has gone.
+" Whether the server is installed, and the Python that it was made from still exists.
 function! llm_ls#install#is_done() abort
   return executable(llm_ls#install#program()) && executable(fnamemodify(llm_ls#install#program(), ':h') . '/python')
 endfunction
@@ -71,7 +71,7 @@ endfunction
 function! s:on_step(line) abort
   let s:step = trim(a:line)
   call llm_ls#message#log(s:step)
-  call llm_ls#server#stand_by({'state': 'installing', 'message': s:step})
+  call llm_ls#server#stop_with_status({'state': 'installing', 'message': s:step})
   call llm_ls#message#say('llm-ls: ' . s:step)
 endfunction
 

@@ -1,10 +1,10 @@
 " Ctrl-C stops a notebook run. A mapping is not enough: while the editor is busy, as in a redraw, the key skips it.
 
 " The mappings that Ctrl-C had.
-let s:borrowed = v:null
+let s:saved_maps = v:null
 
 function! llm_ls#interrupt#watch() abort
-  let s:borrowed = filter(maplist(), {_, map -> map.lhs ==# '<C-C>' && !map.buffer})
+  let s:saved_maps = filter(maplist(), {_, map -> map.lhs ==# '<C-C>' && !map.buffer})
   nnoremap <C-C> <Cmd>LlmNotebook stop<CR>
   inoremap <C-C> <Cmd>LlmNotebook stop<CR>
   if has('nvim')
@@ -21,13 +21,13 @@ function! llm_ls#interrupt#watch() abort
 endfunction
 
 function! llm_ls#interrupt#unwatch() abort
-  if s:borrowed is# v:null
+  if s:saved_maps is# v:null
     return
   endif
   silent! nunmap <C-C>
   silent! iunmap <C-C>
-  call map(s:borrowed, 'mapset(v:val)')
-  let s:borrowed = v:null
+  call map(s:saved_maps, 'mapset(v:val)')
+  let s:saved_maps = v:null
   if has('nvim')
     call luaeval('require("llm_ls.interrupt").unwatch()')
   else

@@ -1,15 +1,15 @@
 " The default keys, and typing accepted text.
 "
-" Keys are borrowed only while ghost text shows. At any other time they are the user's, however they were mapped.
+" These keys are mapped only while ghost text shows. At any other time they are the user's, however they were mapped.
 
 let s:KEYS = [
       \ ['<Tab>', 'accept'], ['<C-J>', 'accept'], ['<C-Right>', 'accept-word'], ['<C-Down>', 'accept-line'],
       \ ['<C-]>', 'dismiss'], ['<C-G><C-N>', 'next'], ['<C-G><C-P>', 'previous'],
       \ ]
 " By key: the buffer's own mapping, or {}.
-let s:borrowed = {}
+let s:saved_maps = {}
 
-function! llm_ls#keys#map_request() abort
+function! llm_ls#keys#map_commands() abort
   for [key, action] in [['<C-G><C-G>', 'suggest'], ['<C-G><CR>', 'continue']]
     if !get(g:, 'llm_ls_no_maps') && empty(maparg(key, 'i'))
       execute printf('imap %s <Plug>(llm-ls-%s)', key, action)
@@ -21,21 +21,21 @@ function! s:is_ours(key) abort
   return maparg(a:key, 'i') =~# 'llm_ls#keys#press'
 endfunction
 
-function! llm_ls#keys#borrow() abort
-  if get(g:, 'llm_ls_no_maps') || !empty(s:borrowed)
+function! llm_ls#keys#map() abort
+  if get(g:, 'llm_ls_no_maps') || !empty(s:saved_maps)
     return
   endif
   let s:buffer = bufnr()
   for index in range(len(s:KEYS))
     let key = s:KEYS[index][0]
     let mapping = maparg(key, 'i', 0, 1)
-    let s:borrowed[key] = get(mapping, 'buffer') && !s:is_ours(key) ? mapping : {}
+    let s:saved_maps[key] = get(mapping, 'buffer') && !s:is_ours(key) ? mapping : {}
     execute printf('inoremap <buffer> <nowait> %s <Cmd>call llm_ls#keys#press(%d)<CR>', key, index)
   endfor
 endfunction
 
-function! llm_ls#keys#give_back() abort
-  for [key, mapping] in items(s:borrowed)
+function! llm_ls#keys#unmap() abort
+  for [key, mapping] in items(s:saved_maps)
     " Another plugin may have mapped the key meanwhile.
     if bufnr() == s:buffer && s:is_ours(key)
       execute 'iunmap <buffer>' key
@@ -44,7 +44,7 @@ function! llm_ls#keys#give_back() abort
       endif
     endif
   endfor
-  let s:borrowed = {}
+  let s:saved_maps = {}
 endfunction
 
 function! llm_ls#keys#press(index) abort

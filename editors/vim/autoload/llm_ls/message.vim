@@ -1,11 +1,11 @@
 " Messages to the user, and the log.
 
-let s:MOST_LOG_LINES = 1000
+let s:MAX_LOG_LINES = 1000
 let s:log = []
 
 function! llm_ls#message#log(text) abort
   call extend(s:log, split(a:text, "\n"))
-  let s:log = slice(s:log, max([0, len(s:log) - s:MOST_LOG_LINES]))
+  let s:log = slice(s:log, max([0, len(s:log) - s:MAX_LOG_LINES]))
 endfunction
 
 function! llm_ls#message#log_lines() abort
@@ -17,7 +17,7 @@ function! llm_ls#message#shorten(text, width, ending) abort
   return strwidth(line) <= a:width ? line : printf('%.*S', max([0, a:width - len(a:ending)]), line) . a:ending
 endfunction
 
-" One screen line at most, since a longer message would stop the typist with a prompt.
+" Shows a warning on one screen line, since a longer message would stop the typist with a prompt.
 function! llm_ls#message#warn(text) abort
   call llm_ls#message#log(a:text)
   let s:latest = llm_ls#message#shorten('llm-ls: ' . a:text, v:echospace, '... (:LlmLs)')
@@ -31,7 +31,7 @@ function! llm_ls#message#warn(text) abort
   endif
 endfunction
 
-" The answer to a command. An empty one clears the last.
+" Shows the answer to a command on one line. An empty answer clears the last one.
 function! llm_ls#message#say(text) abort
   if strwidth(a:text) > v:echospace
     call llm_ls#message#log(a:text)
@@ -62,7 +62,7 @@ function! s:show_mode() abort
   echo ''
 endfunction
 
-" An answer in full, which also stays in :messages.
+" Shows an answer in full, and keeps it in :messages.
 function! llm_ls#message#explain(text) abort
   call llm_ls#message#hide_mode()
   for line in split(a:text, "\n")

@@ -39,15 +39,15 @@ function! llm_ls#notebook#act(action, options, selection) abort
     return s:stop()
   elseif a:action ==# 'colours'
     let g:llm_ls_colours = !get(g:, 'llm_ls_colours', 1)
-    return llm_ls#page#pull_all()
-  elseif !empty(llm_ls#trigger#why_never())
-    return llm_ls#message#say(llm_ls#trigger#why_never())
+    return llm_ls#view#refresh_all()
+  elseif !empty(llm_ls#trigger#why_unsupported())
+    return llm_ls#message#say(llm_ls#trigger#why_unsupported())
   elseif !llm_ls#server#wait()
     return llm_ls#server#say_why_not()
   endif
   let under = s:position(line('.'), col('.') - 1)
   let cursor = mode() ==# 'i' ? under : s:after_character(line('.'), col('.'))
-  let params = {'textDocument': {'uri': llm_ls#page#open()}, 'position': cursor, 'options': a:options}
+  let params = {'textDocument': {'uri': llm_ls#view#open()}, 'position': cursor, 'options': a:options}
   let params.range = empty(a:selection) ? {'start': cursor, 'end': cursor} : a:selection
   if a:action ==# 'alternatives'
     let params.position = under
@@ -106,6 +106,6 @@ function! s:on_token(buffer, params, reply) abort
 endfunction
 
 function! s:choose(params) abort
-  call llm_ls#page#open()
+  call llm_ls#view#open()
   call s:start('choose', a:params)
 endfunction

@@ -1,4 +1,4 @@
-" The server's life and status.
+" Starts and stops the server, sends it messages, and keeps its status.
 
 let s:START_SECONDS = 20
 let s:status = {'state': 'idle'}
@@ -37,7 +37,7 @@ function! llm_ls#server#ensure() abort
   return s:is_initialized
 endfunction
 
-" For a command that the user has given. Starting takes under a second, and Ctrl-C ends the wait.
+" Starts the server and waits for it, as a user's command must. That takes under a second, and Ctrl-C ends the wait.
 function! llm_ls#server#wait() abort
   let began = reltime()
   while !llm_ls#server#ensure() && s:is_running && reltimefloat(reltime(began)) < s:START_SECONDS
@@ -57,7 +57,7 @@ function! llm_ls#server#load_model() abort
 endfunction
 
 function! llm_ls#server#restart() abort
-  call llm_ls#server#stand_by({'state': 'idle'})
+  call llm_ls#server#stop_with_status({'state': 'idle'})
   call s:start()
 endfunction
 
@@ -129,7 +129,7 @@ function! s:stop() abort
 endfunction
 
 " Stops the server until a restart.
-function! llm_ls#server#stand_by(status) abort
+function! llm_ls#server#stop_with_status(status) abort
   if s:is_running
     call s:stop()
   endif
@@ -137,7 +137,7 @@ function! llm_ls#server#stand_by(status) abort
 endfunction
 
 function! llm_ls#server#fail(message) abort
-  call llm_ls#server#stand_by({'state': 'failed', 'message': a:message})
+  call llm_ls#server#stop_with_status({'state': 'failed', 'message': a:message})
   call llm_ls#message#warn(a:message)
 endfunction
 
@@ -170,7 +170,7 @@ function! llm_ls#server#on_message(message) abort
   if method ==# 'llm/status'
     call s:set_status(a:message.params)
   elseif method ==# 'llm/notebook/changed'
-    call llm_ls#page#on_changed(a:message.params.textDocument.uri)
+    call llm_ls#view#on_changed(a:message.params.textDocument.uri)
   elseif method ==# 'window/showMessage'
     call llm_ls#message#warn(a:message.params.message)
   elseif empty(method) && has_key(s:callbacks, string(get(a:message, 'id')))
@@ -182,7 +182,7 @@ endfunction
 function! llm_ls#server#on_interrupt(_) abort
   call llm_ls#suggestion#dismiss()
   LlmNotebook stop
-  call llm_ls#page#pull_again()
+  call llm_ls#view#retry_all()
 endfunction
 
 function! llm_ls#server#on_exit(code) abort

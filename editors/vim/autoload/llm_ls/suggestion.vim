@@ -1,8 +1,8 @@
-" The suggestion on offer, and the request for the next.
+" The suggestion that shows, and the request for the next.
 "
-" An offer holds `targets`, one for each alternative, and the `index` of the one that shows. See target.vim.
+" s:active holds `targets`, one for each alternative, and the `index` of the one that shows. See target.vim.
 
-let s:offer = {}
+let s:active = {}
 let s:pending = {}
 
 function! s:here() abort
@@ -40,7 +40,7 @@ function! llm_ls#suggestion#on_server_ready() abort
 endfunction
 
 function! llm_ls#suggestion#ask(step) abort
-  if mode() ==# 'i' && empty(llm_ls#trigger#why_never())
+  if mode() ==# 'i' && empty(llm_ls#trigger#why_unsupported())
     call llm_ls#suggestion#request(1, a:step)
   endif
 endfunction
@@ -62,38 +62,38 @@ endfunction
 
 function! s:on_reply(reply) abort
   let request = s:pending
-  let targets = request.step && !empty(s:offer) ? [s:offer.targets[s:offer.index]] : []
+  let targets = request.step && !empty(s:active) ? [s:active.targets[s:active.index]] : []
   for target in s:targets_in(a:reply)
     if index(mapnew(targets, 'v:val.text'), target.text) < 0
       call add(targets, target)
     endif
   endfor
   if !empty(targets) && request.here ==# s:here()
-    let s:offer = extend(request.here, {'targets': targets, 'index': 0, 'invoked': request.invoked})
-    call s:turn(request.step)
+    let s:active = extend(request.here, {'targets': targets, 'index': 0, 'invoked': request.invoked})
+    call s:select(request.step)
   endif
 endfunction
 
 function! llm_ls#suggestion#cycle(step) abort
-  if get(s:offer, 'invoked')
-    call s:turn(a:step)
+  if get(s:active, 'invoked')
+    call s:select(a:step)
   else
     call llm_ls#suggestion#ask(a:step)
   endif
 endfunction
 
-function! s:turn(step) abort
+function! s:select(step) abort
   if !llm_ls#suggestion#refresh()
     return
   endif
-  let total = len(s:offer.targets)
+  let total = len(s:active.targets)
   if a:step
-    let s:offer.index = (s:offer.index + a:step + total) % total
+    let s:active.index = (s:active.index + a:step + total) % total
     call llm_ls#suggestion#refresh()
-    call s:ask_to_finish(s:offer.targets[s:offer.index])
+    call s:ask_to_finish(s:active.targets[s:active.index])
   endif
   if a:step || total > 1
-    call llm_ls#message#say(printf('Suggestion %d of %d', s:offer.index + 1, total))
+    call llm_ls#message#say(printf('Suggestion %d of %d', s:active.index + 1, total))
   endif
 endfunction
 
@@ -109,13 +109,13 @@ endfunction
 
 function! s:on_finished(reply) abort
   let targets = s:targets_in(a:reply)
-  if !empty(targets) && !empty(s:offer)
-    let s:offer.targets[s:offer.index] = targets[0]
+  if !empty(targets) && !empty(s:active)
+    let s:active.targets[s:active.index] = targets[0]
     call llm_ls#suggestion#refresh()
   endif
 endfunction
 
-" The user's own dismissal, which the server remembers.
+" Dismisses the suggestion at the user's request, and tells the server not to offer it again.
 function! llm_ls#suggestion#reject() abort
   if llm_ls#is_visible()
     call llm_ls#server#notify('llm/dismissed', s:place(s:here()))
@@ -125,27 +125,27 @@ endfunction
 
 function! llm_ls#suggestion#dismiss() abort
   call s:cancel()
-  call s:withdraw()
+  call s:hide()
 endfunction
 
 " Only what was asked for by hand may show where suggestions are off.
 function! llm_ls#suggestion#obey_switches() abort
-  let is_automatic = !get(s:offer, 'invoked', 1) || !get(s:pending, 'invoked', 1)
+  let is_automatic = !get(s:active, 'invoked', 1) || !get(s:pending, 'invoked', 1)
   if is_automatic && !get(s:pending, 'invoked') && !empty(llm_ls#switches#why_off())
     call llm_ls#suggestion#dismiss()
     redraw
   endif
 endfunction
 
-function! s:withdraw() abort
-  if !empty(s:offer)
-    let s:offer = {}
+function! s:hide() abort
+  if !empty(s:active)
+    let s:active = {}
     call llm_ls#ghost#clear()
-    call llm_ls#keys#give_back()
+    call llm_ls#keys#unmap()
   endif
 endfunction
 
-" Draws what is left of the offer, or withdraws it. Says whether anything shows.
+" Draws what is left of the suggestion, or hides it. Returns whether anything shows.
 function! llm_ls#suggestion#refresh() abort
   let here = s:here()
   if !empty(s:pending) && s:pending.here !=# here
@@ -153,34 +153,34 @@ function! llm_ls#suggestion#refresh() abort
   endif
   let ghost = s:current(here)
   if empty(ghost)
-    call s:withdraw()
+    call s:hide()
     return 0
   endif
-  let shown = s:offer.targets[s:offer.index]
-  call filter(s:offer.targets, {_, target -> !empty(llm_ls#target#remainder(target, here))})
+  let shown = s:active.targets[s:active.index]
+  call filter(s:active.targets, {_, target -> !empty(llm_ls#target#remainder(target, here))})
   let shown.drawn = len(llm_ls#target#typed(shown, here.before)) + llm_ls#ghost#draw(ghost.text, ghost.over)
-  call extend(extend(s:offer, here), {'index': index(s:offer.targets, shown)})
-  call llm_ls#keys#borrow()
+  call extend(extend(s:active, here), {'index': index(s:active.targets, shown)})
+  call llm_ls#keys#map()
   return 1
 endfunction
 
-" The offer holds while the user only types along it.
+" The ghost text to draw, or {}. A suggestion stays valid while the user only types along it.
 function! s:current(here) abort
-  if empty(s:offer) || mode() !=# 'i' || s:offer.place != a:here.place || !empty(reg_recording() . reg_executing())
+  if empty(s:active) || mode() !=# 'i' || s:active.place != a:here.place || !empty(reg_recording() . reg_executing())
     return {}
   endif
-  if !s:offer.invoked && !empty(llm_ls#switches#why_off())
+  if !s:active.invoked && !empty(llm_ls#switches#why_off())
     return {}
   endif
   " 'virtualedit' may put the cursor where there is no text. With 'paste', no key could accept.
   if getcurpos()[3] || &paste
     return {}
   endif
-  let has_typed = len(a:here.before) > len(s:offer.before)
-  if !has_typed && [a:here.before, a:here.after] !=# [s:offer.before, s:offer.after]
+  let has_typed = len(a:here.before) > len(s:active.before)
+  if !has_typed && [a:here.before, a:here.after] !=# [s:active.before, s:active.after]
     return {}
   endif
-  return llm_ls#target#remainder(s:offer.targets[s:offer.index], a:here)
+  return llm_ls#target#remainder(s:active.targets[s:active.index], a:here)
 endfunction
 
 " The ghost text, as far as it is on the screen.
@@ -190,11 +190,11 @@ function! llm_ls#suggestion#visible() abort
   if empty(ghost)
     return ''
   endif
-  let target = s:offer.targets[s:offer.index]
+  let target = s:active.targets[s:active.index]
   return strpart(ghost.text, 0, target.drawn - len(llm_ls#target#typed(target, here.before)))
 endfunction
 
-" Changes no text itself, so an <expr> mapping may call it.
+" Accepts 'all', a 'line' or a 'word'. It only queues keys, so an <expr> mapping may call it.
 function! llm_ls#suggestion#accept(unit) abort
   let visible = llm_ls#suggestion#visible()
   " A menu covers the lines below.
@@ -203,10 +203,10 @@ function! llm_ls#suggestion#accept(unit) abort
     return 0
   endif
   call s:cancel()
-  let target = s:offer.targets[s:offer.index]
+  let target = s:active.targets[s:active.index]
   let [left, above, below] = llm_ls#target#accept(target, s:here(), visible, a:unit)
-  " A finished offer matches no place, so the next change withdraws it.
+  " A suggestion that is used up matches no place, so the next change hides it.
   let place = empty(left) ? [] : [bufnr(), line('.') + above, line('$') + above + below]
-  call extend(s:offer, {'targets': [empty(left) ? target : left], 'index': 0, 'place': place, 'before': ''})
+  call extend(s:active, {'targets': [empty(left) ? target : left], 'index': 0, 'place': place, 'before': ''})
   return 1
 endfunction

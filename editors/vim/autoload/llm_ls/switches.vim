@@ -3,7 +3,7 @@
 " scripts/generate.py writes this list from llm_ls/core/languages.py.
 let s:WRITING = ['markdown', 'plaintext', 'text', 'gitcommit', 'git-commit', 'hgcommit', 'svn', 'jjdescription']
 " For each file type that a command has switched: its value `before` that, what it `is` now, and whether it came
-" `while_off`, and so outranks g:llm_ls_enabled.
+" `while_off`, and so overrides g:llm_ls_enabled.
 let s:switched = {}
 
 function! s:is_enabled() abort
@@ -17,7 +17,7 @@ function! s:setting_for(filetype) abort
   return get(filetypes, a:filetype, empty(parts) ? -1 : min(parts))
 endfunction
 
-" A command's record, unless the user has changed the option since.
+" What a command last did for this file type, or {} if the user has changed the option since.
 function! s:record_for(filetype) abort
   let record = get(s:switched, a:filetype, {})
   return get(record, 'is', -1) is# get(get(g:, 'llm_ls_filetypes', {}), a:filetype, -2) ? record : {}
@@ -71,11 +71,11 @@ function! llm_ls#switches#switch(name, scope) abort
     let before = get(s:record_for(&filetype), 'before', get(g:llm_ls_filetypes, &filetype, v:null))
     let s:switched[&filetype] = {'before': before, 'is': on, 'while_off': !s:is_enabled()}
     let g:llm_ls_filetypes[&filetype] = on
-    call s:outrank_buffers(on, {buffer -> s:is_of_type(getbufvar(buffer, '&filetype'), &filetype)})
+    call s:override_buffers(on, {buffer -> s:is_of_type(getbufvar(buffer, '&filetype'), &filetype)})
   else
     let g:llm_ls_enabled = on
-    call s:outrank_filetypes(on)
-    call s:outrank_buffers(on, {_ -> 1})
+    call s:override_filetypes(on)
+    call s:override_buffers(on, {_ -> 1})
   endif
   let where = {'': 'everywhere', 'buffer': 'in this buffer', 'filetype': 'for this file type'}[a:scope]
   if on && !empty(llm_ls#switches#why_off())
@@ -89,7 +89,7 @@ function! s:is_of_type(compound, filetype) abort
 endfunction
 
 " Switching on undoes only what a command has switched off, so that a vimrc can keep a private file off.
-function! s:outrank_buffers(on, is_affected) abort
+function! s:override_buffers(on, is_affected) abort
   for buffer in filter(getbufinfo(), 'a:is_affected(v:val.bufnr)')
     let variables = getbufvar(buffer.bufnr, '')
     if has_key(variables, 'llm_ls_enabled') && (variables.llm_ls_enabled ? !a:on : a:on && get(variables, 'llm_ls_switched'))
@@ -99,7 +99,7 @@ function! s:outrank_buffers(on, is_affected) abort
   endfor
 endfunction
 
-function! s:outrank_filetypes(on) abort
+function! s:override_filetypes(on) abort
   for filetype in keys(s:switched)
     let record = extend(s:record_for(filetype), {'while_off': 0})
     if a:on && !get(record, 'is', 1)

@@ -2,7 +2,7 @@
 
 " By buffer number. `head` and `tail` count the lines at each end that are unchanged since `sent` lines were sent.
 let s:documents = {}
-let s:MOST_OTHER_LINES = 5000
+let s:MAX_OTHER_LINES = 5000
 let s:sent_switches = ''
 
 function! llm_ls#sync#uri(path) abort
@@ -50,7 +50,7 @@ function! llm_ls#sync#open_others() abort
   for info in getbufinfo({'buflisted': 1, 'bufloaded': 1})
     let is_on = empty(llm_ls#switches#why_off(info.bufnr))
     let is_text = empty(getbufvar(info.bufnr, '&buftype')) && !getbufvar(info.bufnr, '&binary')
-    if is_on && is_text && !empty(info.name) && info.linecount < s:MOST_OTHER_LINES && !has_key(s:documents, info.bufnr)
+    if is_on && is_text && !empty(info.name) && info.linecount < s:MAX_OTHER_LINES && !has_key(s:documents, info.bufnr)
       call s:open(info.bufnr)
     endif
   endfor
@@ -110,7 +110,7 @@ endfunction
 function! s:close(buffer) abort
   if has_key(s:documents, a:buffer)
     let document = remove(s:documents, a:buffer)
-    call llm_ls#page#close(str2nr(a:buffer))
+    call llm_ls#view#close(str2nr(a:buffer))
     if has_key(document, 'listener')
       call listener_remove(document.listener)
     endif

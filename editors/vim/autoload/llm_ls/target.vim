@@ -83,12 +83,12 @@ function! llm_ls#target#accept(target, here, visible, unit) abort
         \ 'text': part,
         \ 'behind': behind,
         \ })
-  let left = is_all ? {} : s:left_of(a:target, stop, closers)
+  let left = is_all ? {} : s:rest_of(a:target, stop, closers)
   return [left, count(part, "\n"), count(behind, "\n")]
 endfunction
 
 " The target from the line that `stop` is on. It ends with the body of a block whose closer has just been typed.
-function! s:left_of(target, stop, closers) abort
+function! s:rest_of(target, stop, closers) abort
   let start = strridx(a:target.text, "\n", a:stop - 1) + 1
   let blocks = filter(copy(a:closers), 'v:val.text =~# "\n"')
   let end = empty(blocks) ? len(a:target.text) : strridx(a:target.text, "\n", blocks[0].closes)

@@ -1,4 +1,4 @@
-" When to ask for a suggestion.
+" Decides when to ask for a suggestion.
 
 augroup llm_ls_trigger
   autocmd!
@@ -16,8 +16,8 @@ let s:last_size = {}
 let s:is_block_insert = 0
 let s:skipped = ''
 
-" Why not even a request by hand is sent, or ''.
-function! llm_ls#trigger#why_never() abort
+" Why no request can be sent from here, not even by hand, or ''.
+function! llm_ls#trigger#why_unsupported() abort
   if &buftype !~# '^\%(acwrite\)\=$' || !&modifiable || &binary || &previewwindow || !empty(win_gettype())
     return 'This is a special buffer.'
   endif
@@ -30,7 +30,7 @@ function! llm_ls#trigger#why_skipped() abort
 endfunction
 
 function! llm_ls#trigger#enter() abort
-  call llm_ls#keys#map_request()
+  call llm_ls#keys#map_commands()
   let s:is_block_insert = 0
   let s:last_size = {}
   " The cursor is not in its place yet, and keys may be waiting.
@@ -55,7 +55,7 @@ function! s:on_change() abort
   endif
   let s:skipped = s:why_not_now(old)
   call llm_ls#words#cancel()
-  if !empty(s:skipped . llm_ls#trigger#why_never())
+  if !empty(s:skipped . llm_ls#trigger#why_unsupported())
     return
   endif
   let runs = llm_ls#switches#state().runs
@@ -71,7 +71,7 @@ function! s:why_not_now(old) abort
     return 'There are no suggestions in Replace mode.'
   elseif &paste
     return 'There are no suggestions in Paste mode. Use :set nopaste.'
-  elseif llm_ls#page#wrote_last()
+  elseif llm_ls#view#made_last_edit()
     return 'The model has just written here.'
   elseif s:is_block_insert || get(b:, 'visual_multi')
     return 'There are no suggestions with several cursors.'

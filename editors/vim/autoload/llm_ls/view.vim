@@ -1,89 +1,89 @@
 " Keeps a notebook buffer as the server wants it: asks for its view, makes the edit, and draws the marks.
 
 " By buffer number. `tick` is b:changedtick after our last edit.
-let s:pages = {}
+let s:buffers = {}
 
 " Brings the server's copy of the current buffer up to date, and returns its URI.
-function! llm_ls#page#open() abort
+function! llm_ls#view#open() abort
   let uri = llm_ls#sync#flush()
-  if !has_key(s:pages, bufnr())
-    let s:pages[bufnr()] = {'uri': uri, 'is_pulling': 0, 'is_stale': 0, 'tick': -1}
-    augroup llm_ls_page
+  if !has_key(s:buffers, bufnr())
+    let s:buffers[bufnr()] = {'uri': uri, 'is_requesting': 0, 'is_stale': 0, 'tick': -1}
+    augroup llm_ls_view
       autocmd! * <buffer>
       autocmd TextChanged,TextChangedI <buffer> call llm_ls#sync#flush_if_open()
-      autocmd BufWinEnter,WinEnter,CompleteDone,CmdwinLeave <buffer> call s:pull(bufnr())
-      autocmd! WinScrolled * call llm_ls#page#pull_all()
+      autocmd BufWinEnter,WinEnter,CompleteDone,CmdwinLeave <buffer> call s:refresh(bufnr())
+      autocmd! WinScrolled * call llm_ls#view#refresh_all()
     augroup END
   endif
   return uri
 endfunction
 
-function! llm_ls#page#close(buffer) abort
-  if has_key(s:pages, a:buffer)
-    unlet s:pages[a:buffer]
-    call llm_ls#tints#draw(a:buffer, [])
+function! llm_ls#view#close(buffer) abort
+  if has_key(s:buffers, a:buffer)
+    unlet s:buffers[a:buffer]
+    call llm_ls#highlights#draw(a:buffer, [])
   endif
 endfunction
 
-function! llm_ls#page#wrote_last() abort
-  return get(get(s:pages, bufnr(), {}), 'tick') == b:changedtick
+function! llm_ls#view#made_last_edit() abort
+  return get(get(s:buffers, bufnr(), {}), 'tick') == b:changedtick
 endfunction
 
-function! llm_ls#page#pull_all() abort
-  for buffer in keys(s:pages)
-    call s:pull(str2nr(buffer))
+function! llm_ls#view#refresh_all() abort
+  for buffer in keys(s:buffers)
+    call s:refresh(str2nr(buffer))
   endfor
 endfunction
 
-function! llm_ls#page#pull_again() abort
-  call map(values(s:pages), {_, page -> extend(page, {'is_pulling': 0})})
-  call llm_ls#page#pull_all()
+function! llm_ls#view#retry_all() abort
+  call map(values(s:buffers), {_, state -> extend(state, {'is_requesting': 0})})
+  call llm_ls#view#refresh_all()
 endfunction
 
-function! llm_ls#page#on_changed(uri) abort
-  for buffer in keys(filter(copy(s:pages), {_, page -> page.uri ==# a:uri}))
-    call s:pull(str2nr(buffer))
+function! llm_ls#view#on_changed(uri) abort
+  for buffer in keys(filter(copy(s:buffers), {_, state -> state.uri ==# a:uri}))
+    call s:refresh(str2nr(buffer))
   endfor
 endfunction
 
 " A hidden buffer gets its text when it next shows.
-function! s:pull(buffer) abort
-  let [page, windows] = [get(s:pages, a:buffer, {}), win_findbuf(a:buffer)]
-  if empty(page) || empty(windows)
+function! s:refresh(buffer) abort
+  let [state, windows] = [get(s:buffers, a:buffer, {}), win_findbuf(a:buffer)]
+  if empty(state) || empty(windows)
     return
-  elseif page.is_pulling
-    let page.is_stale = 1
+  elseif state.is_requesting
+    let state.is_stale = 1
     return
   endif
-  call extend(page, {'is_pulling': 1, 'is_stale': 0})
+  call extend(state, {'is_requesting': 1, 'is_stale': 0})
   call llm_ls#server#request('llm/notebook/view', {
-        \ 'textDocument': {'uri': page.uri},
+        \ 'textDocument': {'uri': state.uri},
         \ 'firstLine': max([0, min(map(copy(windows), 'line("w0", v:val) - winheight(v:val)'))]),
         \ 'lastLine': max([0] + map(copy(windows), 'line("w$", v:val) + winheight(v:val)')),
-        \ }, function('s:on_view', [a:buffer, page]))
+        \ }, function('s:on_view', [a:buffer, state]))
 endfunction
 
-function! s:on_view(buffer, page, reply) abort
-  let a:page.is_pulling = 0
+function! s:on_view(buffer, state, reply) abort
+  let a:state.is_requesting = 0
   let windows = win_findbuf(a:buffer)
-  if get(s:pages, a:buffer, {}) isnot# a:page || empty(windows) || has_key(a:reply, 'error') || !empty(getcmdwintype())
+  if get(s:buffers, a:buffer, {}) isnot# a:state || empty(windows) || has_key(a:reply, 'error') || !empty(getcmdwintype())
     return
   endif
   let s:view = a:reply.result
   if bufnr() == a:buffer
-    call s:show(a:page, mode() ==# 'i')
+    call s:show(a:state, mode() ==# 'i')
   else
-    call win_execute(windows[0], 'call s:show(a:page, 0)')
+    call win_execute(windows[0], 'call s:show(a:state, 0)')
   endif
   if mode() =~# '^[ni]'
     redraw
   endif
-  if a:page.is_stale
-    call s:pull(a:buffer)
+  if a:state.is_stale
+    call s:refresh(a:buffer)
   endif
 endfunction
 
-function! s:show(page, is_inserting) abort
+function! s:show(state, is_inserting) abort
   call llm_ls#sync#flush()
   " The server will tell us of a newer version.
   if s:view.version != llm_ls#sync#version()
@@ -94,10 +94,10 @@ function! s:show(page, is_inserting) abort
       return
     endif
     call s:edit(s:view.edit, a:is_inserting)
-    let a:page.tick = b:changedtick
+    let a:state.tick = b:changedtick
     call llm_ls#sync#flush()
   endif
-  call llm_ls#tints#draw(bufnr(), get(g:, 'llm_ls_colours', 1) ? s:view.marks : [])
+  call llm_ls#highlights#draw(bufnr(), get(g:, 'llm_ls_colours', 1) ? s:view.marks : [])
 endfunction
 
 " The server's copy ends with an empty line that the buffer lacks.
@@ -129,7 +129,7 @@ function! s:edit(edit, is_inserting) abort
   let &g:undolevels = &g:undolevels
   if a:is_inserting && exists('##SafeStateAgain')
     " Vim would add what is typed next to that step. The key must not come between the two of a command like Ctrl-R.
-    autocmd! llm_ls_page SafeStateAgain * ++once if mode(1) ==# 'i' | call feedkeys("\<C-G>u", 'in') | endif
+    autocmd! llm_ls_view SafeStateAgain * ++once if mode(1) ==# 'i' | call feedkeys("\<C-G>u", 'in') | endif
   endif
   if follows
     call cursor(first + len(lines) - 1, max([1, len(lines[-1]) - distance + a:is_inserting]))
