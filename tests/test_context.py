@@ -4,13 +4,12 @@ import asyncio
 
 import pytest
 
-from llm_ls.assist.context.cells import among_cells
 from llm_ls.assist.context.gate import ContextGate
 from llm_ls.assist.context.imports import imports_above
 from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.context.selection import ContextSelection, select_context
 from llm_ls.assist.document import Document, Point
-from llm_ls.assist.workspace import Workspace
+from llm_ls.assist.workspace import Workspace, among_cells
 from llm_ls.core.languages import language_id_of
 from llm_ls.core.requests import AnchoredPrompt, ContextFile
 from llm_ls.tokens.planner import Window
