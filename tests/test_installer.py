@@ -110,6 +110,6 @@ def test_a_second_installer_and_an_unusable_folder_are_named(tmp_path):
         assert (done.returncode, done.stderr) == (1, b"")
         return done.stdout.decode()
 
-    with steps.alone(tmp_path / "llm-ls/server.lock"):
+    with steps.install_lock(tmp_path / "llm-ls/server.lock"):
         assert "Another editor is installing" in install(tmp_path)
     assert "Not a directory" in install(tmp_path / "llm-ls/server.lock")

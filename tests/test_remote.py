@@ -158,6 +158,17 @@ def test_a_marker_in_the_text_ends_it(mock, connect, marker):
     assert (result["text"], result["finishReason"], "".join(session.pieces("t"))) == (" a < b\n", "eos", " a < b\n")
 
 
+def test_a_turn_that_a_marker_ends_gets_one_line_break(mock, connect):
+    session, mock.pieces = connect({"remote.url": mock.url}), ["Hi\n", "<|fim_suffix|>"]
+    assert session.go_on("a", onEos="newline")["text"] == "Hi\n"
+
+
+def test_a_reply_of_the_wrong_shape_shows_in_the_status(mock, connect):
+    session, mock.pieces = connect({"remote.url": mock.url}), [7]
+    assert session.ghost("x =‸") == ""
+    assert "does not answer as" in session.status()["message"]
+
+
 def test_a_real_server_ends_at_a_marker_as_a_local_model_does(tmp_path, connect):
     write_scripted(path := tmp_path / "m.gguf", [MIDDLE, "one", "<|fim_suffix|>", "two"])
     with running_llama_server(str(path)) as url, pytest.MonkeyPatch.context() as patch:

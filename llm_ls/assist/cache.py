@@ -10,6 +10,7 @@ from llm_ls.assist.fitting import Suggestion
 from llm_ls.core.results import FinishReason
 
 REMEMBERED, DISMISSALS = 16, 256
+# After an answer that ended for one of these reasons, the model may have more to say on the same line.
 CUT_SHORT = ("unsure", "length", "stop", "clause", "loop")
 
 

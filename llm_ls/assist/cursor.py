@@ -16,6 +16,7 @@ from llm_ls.core.text import BRANCH_WORDS, OPENS_BLOCK, first_word, indent_of, l
 MAX_LINE_CHARACTERS, MAX_LEXED = 1000, 20_000
 # The suffix gets a small share of the window.
 SUFFIX_DIVISOR = 4
+# These reasons can end a text anywhere, so it is trimmed to a place where a person could stop.
 CUT_IN_A_LINE = ("unsure", "length", "loop")
 
 
@@ -36,10 +37,10 @@ class CursorContext:
             (line.rstrip() for line in self._below[:MAX_LINE_CHARACTERS].split("\n") if line.strip()), ""
         )
         # With closers in the suffix, every auto-paired bracket would cost evaluating it again.
-        self.skips_rest = len(self.rest) < MAX_LINE_CHARACTERS and (
+        self.suffix_omits_rest = len(self.rest) < MAX_LINE_CHARACTERS and (
             not self.rest.strip() or self.balance.closers_after is not None
         )
-        self.suffix = document.after(line_end if self.skips_rest else cursor, limit // SUFFIX_DIVISOR)
+        self.suffix = document.after(line_end if self.suffix_omits_rest else cursor, limit // SUFFIX_DIVISOR)
 
     @functools.cached_property
     def balance(self) -> Balance:
@@ -63,7 +64,7 @@ class CursorContext:
         if is_prose(self.language) and not invoked:
             return "clause"
         if self.rest.strip():
-            return "body" if self.skips_rest else "line"
+            return "body" if self.suffix_omits_rest else "line"
         indent, below = indent_of(self.line_start), indent_of(self.next_line)
         if invoked or (indent_of(self.line_above) < indent > below and OPENS_BLOCK.search(self.line_above)):
             return "scope"  # the first line of an empty block
@@ -82,7 +83,7 @@ class CursorContext:
             text = text.rpartition("\n")[0] if "\n" in text else re.sub(r"\w+$", "", text)
         if not text.strip():
             return Suggestion()
-        if not self.skips_rest:
+        if not self.suffix_omits_rest:
             return fit_mid_line(text.partition("\n")[0], reason in ("eos", "clause") and "\n" not in text, self.balance)
         if is_prose(self.language) and not self.rest.strip():
             return Suggestion(text.rstrip())

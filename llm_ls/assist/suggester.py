@@ -89,7 +89,7 @@ class Suggester:
             self.prefetcher.start(seen, context, prompt, answer)
         return self._show(answers, invoked).with_costs(results)
 
-    async def finish(self, document: Document, cursor: Point, line: str) -> Suggestions:
+    async def extend_line(self, document: Document, cursor: Point, line: str) -> Suggestions:
         """An alternative is first offered as one line. This returns that line with the rest of its block."""
         revision, (seen, context) = document.revision, self._as_seen(document, cursor)
         if not line.startswith(context.line_start) or "\n" in line:

@@ -17,7 +17,7 @@ class Backend(Protocol):
 
     @property
     def is_backing_off(self) -> bool:
-        """Whether the model failed so recently that only a request by hand should try it again."""
+        """Whether the model failed so recently that typing should not try it again yet."""
 
     def start(self) -> None:
         """Starts loading the model, if it is idle."""

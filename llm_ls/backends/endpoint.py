@@ -10,7 +10,7 @@ import os
 import re
 from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx2
 
@@ -47,6 +47,15 @@ def read_key() -> str:
     return key.strip()
 
 
+class RemoteStep(NamedTuple):
+    """One event of a streamed answer. `has_ended` means that the model ended it, and `is_cut` that the server did."""
+
+    token: Token
+    has_ended: bool
+    is_cut: bool
+    cached_tokens: int
+
+
 class Endpoint:
     """One server. Its errors never hold a reply's body, which could quote the user's text, nor the URL's password."""
 
@@ -81,15 +90,18 @@ class Endpoint:
             reply = self._post("/detokenize", {"tokens": tokens})
             return str(reply["content"] if "content" in reply else reply["prompt"])
 
-    async def complete(self, body: dict[str, object]) -> AsyncGenerator[Any]:
-        """Yields the stream's chunks. Closing it early makes the server stop."""
+    async def complete(self, body: dict[str, object]) -> AsyncGenerator[RemoteStep]:
+        """Streams an answer. Closing the generator early makes the server stop."""
         with self._explained():
             async with self._streaming.stream("POST", "/v1/completions", json={**body, "model": self.model}) as reply:
                 async for line in self._checked(reply).aiter_lines():
                     if line.startswith("data:") and "[DONE]" not in line[:13]:
                         if "error" in (chunk := json.loads(line[5:])):
                             raise RemoteError(f"{self.name} failed during the request. See its log.")
-                        yield chunk
+                        cached = ((chunk.get("usage") or {}).get("prompt_tokens_details") or {}).get("cached_tokens")
+                        for choice in chunk.get("choices") or ():
+                            reason = choice.get("finish_reason")
+                            yield RemoteStep(token_in(choice), reason == "stop", bool(reason), cached or 0)
 
     async def close(self) -> None:
         self._blocking.close()
@@ -124,7 +136,7 @@ class Endpoint:
             raise RemoteError(f"{self.name} timed out, and will be tried again.") from None
         except httpx2.HTTPError as error:
             raise RemoteError(f"Cannot reach {self.name} ({type(error).__name__}). Check remote.url.") from None
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             raise RemoteError(f"{self.name} does not answer as llama-server or vLLM does. Check remote.url.") from None
 
 
@@ -157,8 +169,8 @@ def token_in(choice: Any) -> Token:
     for first in (probabilities.get("top_logprobs") or [])[:1]:
         others = [(UNKNOWN_ID, text, logprob) for text, logprob in (first or {}).items()]
     for entry in probabilities.get("content") or []:
-        token_id, logprobs = entry["id"], [entry["logprob"]]
-        others = [(each["id"], each["token"], each["logprob"]) for each in entry["top_logprobs"]]
+        token_id, logprobs = entry.get("id", UNKNOWN_ID), [entry["logprob"]]
+        others = [(each.get("id", UNKNOWN_ID), each["token"], each["logprob"]) for each in entry["top_logprobs"]]
     alternatives = (
         Alternative(id, tuple(text.encode()), math.exp(logprob), text or None) for id, text, logprob in others
     )

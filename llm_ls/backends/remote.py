@@ -4,18 +4,18 @@ import asyncio
 import contextlib
 import dataclasses
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable
 from typing import NamedTuple, TypeVar, cast
 
 from msgspec.structs import replace
 
 from llm_ls.backends.backend import Backoff, OnChunk
-from llm_ls.backends.endpoint import Endpoint, RemoteError, completion_body, family_named, open_tokenizer, token_in
+from llm_ls.backends.endpoint import Endpoint, RemoteError, completion_body, family_named, open_tokenizer
 from llm_ls.core import requests
 from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS
 from llm_ls.core.requests import AnchoredPrompt, AnyRequest, GenerationRequest, Priority, R, Request, TextPrompt
-from llm_ls.core.results import Generation, ModelStatus, Result, SuggestResult, Token, TokenIds, Usage
+from llm_ls.core.results import Generation, ModelStatus, Result, SuggestResult, TokenIds, Usage
 from llm_ls.core.settings import Settings
 from llm_ls.tokens.decoder import Decoder
 from llm_ls.tokens.fim import TokenPrompt
@@ -152,29 +152,24 @@ async def generate(
     model: RemoteModel, request: GenerationRequest, prompt: TokenPrompt, on_chunk: OnChunk | None
 ) -> Generation:
     """Feeds the server's tokens to the same decoder that ends a local generation."""
-    markers, cached = model.tokenizer.vocabulary.named, 0
+    markers = model.tokenizer.vocabulary.named
     last_piece = str(request.prompt.parts[0])[-1:].encode() if isinstance(request, requests.Continue) else b""
     decoder = Decoder(request, prompt, model.tokenizer, last_piece, [name.lstrip("▁") for name in markers])
-    async with contextlib.aclosing(model.endpoint.complete(completion_body(request, prompt, markers))) as events:
-        async for event in events:
-            cached = ((event.get("usage") or {}).get("prompt_tokens_details") or {}).get("cached_tokens") or cached
-            for choice in event.get("choices", ())[:1]:
-                feed(decoder, token_in(choice), choice.get("finish_reason"), model.tokenizer.markers)
+    async with contextlib.aclosing(model.endpoint.complete(completion_body(request, prompt, markers))) as steps:
+        async for token, has_ended, is_cut, cached_tokens in steps:
+            is_marker = token.id in model.tokenizer.markers
+            if (piece := bytes(token.bytes)) and not is_marker:
+                others = (
+                    (bytes(each.bytes), each.probability) for each in token.alternatives if each.bytes != token.bytes
+                )
+                # The probability of a word that is partly typed says little about its ending.
+                decoder.add(piece, [] if decoder.healing_bytes else [(piece, token.probability), *others], token)
+            if not decoder.check_finished() and (has_ended or is_marker):
+                decoder.add_end()
+            elif is_cut and not decoder.output.finish_reason:
+                decoder.output.finish("length")
             if on_chunk and (chunk := decoder.output.take_chunk()):
                 on_chunk(chunk)
-            if generation := decoder.generation(len(prompt.tokens) - cached):
+            if generation := decoder.generation(len(prompt.tokens) - cached_tokens):
                 return generation
     raise RemoteError(f"{model.endpoint.name} ended its answer early. See its log.")
-
-
-def feed(decoder: Decoder, token: Token, finish_reason: str | None, markers: Set[int]) -> None:
-    if (piece := bytes(token.bytes)) and token.id not in markers:
-        others = ((bytes(each.bytes), each.probability) for each in token.alternatives if each.bytes != token.bytes)
-        # The probability of a word that is partly typed says little about its ending.
-        decoder.add(piece, [] if decoder.healing_bytes else [(piece, token.probability), *others], token)
-    if decoder.finish_if_spent():
-        return
-    if finish_reason == "stop" or token.id in markers:
-        decoder.add_end()
-    elif finish_reason:
-        decoder.output.finish("length")

@@ -50,7 +50,7 @@ def model_spec(settings: Settings, role: Role) -> ModelSpec | None:
 
 def name_notebook_settings(message: str) -> str:
     """Rewords an error of the notebook's model. Its host cannot know which settings the model came from."""
-    message = re.sub(r"\b(Set|set|lower|Lower|raise) (model|contextTokens)\b", r"\1 notebook.\2", message)
+    message = re.sub(r"\b(Set|set|lower|Lower|raise|Raise) (model|contextTokens)\b", r"\1 notebook.\2", message)
     return message if "notebook." in message else f"notebook.model: {message}"
 
 
@@ -69,7 +69,7 @@ class Models:
             Role.PROSE: LocalBackend(functools.partial(on_status, Role.PROSE), name_notebook_settings),
         }
         self._remote: Backend | None = None
-        self._no_downloads: str | None = None
+        self._why_no_downloads: str | None = None
         self._prose_downloads = 0
 
     @property
@@ -80,17 +80,17 @@ class Models:
     def backend(self, role: Role) -> Backend:
         if role is Role.CODE or self.is_shared:
             return self._remote or self._local[Role.CODE]
-        return self._configured(Role.PROSE, self._spec(Role.PROSE))
+        return self._configure_local(Role.PROSE, self._spec(Role.PROSE))
 
-    def configure(self, settings: Settings, no_downloads: str | None = None) -> None:
-        """Takes new settings, and lets go of the models that they no longer name. `no_downloads` is a reason."""
+    def configure(self, settings: Settings, why_no_downloads: str | None = None) -> None:
+        """Takes new settings, and lets go of the models that they no longer name."""
         old, old_prose = self.settings, self._spec(Role.PROSE)
-        self.settings, self._no_downloads = settings, no_downloads
+        self.settings, self._why_no_downloads = settings, why_no_downloads
         if remote_settings(old) != remote_settings(settings):
             self._local[Role.CODE].release()
             self._remote = self._open_remote() if settings.remote_url else None
             self._on_status(Role.CODE, self.backend(Role.CODE).status)
-        self._configured(Role.CODE, self._spec(Role.CODE))
+        self._configure_local(Role.CODE, self._spec(Role.CODE))
         if old_prose != self._spec(Role.PROSE):
             self._local[Role.PROSE].release()
 
@@ -117,7 +117,7 @@ class Models:
         spec = self._spec(Role.PROSE, replace(self.settings, notebook_model=PROSE_DEFAULT))
         self._prose_downloads += 1
         try:
-            await until_loaded(self._configured(Role.PROSE, spec))
+            await until_loaded(self._configure_local(Role.PROSE, spec))
         finally:
             self._prose_downloads -= 1
 
@@ -126,9 +126,11 @@ class Models:
             await backend.close()
 
     def _spec(self, role: Role, settings: Settings | None = None) -> ModelSpec | None:
-        return (spec := model_spec(settings or self.settings, role)) and replace(spec, no_downloads=self._no_downloads)
+        return (spec := model_spec(settings or self.settings, role)) and replace(
+            spec, why_no_downloads=self._why_no_downloads
+        )
 
-    def _configured(self, role: Role, spec: ModelSpec | None) -> Backend:
+    def _configure_local(self, role: Role, spec: ModelSpec | None) -> Backend:
         if spec:
             self._local[role].configure(Hello(spec, self.settings.keep_alive, self.settings.idle_unload))
         return self._local[role]

@@ -81,7 +81,7 @@ class StopRules(Struct, frozen=True):
     line_start: str  # the cursor's line, up to the cursor
     next_line: str  # the first line below that is not blank
     min_confidence: float
-    waits_for_block: bool = False  # if false, lines after the first come only when they cost little time
+    waits_for_block: bool = False  # if false, lines after the first come only from cached logits, or a GPU
     is_code: bool = True
     # If set, the line was asked for without its indent, and is wanted only as a closer or branch left of this column.
     dedent_from: int = 0

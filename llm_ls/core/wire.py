@@ -22,7 +22,7 @@ class ModelSpec(Struct, frozen=True):
     gpu_layers: int | None = None
     threads: int | None = None
     folder: str | None = None  # that a relative path starts from
-    no_downloads: str | None = None  # the reason, if only a model that is on disk may be used
+    why_no_downloads: str | None = None  # the reason, if only a model that is on disk may be used
 
 
 class Hello(Struct, frozen=True, tag=True):

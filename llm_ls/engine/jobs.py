@@ -30,7 +30,7 @@ class Job(abc.ABC):
 
     @abc.abstractmethod
     def result(self) -> Result | None:
-        """None until the job is done."""
+        """Moves on to the job's next stage if one has ended, and returns the result once all have."""
 
     def take_chunk(self) -> Chunk | None:
         return None
@@ -60,8 +60,7 @@ class GenerateJob(Job):
         self._decoder = Decoder(request, prompt, tokenizer, tokenizer.decode(prompt.tokens[-1:]))
         self._weighs_confidence = isinstance(request, Suggest) and request.rules.min_confidence > 0
         self._tokens, self._evaluated, size = list(prompt.tokens), 0, len(prompt.tokens)
-        anchor = (size - 1) // CHECKPOINT_STEP * CHECKPOINT_STEP if prompt.anchor is None else prompt.anchor
-        self._checkpoint_positions = anchor, size
+        self._checkpoint_positions = prompt.anchor_position or (size - 1) // CHECKPOINT_STEP * CHECKPOINT_STEP, size
         self._banned = BannedWords(self._options.banned_words) if self._options.banned_words else None
         self._excluded = set(tokenizer.markers if self._options.on_eos == "ignore" else ())
         self._refused: set[int] = set()  # the banned tokens that were sampled at this position
@@ -86,7 +85,7 @@ class GenerateJob(Job):
 
     def _add_token(self, row: Logits) -> None:
         decoder, count = self._decoder, len(self._tokens) - len(self._prompt.tokens)
-        if decoder.finish_if_spent():
+        if decoder.check_finished():
             return
         distribution, is_forced = (
             Distribution(row, self._tokenizer, decoder.healing_bytes),
@@ -127,7 +126,7 @@ class ScoreJob(Job):
 
     def __init__(self, request: Score, prompt: TokenPrompt, tokenizer: Tokenizer) -> None:
         self._tokenizer, self._top_probs = tokenizer, request.top_probs
-        self._context_tokens = len(prompt.tokens) + prompt.room
+        self._context_tokens = len(prompt.tokens) + prompt.output_room
         self._seen, self._tokens, self._done = prompt.tokens, tokenizer.encode(request.text), 0
         self._output = OutputText(with_spans=True)
 

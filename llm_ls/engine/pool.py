@@ -105,8 +105,8 @@ class SequencePool:
         return shared if self._context.first_position(sequence.id) <= max(0, shared - window) else 0
 
     def _longest_match(self, tokens: list[int], among: list[CachedSequence]) -> tuple[int, CachedSequence | None]:
-        if self._resident and self._resident[-1].tokens == tokens:  # the usual case while a text is generated
-            return len(tokens), self._resident[-1]
+        if among and among[-1].tokens == tokens:  # the usual case while a text is generated
+            return len(tokens), among[-1]
         matches = ((self._reusable(sequence, tokens), sequence) for sequence in among)
         return max(matches, key=lambda match: (match[0], -len(match[1].tokens)), default=(0, None))
 
@@ -147,16 +147,16 @@ class SequencePool:
         if not (candidates := [sequence for sequence in self._resident if sequence not in keep]):
             return False
         older_half = candidates[: len(candidates) // 2 + 1]
-        if not (victim := next(filter(self._loses_little, older_half), None)):
+        if not (victim := next(filter(self._is_mostly_shared, older_half), None)):
             victim = candidates[0]
             self._swap_out(victim)
         self._remove(victim)
         return True
 
-    def _loses_little(self, sequence: CachedSequence) -> bool:
-        needed = len(sequence.tokens) - MIN_SWAPPED_TOKENS
+    def _is_mostly_shared(self, sequence: CachedSequence) -> bool:
+        min_shared = len(sequence.tokens) - MIN_SWAPPED_TOKENS
         others = (other for other in self._resident if other is not sequence)
-        return needed < 0 or any(self._reusable(other, sequence.tokens) > needed for other in others)
+        return min_shared < 0 or any(self._reusable(other, sequence.tokens) > min_shared for other in others)
 
     def _swap_out(self, sequence: CachedSequence) -> None:
         """The newest stays even if it alone is over the budget, or a long text could never be interrupted."""

@@ -35,8 +35,8 @@ def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> Eng
     has_gpu = bool(find_gpus(spec.gpu_layers))
     if not has_gpu and spec.gpu_layers != 0:
         status = replace(status, unused_gpu=unused_gpu())
-    if spec.no_downloads and not on_disk(spec.model, has_gpu):
-        raise LlmLsError(spec.no_downloads)
+    if spec.why_no_downloads and not on_disk(spec.model, has_gpu):
+        raise LlmLsError(spec.why_no_downloads)
     model = obtain(spec.model, has_gpu, report_download)
     announce(status := replace(status, model=model.name, warnings=model.warnings))
     check_gguf(model.path)

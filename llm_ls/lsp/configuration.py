@@ -18,7 +18,7 @@ DOWNLOAD_SETTINGS = {"model", "notebook.model", "remote.url"}
 class EffectiveSettings(NamedTuple):
     settings: Settings
     problems: list[str]
-    no_downloads: str | None  # the reason, if there are to be none
+    why_no_downloads: str | None  # the reason, if there are to be none
 
 
 class LastGoodLayer:

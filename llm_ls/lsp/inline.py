@@ -95,7 +95,7 @@ class InlineMethods:
         if not (document := self._documents.get(params.text_document.uri)):
             return self._refuse(self._documents.why_missing(params.text_document.uri))
         cursor = params.position.point(document)
-        found = await self._run(self._latest, self._suggester.finish(document, cursor, params.unfinished))
+        found = await self._run(self._latest, self._suggester.extend_line(document, cursor, params.unfinished))
         return types.InlineCompletionList([self._item(each, document, cursor, cursor, "") for each in found])
 
     def _item(

@@ -136,7 +136,7 @@ class Server(LanguageServer):
         problems = [*effective.problems, *self._menu.switch(settings.completion_menu)]
         self._reporter.settings_checked(problems)  # before any status that the new settings cause
         was_in_use = self.models.backend(Role.CODE).status.state != "idle"
-        self.models.configure(settings, effective.no_downloads)
+        self.models.configure(settings, effective.why_no_downloads)
         if was_in_use and not self._is_all_off:
             self.models.backend(Role.CODE).start()
         self._reporter.settings_checked(problems + self.models.problems())

@@ -34,33 +34,36 @@ class Decoder:
         options, rules = request.options, request.rules if isinstance(request, Suggest) else None
         self.output = OutputText(options.stop or (), options.reverse_prompts, rules, options.top_probs > 0, end_strings)
         self.healing_bytes = prompt.healing_bytes
-        self._generated, self._room = 0, prompt.room
+        self._generated, self._room = 0, prompt.output_room
 
     def add(self, piece: bytes, candidates: Sequence[tuple[bytes, float]] = (), token: Token | None = None) -> None:
         """Takes the next token. `candidates` are the likeliest pieces with their probabilities, this one first."""
-        typed, output = self.healing_bytes, self.output
-        if self.finish_if_spent():
+        healing, output = self.healing_bytes, self.output
+        if self.check_finished():
             return
-        if not (piece.startswith(typed) or typed.startswith(piece)):  # only a remote model can ignore what was typed
+        if not (
+            piece.startswith(healing) or healing.startswith(piece)
+        ):  # only a remote model can ignore what was typed
             if isinstance(self._request, Suggest):
                 output.finish("unsure")
                 return
-            typed = b""
+            healing = b""
         # A token that only repeats typed bytes counts toward no limit, stop or confidence.
-        if not typed or len(piece) > len(typed):
+        if not healing or len(piece) > len(healing):
             self._generated += 1
-            output.add(piece[len(typed) :], self._as_text(candidates), token)
-        self.healing_bytes, self._last_piece, self._room = typed[len(piece) :], piece, self._room - 1
-        if output.finish_reason == "eos":
+            output.add(piece[len(healing) :], self._as_text(candidates), token)
+        self.healing_bytes, self._last_piece, self._room = healing[len(piece) :], piece, self._room - 1
+        if output.finish_reason == "eos":  # the piece was a marker's text
+            self._last_piece = output.text[-1:].encode()
             self._hand_turn_back(None)
-        self.finish_if_spent()
+        self.check_finished()
 
     def add_end(self, candidates: Sequence[tuple[bytes, float]] = (), token: Token | None = None) -> None:
         """Takes a marker. Any marker ends the text, as the end-of-sequence token does."""
         self.output.add_end(self._as_text(candidates))
         self._hand_turn_back(token)
 
-    def finish_if_spent(self) -> bool:
+    def check_finished(self) -> bool:
         """Ends the text at the token limit or the context's end. Returns whether it has ended, for any reason."""
         if not self.output.finish_reason and (self._generated >= self._request.options.max_tokens or self._room <= 0):
             self.output.finish("length")
@@ -73,8 +76,8 @@ class Decoder:
         return Generation(output.text, output.finish_reason, usage, self._prompt.truncated, output.spans)
 
     def _as_text(self, candidates: Sequence[tuple[bytes, float]]) -> list[Candidate]:
-        typed = len(self.healing_bytes)
-        return [Candidate(piece[typed:].decode(errors="backslashreplace"), chance) for piece, chance in candidates]
+        healing = len(self.healing_bytes)
+        return [Candidate(piece[healing:].decode(errors="backslashreplace"), chance) for piece, chance in candidates]
 
     def _hand_turn_back(self, end: Token | None) -> None:
         """With onEos = "newline", puts a line break in place of the end token, and then the reverse prompt."""

@@ -18,8 +18,8 @@ class TokenPrompt:
     tokens: list[int]
     truncated: bool
     healing_bytes: bytes = b""  # typed bytes that the output must begin with
-    room: int = MAX_TOKENS  # for output, in the context
-    anchor: int | None = None  # the tokens before this place stay as they are while the user types
+    output_room: int = MAX_TOKENS  # the tokens that are left in the context
+    anchor_position: int | None = None  # the tokens before this place stay as they are while the user types
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class PromptPlanner:
 
     def plan(self, request: AnyRequest) -> TokenPrompt:
         prompt = self._plan(request)
-        return dataclasses.replace(prompt, room=self._context_tokens - len(prompt.tokens))
+        return dataclasses.replace(prompt, output_room=self._context_tokens - len(prompt.tokens))
 
     def _plan(self, request: AnyRequest) -> TokenPrompt:
         tokenizer, budget = self._tokenizer, functools.partial(prompt_budget, self._context_tokens)
@@ -132,7 +132,7 @@ class Window:
         truncated = typed.truncated or prefix.truncated or suffix.truncated
         if template.ends_in_prefix:
             return TokenPrompt(tokens, truncated, healing_bytes)
-        return TokenPrompt(tokens + kept, truncated, healing_bytes, anchor=len(tokens))
+        return TokenPrompt(tokens + kept, truncated, healing_bytes, anchor_position=len(tokens))
 
     def _path_line(self, path: str | None, comment: str) -> str:
         return self._tokenizer.family.path_line.format(comment=comment, path=path) if path and comment else ""

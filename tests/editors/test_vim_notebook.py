@@ -37,7 +37,7 @@ def write(vim, text):
 
 def tints(vim):
     if vim.is_neovim:
-        marks = vim.eval("nvim_buf_get_extmarks(0, nvim_create_namespace('llm_ls_tints'), 0, -1, {'details': 1})")
+        marks = vim.eval("nvim_buf_get_extmarks(0, nvim_create_namespace('llm_ls_highlights'), 0, -1, {'details': 1})")
         found = [(line, start, each["end_col"], each["hl_group"]) for _, line, start, each in marks]
     else:
         props = vim.eval("prop_list(1, {'end_lnum': -1})")

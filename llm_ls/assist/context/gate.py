@@ -30,9 +30,9 @@ class ExcludePatterns:
         absolute = [each for each in whole if os.path.isabs(each) and len(PurePath(each).parts) > 2]  # noqa: PTH117
         self._absolute = spec_of([rooted(name) for each in absolute for name in (each, os.path.realpath(each))])
 
-    def matches(self, file: PurePath, anchors: Sequence[PurePath]) -> bool:
+    def matches(self, file: PurePath, bases: Sequence[PurePath]) -> bool:
         """Whether a pattern names the file. `anchors` are the folders above it that a pattern may start from."""
-        names = (file.relative_to(anchor).as_posix() for anchor in anchors)
+        names = (file.relative_to(base).as_posix() for base in bases)
         return is_named(self._absolute, rooted(str(file))[1:]) or any(is_named(self._relative, name) for name in names)
 
 
@@ -115,5 +115,5 @@ class ContextGate:
         current = {name for root in roots for name in names_of(root)}
         known = current.union(*map(names_of, former))
         is_outside = current.isdisjoint(file.parents)
-        anchors = [folder for folder in file.parents if is_outside or folder in known or is_repository(folder)]
-        return self._exclude.matches(file, anchors)
+        bases = [folder for folder in file.parents if is_outside or folder in known or is_repository(folder)]
+        return self._exclude.matches(file, bases)

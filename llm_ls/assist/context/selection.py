@@ -18,7 +18,7 @@ from llm_ls.core.requests import ContextFile
 MAX_DOCUMENTS, MAX_IMPORTED, MAX_CHARACTERS = 12, 24, 200_000
 ABOVE, BELOW = 1500, 500  # characters
 CHARACTERS_PER_TOKEN = 3.3
-# New pieces cost evaluating the whole prompt, so they must be this much better than the old.
+# New snippets cost evaluating the whole prompt, so they must be this much better than the old.
 WORTH_A_CHANGE = 1.5
 
 

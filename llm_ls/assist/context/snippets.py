@@ -23,7 +23,7 @@ DEFINITION = re.compile(
 )
 DOCSTRING = re.compile(r'(?m)^[ \t]*r?"""(?:[^"]|"(?!""))*"""$')
 COMMENT = re.compile(r"\s*(?:# |//|/\*|\* |\*/|--)")
-# What a piece gains, beside its likeness to the text at the cursor, which is from 0 to 1.
+# What a snippet gains, beside its likeness to the text at the cursor, which is from 0 to 1.
 IMPORTED, MEMBER_OF_IMPORTED, USED_NEARBY, JUST_EDITED, MIN_SCORE = 0.3, 0.1, 0.4, 0.3, 0.1
 
 
