@@ -15,6 +15,9 @@ from pathlib import Path
 from llm_ls.replay.editor import ROOT_URI, Completer, Editor
 from llm_ls.replay.lsp_client import LspClient
 
+# So many lines above and below the cursor hold about as many tokens as our first window at a new place on a CPU.
+SHORT_LINES = (9, 3)
+
 
 class LlamaServer:
     """llama-server with its own FIM presets' batch and cache settings, on a loopback port.
@@ -24,7 +27,8 @@ class LlamaServer:
     accepted one is not modelled.
     """
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, lines: tuple[int, int] = (256, 64)) -> None:
+        self._above, self._below = lines
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
@@ -67,9 +71,9 @@ class LlamaServer:
         rest, *below = text[cursor:].replace("\r\n", "\n").split("\n")
         indent = typed if not (typed + rest).strip() else ""  # on a blank line it asks from column 0
         body = {
-            "input_prefix": "".join(line + "\n" for line in above[-256:]),
+            "input_prefix": "".join(line + "\n" for line in above[-self._above :]),
             "prompt": typed[len(indent) :],
-            "input_suffix": "\n".join([rest, *below[:64]]),
+            "input_suffix": "\n".join([rest, *below[: self._below]]),
             "input_extra": [],
             "n_predict": 128,
             "temperature": 0,
@@ -96,6 +100,7 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--lsp", action="append", default=[], help="a language server's command line")
     parser.add_argument("--peer", action="append", default=[], help="llama-server's command line")
+    parser.add_argument("--short-peer", action="append", default=[], help="the same, sent about 100 tokens of text")
     return parser
 
 
@@ -109,3 +114,5 @@ def started(
         yield command, closing(Editor(LspClient(shlex.split(command)), settings, root=root))
     for command in arguments.peer:
         yield command, closing(LlamaServer(command))
+    for command in arguments.short_peer:
+        yield f"{command} (short)", closing(LlamaServer(command, SHORT_LINES))

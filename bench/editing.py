@@ -1,125 +1,16 @@
-"""Make real commits again, key by key, without waiting for the completer. Only what arrives in time saves a key.
+"""Makes real commits again, key by key, without waiting for the completer. See llm_ls/replay/committer.py.
 
     python -m bench.editing --lsp "llm-ls --model M.gguf" --peer "llama-server -m M.gguf" REPO...
 
-Most real edits are short and scattered, so this is mostly a test of the first suggestion at a new place. The typist
-opens the file and reads for 3 seconds. At each edit they delete the old text, think for a second, and type five keys
-a second, with half a second after Enter and free indent. One key accepts a right line or word. With --patient they
-wait for every reply, which shows what the suggestions would be worth if they took no time.
-
-`first_ms` is the median time from arriving at a place to the first reply there, empty or not. It is null if at most
-places none came before the typist left. `answered` is the share of keys before which the newest request had its reply.
+Most real edits are short and scattered, so this is mostly a test of the first suggestion at a new place.
 """
 
-import itertools
 import json
-import math
-import statistics
-import time
-from collections import Counter
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
-from bench.commits import Change, changes
 from bench.completers import argument_parser, started
-from llm_ls.replay.editor import Completer, Editor, added_by
-from llm_ls.replay.typists import WORD, wait_until_idle
-
-READ_GAP, JUMP_GAP, LINE_GAP, KEY_GAP, FOREVER = 3.0, 1.0, 0.5, 0.2, 600
-MAX_CHARACTERS = 250  # that a commit may add
-
-
-class Superseding:
-    """A language server: every key sends a request, and only the newest one's reply is used."""
-
-    def __init__(self, editor: Editor) -> None:
-        self.completer = editor
-
-    def suggest_by(self, deadline: float, text: str, cursor: int) -> str | None:
-        reply = self.completer.start_request(text, cursor)[1]
-        is_done = wait([reply], max(0, deadline - time.monotonic())).done
-        return added_by(reply.result()["items"], text, cursor) if is_done else None
-
-
-class OneAtATime:
-    """llama.vim's way: a request runs to its end, and its reply still serves if the typing has followed it."""
-
-    def __init__(self, completer: Completer) -> None:
-        self.completer, self._pool = completer, ThreadPoolExecutor(1)
-        self._running: tuple[Future[str], str, int] | None = None
-
-    def suggest_by(self, deadline: float, text: str, cursor: int) -> str | None:
-        while True:
-            self._running = self._running or (self._pool.submit(self.completer.suggest, text, cursor), text, cursor)
-            reply, old, at = self._running
-            if not wait([reply], max(0, deadline - time.monotonic())).done:
-                return None
-            self._running, typed = None, text[at:cursor]
-            if at <= cursor and old[:at] + typed + old[at:] == text and reply.result().startswith(typed):
-                return reply.result()[len(typed) :]
-
-
-class Committer:
-    def __init__(self, completer: Completer, is_patient: bool) -> None:
-        self._asker = Superseding(completer) if isinstance(completer, Editor) else OneAtATime(completer)
-        self._completer, self._patience = completer, FOREVER * is_patient
-        self._tally: Counter[str] = Counter()
-        self._first_waits: list[float] = []
-        self._arrived: float | None = None  # at a place that has had no reply yet
-
-    def make(self, change: Change) -> None:
-        self._completer.open(change.name, text := change.before)
-        self._completer.settle(text, change.edits[0].start)
-        time.sleep(READ_GAP)
-        for edit in change.edits:
-            before, after = text[: edit.start], text[edit.end :]
-            self._arrived, gap = time.monotonic(), JUMP_GAP
-            for number, line in enumerate(edit.text.split("\n")):
-                rest = line.lstrip() if number else line
-                before += "\n" * bool(number) + line[: len(line) - len(rest)]
-                self._completer.edit(before + after)
-                if rest.strip():
-                    self._type(before, rest, after, gap)
-                    gap = LINE_GAP
-                before += rest
-            if self._arrived and edit.text.strip():
-                self._first_waits.append(math.inf)
-            self._completer.edit(text := before + after)
-
-    def _type(self, before: str, rest: str, after: str, gap: float) -> None:
-        ghost = ""
-        self._tally["characters"] += len(rest)
-        while rest:
-            deadline = time.monotonic() + gap
-            reply = ghost or self._asker.suggest_by(deadline + self._patience, before + after, len(before))
-            if not ghost and reply is not None:
-                ghost = reply.split("\n")[0].rstrip()
-                self._tally["offered"] += len(ghost)
-                if self._arrived:
-                    self._first_waits.append(1000 * (time.monotonic() - self._arrived))
-                self._arrived = None
-            time.sleep(max(0, deadline - time.monotonic()))
-            accepted = next((offer for offer in (ghost, *WORD.findall(ghost)[:1]) if rest.startswith(offer)), "")
-            typed = accepted or rest[0]
-            self._tally.update(keys=1, accepted=len(accepted), answered=reply is not None)
-            ghost = ghost[len(typed) :] if ghost.startswith(typed) else ""
-            before, rest, gap = before + typed, rest[len(typed) :], KEY_GAP
-            self._completer.edit(before + after)
-
-    def report(self) -> dict[str, float | None]:
-        tally, first = self._tally, statistics.median(self._first_waits)
-        return {
-            "saved": round(1 - tally["keys"] / tally["characters"], 3),
-            "right": round(tally["accepted"] / max(1, tally["offered"]), 3),
-            "answered": round(tally["answered"] / tally["keys"], 3),
-            "first_ms": round(first) if math.isfinite(first) else None,
-            "places": len(self._first_waits),
-            "characters": tally["characters"],
-        }
-
-
-def is_short(change: Change) -> bool:
-    return sum(len(edit.text) for edit in change.edits) < MAX_CHARACTERS
+from llm_ls.replay.commits import quick_commits
+from llm_ls.replay.committer import make_commits
 
 
 def main() -> None:
@@ -129,17 +20,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--patient", action="store_true")
     arguments = parser.parse_args()
-    short = (filter(is_short, changes(repo, arguments.seed)) for repo in arguments.repos)
-    work = [change for found in short for change in itertools.islice(found, arguments.commits)]
+    commits = [each for repo in arguments.repos for each in quick_commits(repo, arguments.commits, arguments.seed)]
     for command, running in started(arguments):
         with running as completer:
-            committer = Committer(completer, arguments.patient)
-            completer.open("warm.py", "import ")
-            completer.suggest("import ", 7, invoked=True)
-            for change in work:
-                wait_until_idle()
-                committer.make(change)
-        print(json.dumps({**committer.report(), "command": command}), flush=True)
+            report = make_commits(completer, commits, arguments.patient)
+        print(json.dumps({**report, "command": command}), flush=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from bench.commits import Change, changes
 from bench.typists import closers_for
 from llm_ls.assist.document import START, Document
 from llm_ls.assist.fitting import Suggestion
@@ -32,6 +31,7 @@ from llm_ls.core.languages import language_id_of
 from llm_ls.core.requests import R, Request, Suggest
 from llm_ls.core.results import Generation, ModelStatus, SuggestResult, Usage
 from llm_ls.core.settings import Settings
+from llm_ls.replay.commits import Commit, small_commits
 from llm_ls.tokens.decoder import OutputText
 
 MAX_PAIRED_LINES = 8
@@ -111,7 +111,7 @@ def cuts_at(name: str, text: str, offset: int) -> Iterator[Cut]:
             yield Cut("auto_pairs", name, text[:offset], missing, text[offset + len(missing) :], closers)
 
 
-def cuts_of(change: Change, rng: random.Random) -> Iterator[Cut]:
+def cuts_of(change: Commit, rng: random.Random) -> Iterator[Cut]:
     texts = itertools.accumulate(
         change.edits, lambda text, edit: text[: edit.start] + edit.text + text[edit.end :], initial=change.before
     )
@@ -134,7 +134,7 @@ def main() -> None:
     arguments = parser.parse_args()
     rng, results = random.Random(arguments.seed), defaultdict(list)
     for repo in arguments.repos:
-        for change in itertools.islice(changes(repo, arguments.seed), arguments.commits):
+        for change in itertools.islice(small_commits(repo, arguments.seed), arguments.commits):
             for cut in cuts_of(change, rng):
                 results[cut.kind].append(is_line_right(cut))
                 if arguments.misses and not results[cut.kind][-1]:

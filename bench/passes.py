@@ -41,8 +41,9 @@ def batches(model: Path, source: str) -> dict[str, object]:
             engine.pool.evaluate([Need(wanted, lambda *_: None, count)])
         return 1000 * (time.perf_counter() - began)
 
+    is_all_on_gpu = engine.loaded.gpu_layers > engine.loaded.model.hyperparameter("block_count")
     costs = {count: median([timed(count) for _ in range(7)]) for count in BATCHES}
-    return {"device": engine.loaded.device, "all_on_gpu": engine.loaded.is_all_on_gpu, "batch_ms": costs}
+    return {"device": engine.loaded.device, "all_on_gpu": is_all_on_gpu, "batch_ms": costs}
 
 
 def keys(editor: Editor, source: str, size: int) -> dict[str, float]:

@@ -31,6 +31,7 @@ def environment(tmp_path_factory):
         patch.setenv("OMP_WAIT_POLICY", "passive")  # tests run side by side, and spinning threads would starve them
         # Starting processes is most of the tests' time.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("LLM_LS_TEST_SPEED", "0.03 0.005")  # a laptop's CPU, whatever the model and however busy we are
         patch.setenv("OPENBLAS_NUM_THREADS", "1")
         patch.setenv("PIP_COMPILE", "false")  # an installation is used once, and few of its modules
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))

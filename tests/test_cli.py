@@ -136,3 +136,22 @@ def test_bench_retypes_a_file_with_both_anchors(folder):
     assert json.loads(out)["cursor"]["saved"] == 0
     (folder / "a.py").write_text("# nothing\n")
     assert "no lines of code" in run("bench", "a.py", "--model", "m.gguf", cwd=folder)[2]
+
+
+def test_bench_types_a_repositorys_own_commits(folder):
+    def git(*arguments):
+        subprocess.run(
+            ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", *arguments], cwd=folder, check=True
+        )
+
+    git("init", "-q")
+    assert "no small commits" in run("bench", ".", "--model", "m.gguf", cwd=folder)[2]
+    for last_line in ("", "f(猫)\n"):
+        (folder / "a.py").write_text("".join(f"x{number} = 1\n" for number in range(70)) + last_line)
+        git("add", "a.py")
+        git("commit", "-qm", "Change")
+    status, out, _ = run("bench", ".", "--model", "m.gguf", "--json", "--anchor", "line", cwd=folder)
+    report = json.loads(out)["line"]
+    assert (status, report["places"], report["characters"]) == (0, 1, 4)
+    assert report.keys() >= {"saved", "answered", "first_ms", "cpu_s_a_commit"}
+    assert "Keys whose reply came in time" in run("bench", "--model", "m.gguf", cwd=folder)[1]

@@ -12,10 +12,9 @@ from llm_ls.assist.document import Document, Point
 from llm_ls.assist.workspace import Workspace, among_cells
 from llm_ls.core.languages import language_id_of
 from llm_ls.core.requests import AnchoredPrompt, ContextFile
-from llm_ls.tokens.planner import Window
 from tests.ggufs import EOS, write_scripted
 from tests.test_gate import git
-from tests.test_prompts import FAMILIES, PIPED_PROMPT, UNPIPED_PROMPT
+from tests.test_prompts import FAMILIES, PIPED_PROMPT, UNPIPED_PROMPT, FullWindows
 from tests.test_tokenizer import load
 
 SHAPES = 'def area(width, height):\n    """Long words."""\n    return width * height\n\n\ndef other(zzz):\n    pass\n'
@@ -145,7 +144,7 @@ def test_the_choice_changes_only_when_it_is_outdated(project):
 def prompt_text(tmp_path, family, gap, budget=999):
     write_scripted(path := tmp_path / "m.gguf", **FAMILIES[family][0])
     tokenizer = load(path)
-    prompt = Window(tokenizer, budget).prompt(gap, 999)
+    prompt = FullWindows(tokenizer, budget, 999).prompt(gap)
     return (tokenizer.decode(prompt.tokens) + prompt.healing_bytes).decode()
 
 

@@ -35,7 +35,7 @@ def test_a_typed_key_evaluates_at_most_4_tokens(connect, granite):
     session = connect({"model": granite})
     before, after = FILLER + HEAD, TAIL + FILLER
     session.ghost(f"{before}        ‸{after}")
-    assert session.last()["usage"]["evaluatedTokens"] > 600
+    assert session.last()["usage"]["evaluatedTokens"] > 80
     keys = "gone = self.pick(name, zone=4)\n        audit(gone)\n        return gone"
     evaluated = type_keys(session, before + " " * 8, keys, after)
     assert len(evaluated) > 20
@@ -48,7 +48,7 @@ def test_a_typed_key_evaluates_at_most_4_tokens(connect, granite):
 
 
 def test_the_cursor_anchor_pays_for_the_suffix_at_each_key(connect, granite):
-    assert min(type_keys(connect({"model": granite, "anchor": "cursor"}), HEAD + " " * 8, "zq", TAIL)) > 20
+    assert min(type_keys(connect({"model": granite, "anchor": "cursor"}), HEAD + " " * 8, "zq", TAIL)) > 10
 
 
 def test_moving_a_few_lines_keeps_the_prefix(scripted):

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from llm_ls.core.speed import Speed, SpeedMeter
 from llm_ls.engine.context import LlamaContext
 from llm_ls.engine.model import Model
 from llm_ls.engine.pool import Need, SequencePool
@@ -26,7 +27,7 @@ def open_model(tmp_path, kind):
 
 
 def new_pool(model):
-    return SequencePool(LlamaContext(model, SIZE, 64, threads=1), shared_batch_size=8)
+    return SequencePool(LlamaContext(model, SIZE, 64, threads=1), SpeedMeter(Speed(0.03, 0.005)))
 
 
 def logits_for(pool, *prompts):

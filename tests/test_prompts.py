@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.core.requests import AnchoredPrompt, FimPrompt
+from llm_ls.core.options import Options
+from llm_ls.core.requests import AnchoredPrompt, FimPrompt, StopRules, Suggest
+from llm_ls.core.speed import REMOTE_SPEED
 from llm_ls.tokens.fim import infill_prompt
-from llm_ls.tokens.planner import Window
+from llm_ls.tokens.planner import PromptPlanner, WindowSizes
 from tests.ggufs import EOS, QWEN, STARCODER2, write_scripted, write_with_markers
 from tests.test_tokenizer import load
 
@@ -107,6 +109,19 @@ def test_a_literal_marker_leaves_one_middle_marker(starcoder):
     assert tokens.count(starcoder.vocabulary.named["<fim_middle>"]) == 1
 
 
+class FullWindows:
+    """Plans prompts of this many tokens, and so many more for other files, as for a model that reads at no cost."""
+
+    def __init__(self, tokenizer, budget, file_tokens=0):
+        self._planner, self._sizes = (
+            PromptPlanner(tokenizer, 9999, lambda _: 0),
+            WindowSizes(budget, budget, file_tokens),
+        )
+
+    def prompt(self, anchored):
+        return self._planner.plan(Suggest(anchored, Options(), StopRules("line", "", "", 0)), REMOTE_SPEED, self._sizes)
+
+
 def sides(tokenizer, prompt):
     text = (tokenizer.decode(prompt.tokens) + prompt.healing_bytes).decode(errors="ignore")
     return re.fullmatch("<fim_prefix>(.*)<fim_suffix>(.*)<fim_middle>(.*)", text, re.DOTALL).groups()
@@ -129,7 +144,7 @@ def test_the_text_nearest_the_cursor_is_kept(starcoder, prefix, suffix, budget):
 
 @given(st.lists(st.tuples(CODE, CODE, CODE), max_size=4), st.integers(32, 200))
 def test_a_window_only_ever_truncates(starcoder, gaps, budget):
-    window = Window(starcoder, budget)
+    window = FullWindows(starcoder, budget)
     for prefix, suffix, typed in gaps:
         prompt = window.prompt(AnchoredPrompt(prefix, suffix, typed))
         kept_prefix, kept_suffix, kept_typed = sides(starcoder, prompt)
@@ -144,7 +159,7 @@ LINES = [f"value_{number} = compute({number})\n" for number in range(900)]
 
 @pytest.mark.parametrize("name", ["starcoder", "qwen2"])
 def test_the_start_moves_rarely_while_lines_are_added(vocabularies, name):
-    window, starts = Window(load(vocabularies / f"ggml-vocab-{name}.gguf"), 2000), set()
+    window, starts = FullWindows(load(vocabularies / f"ggml-vocab-{name}.gguf"), 2000), set()
     for count in range(400, 500):
         # The editor's side caps the text, so its start slides.
         prompt = window.prompt(AnchoredPrompt("".join(LINES[count - 300 : count]), "\nend()", "\nval"))
@@ -153,7 +168,7 @@ def test_the_start_moves_rarely_while_lines_are_added(vocabularies, name):
 
 
 def test_unchanged_text_is_not_tokenized_again(starcoder, monkeypatch):
-    window, prefix, suffix = Window(starcoder, 1000), "".join(LINES[:400]), "".join(LINES[400:])
+    window, prefix, suffix = FullWindows(starcoder, 1000), "".join(LINES[:400]), "".join(LINES[400:])
     window.prompt(AnchoredPrompt(prefix, suffix, "\nv"))
     seen, tokenize = [], starcoder.vocabulary.tokenize
     monkeypatch.setattr(starcoder.vocabulary, "tokenize", lambda text: seen.append(text) or tokenize(text))

@@ -6,6 +6,7 @@ from llm_ls.core.options import Options
 from llm_ls.core.requests import (
     AnchoredPrompt,
     ChatMessage,
+    Continue,
     FimPrompt,
     Infill,
     Priority,
@@ -14,11 +15,11 @@ from llm_ls.core.requests import (
     TextPrompt,
     Tokenize,
 )
+from llm_ls.core.speed import Speed
 from llm_ls.core.wire import Done, ModelSpec, Submit
 from llm_ls.engine import jobs, pool
 from llm_ls.engine.context import LlamaContext
 from llm_ls.engine.engine import Engine
-from llm_ls.engine.loading import CPU_BATCH
 from llm_ls.host.scheduler import TOKENS_A_TURN, Scheduler
 from llm_ls.tokens.tokenizer import Tokenizer
 from tests.ggufs import write_random, write_scripted
@@ -102,7 +103,7 @@ def test_a_step_is_one_batch_and_dropping_keeps_it(tmp_path):
     scheduler.cancel(client, 0)
     submit(scheduler, client, 1, request)
     ((request_id, generation),) = run(scheduler, client).items()
-    assert (request_id, generation.usage.evaluated_tokens) == (1, 1003 - CPU_BATCH)
+    assert (request_id, generation.usage.evaluated_tokens) == (1, 1003 - Speed(0.03, 0.005).batch_size)
 
 
 def test_background_work_yields_inside_a_batch_and_comes_to_the_same_text(tmp_path):
@@ -124,7 +125,7 @@ def test_clients_take_turns_and_keep_their_caches(tmp_path):
     requests = [Infill(FimPrompt(letter * 300, ""), Options(max_tokens=40)) for letter in "xyz"]
     for client, request in zip(clients, requests, strict=True):
         submit(scheduler, client, 0, request, stream=True)
-    for _ in range(3 * 3 + TOKENS_A_TURN):
+    for _ in range(3 * 5 + TOKENS_A_TURN):
         scheduler.step()
     assert all(client.events and not isinstance(client.events[-1], Done) for client in clients)
     shared = [run(scheduler, client)[0] for client in clients]
@@ -157,7 +158,7 @@ def count_passes(monkeypatch):
 def test_two_editors_generations_share_their_passes(tmp_path, monkeypatch):
     (scheduler, first), second, sizes = random_scheduler(tmp_path), Client(), count_passes(monkeypatch)
     for client, prefix in ((first, "x"), (second, "y")):
-        submit(scheduler, client, 0, Infill(FimPrompt(prefix, ""), Options(max_tokens=20)))
+        submit(scheduler, client, 0, Continue(TextPrompt((prefix,)), Options(max_tokens=20)))
     assert [run(scheduler, client)[0].usage.generated_tokens for client in (first, second)] == [20, 20]
     assert sizes == [2] * 20
 
@@ -180,7 +181,7 @@ def test_prompts_that_cannot_all_be_kept_still_finish(tmp_path, monkeypatch):
     clients = [first, Client(), Client(), Client()]
     for client, letter in zip(clients, "wxyz", strict=True):
         submit(scheduler, client, 0, Infill(FimPrompt(letter * 4000, ""), Options(max_tokens=2)))
-    for _ in range(1000):
+    for _ in range(2000):
         if not scheduler.is_idle:
             scheduler.step()
     assert all(isinstance(client.events[-1], Done) for client in clients)

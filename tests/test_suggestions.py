@@ -145,7 +145,7 @@ def test_going_back_to_a_file_finds_its_cache(scripted):
     session = scripted(settings={"workAhead": False})
     for name in ("a.py", "b.py"):
         session.open(name, "")
-        assert cost(session, f"{FILLER * 5}{name}‸\n{FILLER}")[1] > 500
+        assert cost(session, f"{FILLER * 5}{name}‸\n{FILLER}")[1] > 300
     session.open("a.py", "")
     assert cost(session, f"{FILLER * 5}a.py\nx‸\n{FILLER}")[1] == 2
 

@@ -16,7 +16,7 @@ from llm_ls.assist.document import Document
 from llm_ls.assist.request_builder import RequestBuilder, new_anchor
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.languages import is_prose
-from llm_ls.core.requests import AnchoredPrompt, Priority
+from llm_ls.core.requests import KEY_PATIENCE, LONG_PATIENCE, AnchoredPrompt, Priority
 
 SUGGESTIONS_AHEAD = 2
 FORKS, FORK_TOKENS = 4, 16
@@ -30,6 +30,7 @@ class Prefetcher:
 
     def __init__(self, builder: RequestBuilder, on_context_problem: Callable[[str | None], None]) -> None:
         self._builder, self._settings, self._on_context_problem = builder, builder.settings, on_context_problem
+        self._half_read: dict[str | None, ContextSelection] = {}
         self._task: asyncio.Task[None] | None = None
         self.document: Document | None = None  # the one that it last worked on
 
@@ -38,28 +39,40 @@ class Prefetcher:
             self._task.cancel()
 
     def start(
-        self, document: Document, context: CursorContext, prompt: AnchoredPrompt, answer: ModelAnswer | None
+        self,
+        document: Document,
+        context: CursorContext,
+        prompt: AnchoredPrompt,
+        answer: ModelAnswer | None,
+        screen: range = range(0),
     ) -> None:
-        """Works on from the answer that the user now sees, or with none, from a cursor that has settled."""
+        """Works on from the answer that the user now sees, or with none, from a cursor that has settled on a screen."""
         self.stop()
         self.document, revision = document, document.revision
 
         async def work() -> None:
             with contextlib.suppress(LlmLsError):  # the status reports it
                 await self._follow(document, revision, answer or await self._ask(context, prompt, Priority.CURSOR))
+                if screen and document.revision == revision:
+                    await self._builder.read_screen(document, screen)
                 await self._explore(context, prompt)
                 await asyncio.sleep(PAUSE_SECONDS)
                 if document.revision == revision and self._builder.backend(context.language).status.state == "ready":
-                    await self._improve_prompt(document, context, prompt)
+                    await self._grow_prompt(document, context, prompt)
 
         if self._settings.work_ahead:
             self._task = asyncio.create_task(work())
 
     async def _ask(
-        self, context: CursorContext, prompt: AnchoredPrompt, priority: Priority, files: ContextSelection | None = None
+        self,
+        context: CursorContext,
+        prompt: AnchoredPrompt,
+        priority: Priority,
+        selection: ContextSelection | None = None,
     ) -> ModelAnswer:
         rules = replace(context.rules(self._settings.min_confidence), waits_for_block=True)
-        return (await self._builder.ask(prompt, context, priority, rules, selection=files))[0][0]
+        patience = LONG_PATIENCE if priority == Priority.CURSOR else KEY_PATIENCE
+        return (await self._builder.ask(prompt, context, priority, rules, 1, selection, patience))[0][0]
 
     async def _follow(self, document: Document, revision: int, answer: ModelAnswer) -> None:
         """Asks for what would come after accepting the answer: the rest of the line, or the next line."""
@@ -77,25 +90,31 @@ class Prefetcher:
             rules = context.rules(self._settings.min_confidence)
             await self._builder.send(prompt, context, Priority.PREFETCH, rules, FORKS, FORK_TOKENS)
 
-    async def _improve_prompt(self, document: Document, context: CursorContext, prompt: AnchoredPrompt) -> None:
-        """Adds other files, and moves a distant anchor. Keys use the old prompt until the model has read the new."""
+    async def _grow_prompt(self, document: Document, context: CursorContext, prompt: AnchoredPrompt) -> None:
+        """Has the model read the full window with other files, and moves a distant anchor.
+
+        Keys use the old prompt until the model has read all of the new one. That can take many seconds, so a very short
+        window is first replaced by one that takes two.
+        """
         builder, revision = self._builder, document.revision
         is_distant = self._settings.anchor == "line" and len(prompt.typed) > REANCHOR_AT
         anchor = new_anchor(document, context) if is_distant else None
-        selection = old = builder.selection(context.path)
+        # The model may have read much of an earlier pause's choice before a key interrupted it.
+        selection = self._half_read.get(context.path) or builder.selection(context.path)
         if not is_prose(context.language):
             tokens = builder.backend(context.language).status.file_tokens
-            selection = await select_context(document, context.cursor, builder.workspace, builder.gate, tokens, old)
+            selection = await select_context(
+                document, context.cursor, builder.workspace, builder.gate, tokens, selection
+            )
             self._on_context_problem(builder.gate.problem)
-        answer, prompt = None, anchor.prompt if anchor else prompt
-        if anchor or selection.files or old.files:
-            answer = await self._ask(context, prompt, Priority.IDLE, selection)
+        self._half_read = {context.path: selection}
+        await self._ask(context, prompt, Priority.CURSOR)
+        answer = await self._ask(context, prompt := anchor.prompt if anchor else prompt, Priority.IDLE, selection)
         builder.use_selection(context.path, selection)
         if anchor:
             builder.anchors.keep(anchor)
-        if answer:
-            await self._follow(document, revision, answer)
-            await self._explore(context, prompt)
+        await self._follow(document, revision, answer)
+        await self._explore(context, prompt)
 
 
 def context_after_accepting(document: Document, answer: ModelAnswer) -> CursorContext | None:

@@ -22,7 +22,7 @@ from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role, role_of
 from llm_ls.core.languages import language_with_id
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS, MAX_CHARACTERS_PER_TOKEN, MAX_INLINE_TOKENS, Options
-from llm_ls.core.requests import AnchoredPrompt, Priority, StopRules, Suggest
+from llm_ls.core.requests import KEY_PATIENCE, AnchoredPrompt, Prefill, Priority, StopRules, Suggest
 from llm_ls.core.results import SuggestResult
 from llm_ls.core.settings import Settings
 from llm_ls.core.text import indent_of, leading_space
@@ -31,7 +31,8 @@ from llm_ls.core.text import indent_of, leading_space
 MAX_RUN_UP, MAX_TYPED = 400, 2000
 MAX_BLANK_LINES = RECENT_ANCHORS = 8
 MAX_SELECTIONS = 16
-PREFETCH_TOKENS = 48  # the most that background work generates
+# A line with fewer characters than this before the cursor does not show the model what it is in the middle of.
+MIN_RUN_UP = 12
 NO_PROMPT = "The model has not been asked for a suggestion yet.\n"
 NOT_READ_YET = "there was no room, or the model has not read it yet"
 ONLY_IN_PAUSES = "Other files are looked for when you pause, and only while workAhead is on."
@@ -69,7 +70,8 @@ def new_anchor(document: Document, context: CursorContext) -> Anchor:
     # The anchor is at a line's end, since some tokenizers join a line break to the indent after it.
     cursor = context.cursor
     in_long_line = Point(cursor.line, max(0, cursor.column - MAX_RUN_UP // 4))
-    for point in (end_of_text(document, cursor.line - 2), end_of_text(document, cursor.line - 1), in_long_line):
+    lines_up = (1,) if len(context.line_start.strip()) >= MIN_RUN_UP else (2, 1)
+    for point in (*(end_of_text(document, cursor.line - lines) for lines in lines_up), in_long_line):
         if (typed := document.between(point, cursor, MAX_RUN_UP)) is not None:
             return Anchor(point, prompt_at(document, point, document.before(point, context.limit), context, typed))
     raise AssertionError("the last point is always in reach")
@@ -127,13 +129,22 @@ class RequestBuilder:
         alternatives: int = 0,
         max_tokens: int = MAX_INLINE_TOKENS,
         selection: ContextSelection | None = None,
+        patience: float = KEY_PATIENCE,
     ) -> SuggestResult:
         """Every request for a suggestion is sent from here, so this is where other files pass the gate and join it."""
         prompt = replace(prompt, files=(selection or self.selection(context.path)).admitted(self.gate))
-        max_tokens = max_tokens if priority == Priority.KEYSTROKE else min(max_tokens, PREFETCH_TOKENS)
+        backend = self._last_backend = self.backend(context.language)
+        max_tokens = max_tokens if priority == Priority.KEYSTROKE else min(max_tokens, backend.status.prefetch_tokens)
         options = Options(max_tokens=max_tokens, stop=self.settings.stop_for(context.language))
-        self._last_backend = self.backend(context.language)
-        return await self._last_backend.run(Suggest(prompt, options, rules, alternatives, priority=priority))
+        return await backend.run(Suggest(prompt, options, rules, alternatives, patience, priority=priority))
+
+    async def read_screen(self, document: Document, lines: range) -> None:
+        """Has the model read these lines as one prefix, so that a prompt for any place among them is cheap."""
+        context = self.cursor_context(document, document.line_end(lines[-1]))
+        prompt = prompt_at(document, context.cursor, context.before, context, "")
+        prompt = replace(prompt, files=self.selection(context.path).admitted(self.gate))
+        characters = len(document.between(Point(lines[0], 0), context.cursor, context.limit) or context.before)
+        await self.backend(context.language).run(Prefill(prompt, characters, priority=Priority.PREFETCH))
 
     async def ask(
         self,
@@ -143,13 +154,14 @@ class RequestBuilder:
         rules: StopRules,
         count: int = 1,
         selection: ContextSelection | None = None,
+        patience: float = KEY_PATIENCE,
     ) -> tuple[list[ModelAnswer], list[SuggestResult]]:
         """Asks for up to `count` answers. Also returns the results that they came from, for their costs.
 
         Healing would hold the model to the indent that Enter gave a new line. So there it is first asked without the
         indent, and stopped at once unless it writes a closer or a branch further left.
         """
-        answers, results, send = [], [], functools.partial(self.send, selection=selection)
+        answers, results, send = [], [], functools.partial(self.send, selection=selection, patience=patience)
         if self.workspace.takes_rich_items and context.is_auto_indented:
             unindented = replace(prompt, typed=prompt.typed.removesuffix(context.line_start))
             dedent_rules = replace(rules, extent="body", line_start="", dedent_from=indent_of(context.line_start))

@@ -18,7 +18,7 @@ from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.languages import is_prose
-from llm_ls.core.requests import Priority
+from llm_ls.core.requests import KEY_PATIENCE, LONG_PATIENCE, Priority
 from llm_ls.core.results import FinishReason, SuggestResult, Usage
 from llm_ls.core.settings import Settings
 
@@ -64,6 +64,9 @@ class Suggester:
     ) -> None:
         self.builder, self._cache = RequestBuilder(workspace, backend_for, settings), SuggestionCache()
         self.prefetcher = Prefetcher(self.builder, on_context_problem)
+        # Without work ahead, no pause will make the window larger, so the first one has to do.
+        self._key_patience = KEY_PATIENCE if settings.work_ahead else LONG_PATIENCE
+        self.patience_by_hand = LONG_PATIENCE
 
     async def suggest(self, document: Document, cursor: Point, invoked: bool, added: str = "") -> Suggestions:
         """`invoked` means asked for by hand. `added` counts as typed, such as the rest of a menu's selected item."""
@@ -75,8 +78,8 @@ class Suggester:
         self.prefetcher.stop()
         prompt, rules = self.builder.prompt(seen, context), context.rules(self.builder.settings.min_confidence, invoked)
         try:
-            count = MAX_SUGGESTIONS if invoked else 1
-            answers, results = await self.builder.ask(prompt, context, Priority.KEYSTROKE, rules, count)
+            count, patience = (MAX_SUGGESTIONS, self.patience_by_hand) if invoked else (1, self._key_patience)
+            answers, results = await self.builder.ask(prompt, context, Priority.KEYSTROKE, rules, count, None, patience)
         except LlmLsError as error:
             return Suggestions(reason=str(error))
         answer, is_stale = answers[0], document.revision != revision
@@ -107,12 +110,14 @@ class Suggester:
         self._cache.keep(answer := ModelAnswer(context, typed + with_lf(generation.text), generation.finish_reason))
         return self._show([answer], invoked=True).with_costs([result])
 
-    def settle(self, document: Document, cursor: Point) -> None:
-        """The cursor has come to rest here, so the model can read this place before the first key."""
+    def settle(self, document: Document, cursor: Point, screen: range = range(0)) -> None:
+        """The cursor has come to rest, so the model can read this place and the lines on screen before any key."""
         is_off = why_no_background_work(document) or self._why_not_automatic(document, cursor)
         if self.builder.settings.work_ahead and not is_off:
             seen, context = self._as_seen(document, cursor)
-            self.prefetcher.start(seen, context, self.builder.prompt(seen, context), None)
+            shift = context.cursor.line - cursor.line  # the lines of earlier cells
+            screen = range(screen.start + shift, screen.stop + shift)
+            self.prefetcher.start(seen, context, self.builder.prompt(seen, context), None, screen)
 
     def dismiss(self, document: Document, cursor: Point) -> None:
         if recalled := self._cache.recall(*self._as_seen(document, cursor)):

@@ -17,13 +17,14 @@ from pathlib import Path
 import psutil
 
 import llm_ls
+from llm_ls.core.speed import PINNED_VARIABLE
 from llm_ls.core.wire import module_command
 
 HOST_MODULE = "llm_ls.host"
 MAX_PATH_BYTES = 100  # bytes; a socket's address holds 104 on macOS
 NAME_SIZE = 16
 # These decide which file a model's name means, and which devices the host finds.
-ENVIRONMENT = ("HOME", "XDG_CACHE_HOME", "HF_ENDPOINT", "CUDA_VISIBLE_DEVICES")
+ENVIRONMENT = ("HOME", "XDG_CACHE_HOME", "HF_ENDPOINT", "CUDA_VISIBLE_DEVICES", PINNED_VARIABLE)
 LOCK_SECONDS, LOG_BYTES = 5, 4000
 
 

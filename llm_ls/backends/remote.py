@@ -15,8 +15,9 @@ from llm_ls.core import requests
 from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS
 from llm_ls.core.requests import AnchoredPrompt, AnyRequest, GenerationRequest, Priority, R, Request, TextPrompt
-from llm_ls.core.results import Generation, ModelStatus, Result, SuggestResult, TokenIds, Usage
+from llm_ls.core.results import Generation, ModelStatus, Result, SuggestResult, TokenCount, TokenIds, Usage
 from llm_ls.core.settings import Settings
+from llm_ls.core.speed import REMOTE_SPEED
 from llm_ls.tokens.decoder import Decoder
 from llm_ls.tokens.fim import TokenPrompt
 from llm_ls.tokens.planner import PromptPlanner, WindowSizes, window_sizes
@@ -75,9 +76,11 @@ class RemoteBackend:
     async def _run(self, request: AnyRequest, on_chunk: OnChunk | None) -> Result:
         if isinstance(request, GenerationRequest) and (request.options.banned_words or request.options.dry):
             raise BadRequestError("bannedWords and dry need a local model")
+        if isinstance(request, requests.Prefill):
+            return TokenCount(0)
         if request.priority == Priority.PREFETCH:  # the server would keep no logits
             return SuggestResult((Generation("", "length", Usage(), False),))
-        model, prompt = await self._in_thread(lambda: (model := self._open(), plan(model.planner, request)))
+        model, prompt = await self._in_thread(lambda: (model := self._open(), plan(model, request)))
         if not isinstance(request, GenerationRequest):
             return TokenIds(tuple(prompt.tokens), prompt.truncated)
         if isinstance(request, requests.Suggest):
@@ -111,8 +114,8 @@ class RemoteBackend:
             settings = self._settings
             (endpoint := Endpoint(settings.remote_url or "", settings.remote_model)).find_model()
             tokenizer = open_tokenizer(endpoint, family_named(settings.remote_family))
-            sizes = window_sizes(size := settings.context_tokens or DEFAULT_CONTEXT_TOKENS, uses_all=True)
-            model = self._model = RemoteModel(endpoint, tokenizer, PromptPlanner(tokenizer, size, sizes), sizes)
+            sizes = window_sizes(size := settings.context_tokens or DEFAULT_CONTEXT_TOKENS, REMOTE_SPEED, uses_all=True)
+            model = self._model = RemoteModel(endpoint, tokenizer, PromptPlanner(tokenizer, size, lambda _: 0), sizes)
         return model
 
     def _succeeded(self, model: RemoteModel) -> None:
@@ -132,7 +135,7 @@ class RemoteBackend:
             self._on_status(status)
 
 
-def plan(planner: PromptPlanner, request: AnyRequest) -> TokenPrompt:
+def plan(model: RemoteModel, request: AnyRequest) -> TokenPrompt:
     """A server cannot be held to the typed bytes, so healing only leaves the last word out for the model to retype."""
     match request:
         case requests.Suggest(AnchoredPrompt(typed=typed) as prompt):
@@ -145,7 +148,7 @@ def plan(planner: PromptPlanner, request: AnyRequest) -> TokenPrompt:
             held = ""
         case _:
             raise BadRequestError("with remote.url, the model can only suggest, fill a gap or continue a string")
-    return dataclasses.replace(planner.plan(request), healing_bytes=held.encode())
+    return dataclasses.replace(model.planner.plan(request, REMOTE_SPEED, model.sizes), healing_bytes=held.encode())
 
 
 async def generate(

@@ -93,9 +93,12 @@ def build_parser() -> Parser:
     add("doctor", "check the set-up, and say how to fix any problem")
     add("rebuild", "replace llama.cpp with the build that suits this machine's GPU")
     add("stop", "unload every model now, and free its memory")
-    bench = add("bench", "retype parts of your files, and print the waits and the keystrokes saved")
-    bench.add_argument("files", nargs="*", metavar="FILE", help="the default is llm-ls's own source")
-    bench.add_argument("--holes", type=int, default=4, metavar="N", help="how many places to retype (4)")
+    bench = add("bench", "type your own commits or files again, and print the waits and the keystrokes saved")
+    bench.add_argument(
+        "files", nargs="*", metavar="PATH", help="git repositories or files; by default, this repository"
+    )
+    bench.add_argument("--commits", type=int, metavar="N", help="how many commits of each repository to type (8)")
+    bench.add_argument("--holes", type=int, metavar="N", help="how many places in the files to retype (4)")
     bench.add_argument("--compare", action="store_true", help="run with --anchor line and with --anchor cursor")
     bench.add_argument("--json", action="store_true", help="print one JSON object")
     return parser

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import os
 import sys
 from argparse import Namespace
@@ -33,6 +34,7 @@ async def suggest(settings: Settings, document: Document, cursor: Point) -> Sugg
     backend = open_backend(settings, Role.CODE)
     try:
         suggester = Suggester(Workspace(), lambda _: backend, replace(settings, work_ahead=False))
+        suggester.patience_by_hand = math.inf  # a script wants the best answer, and always the same one
         suggestion = await suggester.suggest(document, cursor, invoked=True)
     finally:
         await backend.close()

@@ -6,13 +6,16 @@ from typing import Generic, Literal, TypeVar
 from msgspec import Struct
 
 from llm_ls.core.options import Options
-from llm_ls.core.results import ForcedToken, Generation, Result, ScoreResult, SuggestResult, TokenIds, WordEndings
+from llm_ls.core.results import ForcedToken, Generation, Result, SuggestResult, TokenCount, TokenIds, WordEndings
+
+# The first suggestion at a new place must come before the user has typed past it. Other requests can wait longer.
+KEY_PATIENCE, LONG_PATIENCE = 0.6, 2.0
 
 R = TypeVar("R", bound=Result, covariant=True)
 
 
 class Priority(enum.IntEnum):
-    """Which request runs first. The last two are interrupted even in the middle of a batch."""
+    """Which request runs first. The last three are background work, which yields even in the middle of a batch."""
 
     KEYSTROKE = 0
     GENERATION = 1
@@ -98,6 +101,14 @@ class Suggest(Request[SuggestResult], frozen=True):
     options: Options
     rules: StopRules
     alternatives: int = 0  # how many other first lines are wanted
+    patience: float = KEY_PATIENCE  # how many seconds the model may spend on reading text that is new to it
+
+
+class Prefill(Request[TokenCount], frozen=True):
+    """Reads at least the last `characters` of a prefix ahead, so that a prompt which ends within them is cheap."""
+
+    prompt: AnchoredPrompt
+    characters: int
 
 
 class Infill(Request[Generation], frozen=True):
@@ -113,7 +124,7 @@ class Continue(Request[Generation], frozen=True):
     forced: ForcedToken | None = None
 
 
-class Score(Request[ScoreResult], frozen=True):
+class Score(Request[TokenCount], frozen=True):
     """Streams the probability of each token of `text`, where it follows `context`."""
 
     context: str
@@ -135,4 +146,4 @@ class NextWords(Request[WordEndings], frozen=True):
 
 
 GenerationRequest = Suggest | Infill | Continue
-AnyRequest = GenerationRequest | Score | Tokenize | NextWords
+AnyRequest = GenerationRequest | Prefill | Score | Tokenize | NextWords

@@ -73,7 +73,7 @@ class SuggestResult(Struct, frozen=True, tag=True):
     model_seconds: float = 0
 
 
-class ScoreResult(Struct, frozen=True, tag=True):
+class TokenCount(Struct, frozen=True, tag=True):
     token_count: int
 
 
@@ -86,7 +86,7 @@ class WordEndings(Struct, frozen=True, tag=True):
     probabilities: dict[str, float]  # by the text that each word adds at the cursor, the likeliest first
 
 
-Result = Generation | SuggestResult | ScoreResult | TokenIds | WordEndings
+Result = Generation | SuggestResult | TokenCount | TokenIds | WordEndings
 
 
 class ModelStatus(Struct, frozen=True, rename="camel"):
@@ -98,9 +98,10 @@ class ModelStatus(Struct, frozen=True, rename="camel"):
     progress: float | None = None
     window_tokens: int = 0  # the most tokens of the current file that a suggestion sees
     file_tokens: int = 0  # the same for other files
+    prefetch_tokens: int = 48  # see Speed
     warnings: tuple[str, ...] = ()
     fim_warning: str | None = None  # matters only where the model is to suggest code
-    unused_gpu: str | None = None  # advice on a GPU that llama.cpp cannot use
+    advice: tuple[str, ...] = ()  # about this machine. The user is shown each piece once.
     family: str = ""
     error: str | None = None
     was_stopped: bool = False  # by `llm-ls stop`, and the user has not typed since

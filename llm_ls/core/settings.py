@@ -71,7 +71,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     anchor: Annotated[
         Literal["line", "cursor"],
         about(
-            "Where the prompt's prefix ends: on a `line` above the cursor, or at the `cursor`, which is much slower.",
+            "Where the prompt's prefix ends: on a `line` above the cursor, or at the `cursor`, which is slower.",
             '"line" or "cursor"',
         ),
     ] = "line"

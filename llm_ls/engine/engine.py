@@ -1,48 +1,67 @@
 """A loaded model. It makes a job of each request, and advances jobs by one pass of the model at a time."""
 
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import AnyRequest, Continue, NextWords, Score, Suggest, Tokenize
+from llm_ls.core.requests import AnyRequest, Continue, NextWords, Prefill, Score, Suggest, Tokenize
+from llm_ls.core.speed import Speed, SpeedMeter
 from llm_ls.core.wire import ModelSpec
-from llm_ls.engine.jobs import GenerateJob, Job, ScoreJob, TokenizeJob
+from llm_ls.engine.context import BatchEntry
+from llm_ls.engine.jobs import GenerateJob, Job, PrefillJob, ScoreJob, TokenizeJob
 from llm_ls.engine.loading import load_model
 from llm_ls.engine.model import LlamaVocabulary
 from llm_ls.engine.next_words import NextWordsJob
 from llm_ls.engine.pool import SequencePool
 from llm_ls.engine.sampling import sampler_for
 from llm_ls.engine.suggest import LogitsCache, SuggestJob
-from llm_ls.tokens.planner import PromptPlanner, window_sizes
+from llm_ls.tokens.planner import PromptPlanner, WindowSizes, window_sizes
 from llm_ls.tokens.tokenizer import Tokenizer
 
-# A keystroke may wait for this many more tokens in order to have other files in its prompt.
-CPU_PATIENCE, GPU_PATIENCE = 16, 512
-# On a CPU, a pass of four tokens takes about twice as long as a pass of one. Beyond this size, sharing gains little.
-CPU_SHARED_BATCH = 8
+# On a CPU, a batch of this size runs the same code as a full one, and takes less time.
+CPU_WARM_UP_TOKENS = 24
 
 
 class Engine:
     def __init__(self, path: Path, spec: ModelSpec) -> None:
         self.loaded = load_model(path, spec)
         self.tokenizer, self.context = Tokenizer(LlamaVocabulary(self.loaded.model)), self.loaded.context
-        self._is_fast = self.loaded.is_all_on_gpu
-        self.pool = SequencePool(self.context, self.context.batch_size if self._is_fast else CPU_SHARED_BATCH)
-        self.sizes = window_sizes(self.context.size, uses_all=bool(spec.context_tokens or self.loaded.gpu_layers))
-        self._logits = LogitsCache()
+        self.meter, self._uses_all = SpeedMeter(self._warm_up()), bool(spec.context_tokens)
+        self.pool, self._logits = SequencePool(self.context, self.meter), LogitsCache()
+
+    def _warm_up(self) -> Speed:
+        """Runs a batch and a token twice: first to load the weights and a GPU's kernels, and then to time them."""
+        context = self.context
+        size = min(context.batch_size if self.loaded.gpu_layers else CPU_WARM_UP_TOKENS, context.size - 3)
+        tokens, seconds = [index % len(self.tokenizer.pieces) for index in range(size + 3)], list[float]()
+        for singles in (1, 3):
+            for start, end in itertools.pairwise((0, *range(size, size + singles + 1))):
+                began = context.seconds
+                context.decode([BatchEntry(0, start, tokens[start:end], 1)])
+                seconds.append(context.seconds - began)
+            context.clear(0)
+        return Speed(min(seconds[-3:]), min(seconds[0], seconds[2]) / size)
+
+    @property
+    def sizes(self) -> WindowSizes:
+        return window_sizes(self.context.size, self.meter.speed, self._uses_all)
 
     def new_planner(self) -> PromptPlanner:
-        patience = GPU_PATIENCE if self._is_fast else CPU_PATIENCE
-        return PromptPlanner(self.tokenizer, self.context.size, self.sizes, self.pool.uncached, patience)
+        return PromptPlanner(self.tokenizer, self.context.size, self.pool.uncached)
 
     def new_job(self, request: AnyRequest, planner: PromptPlanner) -> Job:
-        prompt, tokenizer = planner.plan(request), self.tokenizer
+        prompt, tokenizer = planner.plan(request, self.meter.speed, self.sizes), self.tokenizer
         match request:
             case Suggest():
-                rules = replace(request.rules, waits_for_block=request.rules.waits_for_block or self._is_fast)
-                return SuggestJob(replace(request, rules=rules), prompt, tokenizer, self._logits)
+                waits = request.rules.waits_for_block or self.meter.speed.writes_blocks
+                request = replace(request, rules=replace(request.rules, waits_for_block=waits))
+                return SuggestJob(request, prompt, tokenizer, self._logits)
+            case Prefill():
+                # A recurrent model could not go back to a place within the text.
+                return PrefillJob([] if self.context.is_recurrent else prompt.tokens)
             case Score():
                 return ScoreJob(request, prompt, tokenizer)
             case Tokenize():

@@ -4,7 +4,7 @@ import abc
 from collections.abc import Sequence
 
 from llm_ls.core.requests import GenerationRequest, Score, Suggest
-from llm_ls.core.results import Chunk, Generation, Result, ScoreResult, TokenIds
+from llm_ls.core.results import Chunk, Generation, Result, TokenCount, TokenIds
 from llm_ls.engine.pool import Need
 from llm_ls.engine.sampling import BannedWords, Distribution, Logits, Sampler
 from llm_ls.tokens.decoder import Decoder, OutputText
@@ -42,6 +42,22 @@ class TokenizeJob(Job):
 
     def result(self) -> TokenIds:
         return TokenIds(tuple(self._prompt.tokens), self._prompt.truncated)
+
+
+class PrefillJob(Job):
+    """Puts tokens in the pool, for later prompts to fork from."""
+
+    def __init__(self, tokens: list[int]) -> None:
+        self._tokens, self._is_done = tokens, not tokens
+
+    def prepare(self) -> list[Need]:
+        return [] if self._is_done else [Need(self._tokens, self._consume)]
+
+    def result(self) -> TokenCount | None:
+        return TokenCount(len(self._tokens)) if self._is_done else None
+
+    def _consume(self, _positions: range, logits: Logits | None) -> None:
+        self._is_done = logits is not None
 
 
 class GenerateJob(Job):
@@ -138,8 +154,8 @@ class ScoreJob(Job):
             self._seen = self._seen[-self._context_tokens // 2 :]
         return [Need(self._seen + batch[:-1], self._consume, len(batch))]
 
-    def result(self) -> ScoreResult | None:
-        return ScoreResult(self._done) if self._output.finish_reason else None
+    def result(self) -> TokenCount | None:
+        return TokenCount(self._done) if self._output.finish_reason else None
 
     def take_chunk(self) -> Chunk | None:
         return self._output.take_chunk()

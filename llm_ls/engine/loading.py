@@ -3,6 +3,8 @@
 import contextlib
 import math
 import os
+import platform
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from llm_ls.engine.native import SPARE_BYTES
 ALL_LAYERS = -1
 # A pass over a small model is bound by memory, and more threads only wait on each other.
 MAX_THREADS = 16
-# A cancel waits for the batch in progress. On a CPU, a larger one is hardly faster.
+# The largest batches. On a CPU, a larger one is hardly faster.
 CPU_BATCH, GPU_BATCH = 128, 512
 
 
@@ -34,9 +36,20 @@ def layer_attempts(wanted: int | None, layers: int, model_bytes: int, free_bytes
     return sorted({first * quarters // 4 for quarters in range(5)}, reverse=True)
 
 
+def performance_cores(devices: Path = Path("/sys/devices")) -> int | None:
+    """The number of fast cores, if the CPU also has efficiency cores. A thread on one of those holds up all others."""
+    with contextlib.suppress(OSError, ValueError):
+        if platform.system() == "Darwin":
+            return int(subprocess.run(["sysctl", "-n", "hw.perflevel0.physicalcpu"], capture_output=True).stdout)
+        spans = (part.split("-") for part in (devices / "cpu_core/cpus").read_text().split(","))
+        cpus = (devices / f"system/cpu/cpu{cpu}" for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1))
+        return len({(cpu / "topology/thread_siblings_list").read_text() for cpu in cpus})
+    return None
+
+
 def usable_cores(cgroup_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
-    """The number of physical cores, or fewer if affinity or a container's quota allows fewer."""
-    limits = [MAX_THREADS, psutil.cpu_count(logical=False) or os.cpu_count() or 1]
+    """The number of physical performance cores, or fewer if affinity or a container's quota allows fewer."""
+    limits = [MAX_THREADS, performance_cores() or psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     if hasattr(psutil.Process, "cpu_affinity"):
         limits.append(len(psutil.Process().cpu_affinity()))
     with contextlib.suppress(OSError, ValueError):  # no container, or its quota reads "max"
@@ -51,7 +64,6 @@ class LoadedModel:
     context: LlamaContext
     gpu_layers: int
     device: str = "CPU"
-    is_all_on_gpu: bool = False
     warnings: list[str] = field(default_factory=list)
 
 
@@ -90,7 +102,7 @@ def open_on_gpus(path: Path, spec: ModelSpec, gpus: list[native.Gpu]) -> LoadedM
             if not count:
                 raise
     if count:
-        loaded.device, loaded.is_all_on_gpu = ", ".join(gpu.name for gpu in gpus), count == layers
+        loaded.device = ", ".join(gpu.name for gpu in gpus)
     wanted = layers if spec.gpu_layers in (None, ALL_LAYERS) else min(layers, spec.gpu_layers or 0)
     if count < wanted:
         loaded.warnings.append(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from llm_ls.core.errors import LlmLsError
+from llm_ls.core.speed import SpeedMeter
 from llm_ls.core.text import common_prefix_length
 from llm_ls.engine.context import BatchEntry, CacheFullError, LlamaContext, SavedState
 from llm_ls.engine.sampling import Logits
@@ -17,7 +18,7 @@ from llm_ls.engine.sampling import Logits
 SWAP_IN_TOKENS = 32
 # A sequence with fewer tokens of its own, such as a line that the user did not want, is not worth swapping out.
 MIN_SWAPPED_TOKENS = 96
-MAX_SWAPPED_BYTES, MAX_SWAPPED_SEQUENCES = 256 * 2**20, 12
+MAX_SWAPPED_BYTES, MAX_SWAPPED_SEQUENCES = 96 * 2**20, 12
 
 
 class Need(NamedTuple):
@@ -40,9 +41,8 @@ class CachedSequence:
 
 
 class SequencePool:
-    def __init__(self, context: LlamaContext, shared_batch_size: int) -> None:
-        """Several needs share a pass while it has at most `shared_batch_size` tokens."""
-        self._context, self._shared_batch_size = context, min(shared_batch_size, context.batch_size)
+    def __init__(self, context: LlamaContext, meter: SpeedMeter) -> None:
+        self._context, self._meter = context, meter
         self._resident: list[CachedSequence] = []  # the most recently used last
         self._swapped: list[CachedSequence] = []
 
@@ -54,26 +54,29 @@ class SequencePool:
         """Runs one pass for the first need, and for any others that are cheap to add. Returns its number of tokens."""
         self._swap_in_for(needs[0].tokens[: -needs[0].rows])
         batch: dict[CachedSequence, tuple[Need, BatchEntry]] = {}
+        shared_size, began = min(self._meter.speed.shared_batch_size, self._context.batch_size), self._context.seconds
         for need in needs:
             size, source = self._longest_match(need.tokens[: -need.rows], self._resident)
-            room = self._shared_batch_size - sum(len(entry.tokens) for _, entry in batch.values())
+            room = shared_size - sum(len(entry.tokens) for _, entry in batch.values())
             if not batch or (len(need.tokens) - size <= room and len(batch) < self._context.max_sequences // 2):
                 sequence = self._extend_or_fork(source, size, batch)
                 batch[sequence] = need, self._next_entry(sequence, need)
         if (logits := self._decode(batch)) is None:
             return 0
+        evaluated = sum(len(entry.tokens) for _, entry in batch.values())
+        self._meter.record(evaluated, self._context.seconds - began)
         for sequence, (need, entry) in batch.items():
             sequence.tokens += entry.tokens
             sequence.is_checkpoint = self._context.is_recurrent and len(sequence.tokens) in need.checkpoint_positions
             need.consume(range(entry.start, len(sequence.tokens)), logits[: entry.rows] if entry.rows else None)
             logits = logits[entry.rows :]
-        return sum(len(entry.tokens) for _, entry in batch.values())
+        return evaluated
 
     def _next_entry(self, sequence: CachedSequence, need: Need) -> BatchEntry:
         """The next batch on the way to the need's tokens. All the rows come from the last one."""
         start, end, first_row = len(sequence.tokens), len(need.tokens), len(need.tokens) - need.rows
-        if end - start > self._context.batch_size:
-            end = min(start + self._context.batch_size, first_row)
+        if end - start > (size := min(self._context.batch_size, max(self._meter.speed.batch_size, need.rows))):
+            end = min(start + size, first_row)
         if self._context.is_recurrent:
             end = min([end, *(position for position in need.checkpoint_positions if start < position <= first_row)])
         return BatchEntry(sequence.id, start, need.tokens[start:end], need.rows * (end == len(need.tokens)))

@@ -1,12 +1,15 @@
 """The job for ghost text. It reuses the logits of earlier requests, and finds alternatives by forking."""
 
 import functools
+import hashlib
 import heapq
 from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from llm_ls.core.requests import Suggest
 from llm_ls.core.results import Generation, SuggestResult
@@ -16,7 +19,10 @@ from llm_ls.engine.sampling import Distribution, GreedySampler, Logits
 from llm_ls.tokens.fim import TokenPrompt
 from llm_ls.tokens.tokenizer import Tokenizer
 
-MAX_LOGITS_BYTES, MAX_LOGITS_ROWS = 48 * 2**20, 256
+# Most rows keep only their likeliest tokens, since a whole one of a large vocabulary takes over half a megabyte.
+TOP_LOGITS, TOP_ROWS, WHOLE_ROWS = 2048, 768, 8
+# Such a row serves a partly typed word if the best token for that word has a logit this far above those dropped.
+MIN_MARGIN = 5
 # Forks are sought among each position's likeliest tokens. One is tried if its beginning is likely enough.
 BRANCHES, MAX_FORKS, MIN_FORK_PROBABILITY = 4, 4, 0.02
 
@@ -25,17 +31,33 @@ class LogitsCache:
     """Recent rows of logits, by all the tokens before them. A request that follows an earlier path needs no pass."""
 
     def __init__(self) -> None:
-        self._rows: dict[bytes, Logits] = {}  # the most recently used last
+        self._top: dict[bytes, tuple[NDArray[np.int32], Logits, int]] = {}  # the most recently used last
+        self._whole: dict[bytes, Logits] = {}
 
-    def get(self, tokens: "array[int]") -> Logits | None:
-        if (row := self._rows.pop(key := tokens.tobytes(), None)) is not None:
-            self._rows[key] = row
-        return row
+    def get(self, tokens: "array[int]", allowed: "array[int] | None" = None) -> Logits | None:
+        """The row after these tokens, if enough of it was kept to choose among the `allowed` tokens."""
+        if (top := self._top.pop(key := digest(tokens), None)) is None:
+            return None
+        ids, logits, size = self._top[key] = top
+        if key in self._whole:
+            return self._whole[key]
+        (row := np.full(size, -np.inf, np.float32))[ids] = logits
+        is_enough = allowed is None or len(ids) == size or row[np.asarray(allowed)].max() >= logits.min() + MIN_MARGIN
+        return row if is_enough else None
 
-    def put(self, tokens: "array[int]", row: Logits) -> None:
-        if len(self._rows) >= min(MAX_LOGITS_ROWS, max(1, MAX_LOGITS_BYTES // row.nbytes)):
-            del self._rows[next(iter(self._rows))]
-        self._rows[tokens.tobytes()] = row.copy()
+    def put(self, tokens: "array[int]", row: Logits, keeps_whole: bool) -> None:
+        dropped = max(0, len(row) - TOP_LOGITS)
+        ids = np.flatnonzero(row >= np.partition(row, dropped)[dropped]).astype(np.int32)
+        self._top[key := digest(tokens)] = ids, row[ids], len(row)
+        if keeps_whole:
+            self._whole[key] = row.copy()
+        for rows, limit in ((self._top, TOP_ROWS), (self._whole, WHOLE_ROWS)):
+            if len(rows) > limit:
+                del rows[next(iter(rows))]
+
+
+def digest(tokens: "array[int]") -> bytes:
+    return hashlib.sha256(tokens).digest()
 
 
 class Fork(NamedTuple):
@@ -63,7 +85,8 @@ class GreedyJob(GenerateJob):
 
     def prepare(self) -> list[Need]:
         self._key.extend(self._tokens[len(self._key) :])
-        if self._options.max_tokens and (row := self._cache.get(self._key)) is not None:
+        allowed = self._tokenizer.agreeing_tokens(typed) if (typed := self._decoder.healing_bytes) else None
+        if self._options.max_tokens and (row := self._cache.get(self._key, allowed)) is not None:
             self._add_token(row)
         elif "\n" in self._decoder.output.text and not self._request.rules.waits_for_block:
             self._decoder.output.finish_at_line()
@@ -73,7 +96,8 @@ class GreedyJob(GenerateJob):
 
     def _consume(self, positions: range, logits: Logits | None) -> None:
         if logits is not None:
-            self._cache.put(self._key, logits[0])
+            # The next keys go on with this word, and may need any of the tokens that could begin it.
+            self._cache.put(self._key, logits[0], keeps_whole=len(self._tokens) == len(self._prompt.tokens))
         super()._consume(positions, logits)
 
     def _sample(self, distribution: Distribution) -> int:

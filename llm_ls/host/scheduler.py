@@ -82,7 +82,7 @@ class Scheduler:
                 task.job = task.job or self._engine.new_job(task.submit.request, self._clients[task.client].planner)
         if jobs := [task.job for task in in_turn if task.job]:
             with self._failing(first := next(task for task in in_turn if task.job)):
-                evaluated = self._engine.step(jobs, self._has_messages if priority >= Priority.PREFETCH else None)
+                evaluated = self._engine.step(jobs, self._has_messages if priority >= Priority.CURSOR else None)
                 self._count_turn(first, evaluated)
                 for task in in_turn:
                     self._report(task)

@@ -17,7 +17,7 @@ from llm_ls.assist.suggester import Suggester, Suggestions
 from llm_ls.assist.workspace import why_no_background_work
 from llm_ls.backends.roles import Models, Role
 from llm_ls.lsp.documents import Documents
-from llm_ls.lsp.methods import AtPosition, add_own, add_standard, range_of
+from llm_ls.lsp.methods import AtPosition, Range, add_own, add_standard, range_of
 from llm_ls.lsp.status import StatusReporter
 
 ACCEPTED_COMMAND = "llm-ls.accepted"
@@ -61,7 +61,11 @@ class InlineMethods:
         def settle(document: Document, cursor: Point) -> None:
             if not (why_no_background_work(document) or self._models.backend(Role.CODE).status.was_stopped):
                 self._models.backend(Role.CODE).start()
-            self._suggester.settle(document, cursor)
+            lines = range(0)
+            with contextlib.suppress(msgspec.ValidationError):
+                ends = msgspec.convert(raw_params.get("visibleRange"), Range)
+                lines = range(ends.start.point(document).line, ends.end.point(document).line + 1)
+            self._suggester.settle(document, cursor, lines)
 
         if not raw_params:  # with no place, it only asks for the model
             self._models.backend(Role.CODE).start()

@@ -51,7 +51,7 @@ class Progress:
 
 
 def describe(model: ModelStatus, problems: Iterable[str] = ()) -> dict[str, Any]:
-    messages = filter(None, (model.error, *model.warnings, model.unused_gpu, *problems))
+    messages = filter(None, (model.error, *model.warnings, *model.advice, *problems))
     optional = {"progress": model.progress, "message": "\n".join(dict.fromkeys(messages)) or None}
     return {
         "state": model.state,
@@ -137,8 +137,9 @@ class StatusReporter:
         self._models[role] = model = replace(model, warnings=model.code_warnings) if role is Role.CODE else model
         for warning in model.warnings:
             self._say_once(types.MessageType.Warning, warning)
-        if model.unused_gpu and model.unused_gpu not in self._said and is_first_mention(model.unused_gpu):
-            self._say_once(types.MessageType.Warning, model.unused_gpu)
+        for advice in model.advice:
+            if advice not in self._said and is_first_mention(advice):
+                self._say_once(types.MessageType.Warning, advice)
         if model.error:
             self._say_once(types.MessageType.Error, model.error)
         self._progress[role].show(model)

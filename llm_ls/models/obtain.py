@@ -10,7 +10,7 @@ from msgspec import msgpack
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import module_command, read_frames
-from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, GRANITE, TINY, failure_note, locate
+from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, GRANITE, TINY, failure_note, locate, model_folder
 
 OnProgress = Callable[[str, float], None]  # the model's name, and the fraction done
 
@@ -23,7 +23,20 @@ class LocalModel:
 
 
 def default_model(has_gpu: bool) -> str:
-    return GPU_DEFAULT if has_gpu else CPU_DEFAULT
+    return GPU_DEFAULT if has_gpu and not slow_gpu_note().exists() else CPU_DEFAULT
+
+
+def slow_gpu_note() -> Path:
+    return model_folder() / f"{GPU_DEFAULT}.slow"
+
+
+def note_gpu_speed(is_slow: bool) -> None:
+    """Records for later starts whether the GPU was too slow for its default model, as an integrated one may be."""
+    with contextlib.suppress(OSError):
+        if is_slow:
+            slow_gpu_note().touch()
+        else:
+            slow_gpu_note().unlink(missing_ok=True)
 
 
 def on_disk(name: str | None, has_gpu: bool, retry_default: bool = False) -> LocalModel | None:
@@ -46,6 +59,8 @@ def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: b
         return LocalModel(default, fetch(default, report))
     except LlmLsError as error:
         failure = str(error)
+    if has_gpu and (path := locate(GPU_DEFAULT)):  # a slow model is better than none
+        return LocalModel(GPU_DEFAULT, path)
     try:
         path = locate(GRANITE) or fetch(GRANITE, report)
     except LlmLsError:

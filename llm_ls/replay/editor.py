@@ -9,6 +9,7 @@ from llm_ls.core.text import common_prefix_length
 from llm_ls.replay.lsp_client import LspClient
 
 ROOT_URI = "file:///project"  # no such folder, so the server reads no file
+HALF_SCREEN = 25  # lines
 
 
 class Completer(Protocol):
@@ -96,7 +97,9 @@ class Editor:
 
     def settle(self, text: str, cursor: int) -> None:
         self.edit(text)
-        self.client.notify("llm/cursor", self.place(cursor))
+        line = text.count("\n", 0, cursor)
+        start, end = ({"line": max(0, line + lines), "character": 0} for lines in (-HALF_SCREEN, HALF_SCREEN))
+        self.client.notify("llm/cursor", self.place(cursor) | {"visibleRange": {"start": start, "end": end}})
 
     def start_request(self, text: str, cursor: int, invoked: bool = False) -> tuple[int, Future[Any]]:
         self.edit(text)

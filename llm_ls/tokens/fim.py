@@ -98,14 +98,21 @@ class FimTemplate:
     def _size(self) -> int:
         return len(self.fill([], [0])) - 1
 
-    def fill(self, prefix: list[int], suffix: list[int], files: Sequence[int] = ()) -> list[int]:
+    def fill(self, prefix: list[int], suffix: list[int] | None, files: Sequence[int] = ()) -> list[int]:
+        """The prompt's tokens. With no suffix, only those that come before the suffix's place."""
         vocabulary, family = self.tokenizer.vocabulary, self.tokenizer.family
         wants_bos = vocabulary.adds_bos if family.bos is None else family.bos
         bos = [vocabulary.bos] if wants_bos and vocabulary.bos is not None else []
-        contents = {**self._fixed, Placeholder.PREFIX: prefix, Placeholder.SUFFIX: suffix, Placeholder.FILES: files}
+        contents = {
+            **self._fixed,
+            Placeholder.PREFIX: prefix,
+            Placeholder.SUFFIX: suffix or (),
+            Placeholder.FILES: files,
+        }
         if not suffix:
             contents[Placeholder.BLANK_LINE] = ()
         layout = self._layout if Placeholder.FILES in self._layout else (Placeholder.FILES, *self._layout)
+        layout = layout[: layout.index(Placeholder.SUFFIX)] if suffix is None else layout
         # A model needs one token to go on from.
         return bos + self.lay_out(layout, contents) or list(self.tokenizer.newline)
 

@@ -1,79 +1,82 @@
 """The prompt planner, which picks the tokens for each request, for local and remote models alike.
 
-A model can skip the part of a prompt that begins like an earlier one. So the window that a suggestion sees of a file
-moves rarely and in big steps, and other files are left out while a keystroke would have to wait for them.
+Reading a prompt is most of the wait at a new place. So a suggestion gets the window that the model has to read least
+of, or else a new one that it can read in the request's patience. A pause replaces that with the full window.
 """
 
 import dataclasses
 import functools
-from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
 from llm_ls.core import requests
-from llm_ls.core.options import MAX_INLINE_TOKENS, Options
-from llm_ls.core.requests import AnchoredPrompt, AnyRequest, ContextFile, Priority, TextPrompt
+from llm_ls.core.options import MAX_INLINE_TOKENS, MAX_TOKENS, Options
+from llm_ls.core.requests import AnchoredPrompt, TextPrompt
+from llm_ls.core.speed import Speed
 from llm_ls.tokens.continuation import text_prompt, unhealed_prompt
-from llm_ls.tokens.families import Placeholder, has_markers
-from llm_ls.tokens.fim import Excerpt, FimTemplate, TokenPrompt, infill_prompt, keep_head, keep_tail, prompt_budget
+from llm_ls.tokens.fim import TokenPrompt, infill_prompt, prompt_budget
 from llm_ls.tokens.tokenizer import Tokenizer
+from llm_ls.tokens.window import MIN_PREFIX_TOKENS, Window, WindowPrompts
 
-# On a CPU, the first suggestion at a new place waits for all of the window. The other files slow each pass.
-CPU_WINDOW_TOKENS, CPU_FILE_TOKENS = 896, 512
-FILES_SHARE, WINDOW_SUFFIX_SHARE, IMPORTS_SHARE = 3 / 8, 1 / 8, 1 / 8
-# A newly cut prefix leaves this much of its room free, so that typing does not move its start.
-TYPING_SHARE = 1 / 4
-# How much of a kept prefix must be found again for its start to stay.
-LANDMARK_CHARACTERS = 200
-RECENT_STARTS, MIN_FILE_TOKENS = 8, 16
+FILES_SHARE, RECENT_WINDOWS = 3 / 8, 8
+# The most tokens of the current file and of others, by how many the model reads in a second. More slow every pass.
+SIZES_BELOW_SPEED = {60: (448, 256), 500: (896, 512), 1500: (1792, 1024)}
+# A prompt that is read but for this many tokens is one that the user is typing in.
+TYPING_TOKENS = 16
+# A keystroke may wait this much longer in order to have a larger window.
+SLACK_SECONDS = 0.04
 # A typist waits for next words, and the last page is enough to decide them.
 NEXT_WORDS_TOKENS = 512
+# The suffix is read again at each new place. Its first few tokens matter most, since they show where the gap ends.
+FULL_SUFFIX, MEDIUM_SUFFIX, SHORT_SUFFIX = SUFFIX_SIZES = (MAX_TOKENS, 32, 12)
 
 
 class WindowSizes(NamedTuple):
     """How many tokens a suggestion's prompt may spend on the current file and on other files."""
 
-    alone: int  # the current file's window
+    alone: int
     beside_files: int
     files: int
 
 
-def window_sizes(context_tokens: int, uses_all: bool) -> WindowSizes:
+def window_sizes(context_tokens: int, speed: Speed, uses_all: bool) -> WindowSizes:
     budget = prompt_budget(context_tokens, MAX_INLINE_TOKENS)
-    if not uses_all and budget >= CPU_WINDOW_TOKENS + CPU_FILE_TOKENS:
-        return WindowSizes(CPU_WINDOW_TOKENS, CPU_WINDOW_TOKENS, CPU_FILE_TOKENS)
+    for limit, (window, files) in SIZES_BELOW_SPEED.items():
+        if not uses_all and speed.tokens_in(1) < limit and window + files <= budget:
+            return WindowSizes(window, window, files)
     files = int(budget * FILES_SHARE)
     return WindowSizes(budget, budget - files, files)
 
 
+class Plan(NamedTuple):
+    window: Window
+    suffix_size: int | None
+    prompt: TokenPrompt
+    cost: int  # the tokens that the model has yet to read
+
+
 class PromptPlanner:
-    """Plans one editor's prompts.
+    """Plans one editor's prompts. `uncached` says how many of a prompt's tokens the model would have to evaluate."""
 
-    `uncached` says how many of a prompt's tokens the model would have to evaluate. A keystroke may wait for `patience`
-    more tokens in order to have other files in its prompt.
-    """
+    def __init__(self, tokenizer: Tokenizer, context_tokens: int, uncached: Callable[[list[int]], int]) -> None:
+        self._tokenizer, self._context_tokens, self._uncached = tokenizer, context_tokens, uncached
+        self._prompts = WindowPrompts(tokenizer)
+        self._recent: list[Plan] = []  # one for each window, the last used first
 
-    def __init__(
-        self,
-        tokenizer: Tokenizer,
-        context_tokens: int,
-        sizes: WindowSizes,
-        uncached: Callable[[list[int]], int] = lambda _: 0,
-        patience: int = 0,
-    ) -> None:
-        self._tokenizer, self._context_tokens, self._sizes = tokenizer, context_tokens, sizes
-        self._uncached, self._patience = uncached, patience
-        self._windows = {size: Window(tokenizer, size) for size in (sizes.alone, sizes.beside_files)}
-
-    def plan(self, request: AnyRequest) -> TokenPrompt:
-        prompt = self._plan(request)
+    def plan(self, request: requests.AnyRequest, speed: Speed, sizes: WindowSizes) -> TokenPrompt:
+        if isinstance(request, requests.Suggest | requests.Prefill):
+            plan = self._plan_window(request, speed, sizes)
+            self._recent = [plan, *(old for old in self._recent if old.window is not plan.window)][:RECENT_WINDOWS]
+            prompt = plan.prompt
+        else:
+            prompt = self._whole_prompt(request)
         return dataclasses.replace(prompt, output_room=self._context_tokens - len(prompt.tokens))
 
-    def _plan(self, request: AnyRequest) -> TokenPrompt:
+    def _whole_prompt(
+        self, request: requests.Infill | requests.Continue | requests.Tokenize | requests.Score | requests.NextWords
+    ) -> TokenPrompt:
         tokenizer, budget = self._tokenizer, functools.partial(prompt_budget, self._context_tokens)
         match request:
-            case requests.Suggest():
-                return self._plan_suggestion(request)
             case requests.Infill():
                 return infill_prompt(tokenizer, request.prompt, budget(request.options.max_tokens))
             case requests.Continue():
@@ -86,111 +89,77 @@ class PromptPlanner:
                 size = min(budget(Options().max_tokens), NEXT_WORDS_TOKENS)
                 return text_prompt(tokenizer, TextPrompt((request.text,)), size)
 
-    def _plan_suggestion(self, request: requests.Suggest) -> TokenPrompt:
-        anchored, sizes = request.prompt, self._sizes
-        if not anchored.files:
-            return self._windows[sizes.alone].prompt(anchored)
-        with_files = self._windows[sizes.beside_files].prompt(anchored, sizes.files)
-        if request.priority == Priority.IDLE or (cost := self._uncached(with_files.tokens)) <= self._patience:
-            return with_files
-        alone = self._windows[sizes.alone].prompt(anchored)
-        return alone if cost > self._uncached(alone.tokens) + self._patience else with_files
+    def _plan_window(self, request: requests.Suggest | requests.Prefill, speed: Speed, sizes: WindowSizes) -> Plan:
+        anchored = request.prompt
+        usable = [old for old in self._recent if old.window.path == anchored.path]
+        usable = [old for old in usable if anchored.files or not old.window.file_tokens]
+        if isinstance(request, requests.Prefill):
+            return self._plan_prefill(request, [old.window for old in usable], sizes)
+        if request.priority == requests.Priority.IDLE:
+            return self._plan_full(anchored, [old.window for old in usable], sizes)
+        best = self._cheapest(anchored, usable, speed.tokens_in(SLACK_SECONDS))
+        is_typing = best and best.cost <= TYPING_TOKENS and request.patience <= requests.KEY_PATIENCE
+        allowed = speed.tokens_in(SLACK_SECONDS if is_typing else request.patience)
+        could_double = best and best.prompt.truncated and 2 * len(best.prompt.tokens) <= min(allowed, sizes.alone)
+        if best and best.cost <= TYPING_TOKENS and not could_double:
+            return best
+        new = self._new_plan(anchored, sizes, allowed)
+        # An old window may be larger, and reading it serves other places too, so it may cost a little more.
+        is_cheaper = best and 1.25 * new.cost < best.cost
+        is_larger = best and could_double and len(new.prompt.tokens) > 1.5 * len(best.prompt.tokens)
+        return best if best and not (is_cheaper or is_larger) else new
 
+    def _cheapest(self, anchored: AnchoredPrompt, usable: list[Plan], slack: int) -> Plan | None:
+        """Of the old windows' prompts that cost at most `slack` more than the cheapest, the longest."""
+        if usable and usable[0].suffix_size:
+            last = self._try(usable[0].window, anchored, usable[0].suffix_size)
+            if last and last.cost <= TYPING_TOKENS:
+                return last
+        tried = (self._try(old.window, anchored, size) for old in usable for size in SUFFIX_SIZES)
+        plans = [*filter(None, tried)]
+        limit = min((plan.cost for plan in plans), default=0) + slack
+        return max(
+            (plan for plan in plans if plan.cost <= limit), key=lambda plan: len(plan.prompt.tokens), default=None
+        )
 
-class Window:
-    """Cuts anchored prompts to a budget. It remembers where recent prefixes started, and starts there again."""
+    def _new_plan(self, anchored: AnchoredPrompt, sizes: WindowSizes, allowed: int) -> Plan:
+        """A new window, whose prompt has about the allowed number of tokens."""
+        if anchored.files and allowed >= sizes.beside_files + sizes.files:
+            window = Window(anchored.path, sizes.beside_files, None, sizes.files)
+        else:
+            window = Window(anchored.path, sizes.alone, None if allowed >= sizes.alone else allowed)
+        suffix_size = MEDIUM_SUFFIX if allowed > 6 * MEDIUM_SUFFIX else SHORT_SUFFIX
+        plan = self._try(window, anchored, FULL_SUFFIX if window.first_size is None else suffix_size)
+        assert plan  # a new window suits any place
+        # Near the top of a file, the suffix gets the room that the prefix leaves.
+        longer = None if window.prefix and window.prefix.truncated else self._try(window, anchored, FULL_SUFFIX)
+        return longer if longer and longer.cost <= allowed else plan
 
-    def __init__(self, tokenizer: Tokenizer, budget: int) -> None:
-        self._tokenizer = tokenizer
-        self._prefix, self._prefix_source = Excerpt("", [], False), ""
-        self._recent: deque[Excerpt] = deque(maxlen=RECENT_STARTS)  # coming back to a place gives its old prompt
-        # Unchanged text is not tokenized again.
-        self._template = functools.lru_cache(1)(functools.partial(FimTemplate, tokenizer, budget=budget))
-        self._suffix = functools.lru_cache(1)(functools.partial(keep_head, tokenizer))
-        self._files = functools.lru_cache(2)(self._encode_files)
-        self._heading = functools.lru_cache(2)(self._encode_heading)
+    def _plan_full(self, anchored: AnchoredPrompt, windows: list[Window], sizes: WindowSizes) -> Plan:
+        wanted = (sizes.beside_files, None, sizes.files) if anchored.files else (sizes.alone, None, 0)
+        for window in windows:
+            is_full = (window.budget, window.first_size, window.file_tokens) == wanted
+            plan = self._try(window, anchored, FULL_SUFFIX) if is_full else None
+            if (
+                plan
+                and window.prefix
+                and (not window.prefix.truncated or len(plan.prompt.tokens) >= window.budget // 3)
+            ):
+                return plan
+        return self._new_plan(anchored, sizes, MAX_TOKENS)
 
-    def prompt(self, anchored: AnchoredPrompt, file_tokens: int = 0) -> TokenPrompt:
-        tokenizer, template = self._tokenizer, self._template(anchored.path)
-        suffix = self._suffix(anchored.suffix, int(template.room * WINDOW_SUFFIX_SHARE))
-        room = template.room - len(suffix.tokens)
-        # Room for the heading is set aside, since what it holds depends on where the prefix starts.
-        heading_room = len(self._heading(anchored.path, anchored.comment, anchored.imports, int(room * IMPORTS_SHARE)))
-        room -= heading_room
-        typed = keep_tail(tokenizer, "" if template.ends_in_prefix else anchored.typed, room)
-        # Once the typed text is cut, the prefix no longer leads up to it.
-        prefix_room = 0 if typed.truncated else room - len(typed.tokens)
-        lead = "" if self._own_path_line(anchored.path, anchored.comment) else template.lead
-        self._fit_prefix(anchored.prefix + anchored.typed * template.ends_in_prefix, prefix_room, lead)
-        prefix = self._prefix
-        kept, healing_bytes = tokenizer.heal(prefix.tokens if template.ends_in_prefix else typed.tokens)
-        lost = tuple(line for line in anchored.imports if prefix.truncated and line not in prefix.text)
-        heading = self._heading(anchored.path, anchored.comment, lost, heading_room)
-        files, in_prefix = self._files(anchored.files, anchored.path, anchored.comment, file_tokens)
-        front = [*files * in_prefix, *heading, *(kept if template.ends_in_prefix else prefix.tokens)]
-        tokens = template.fill(front, suffix.tokens, [] if in_prefix else files)
-        truncated = typed.truncated or prefix.truncated or suffix.truncated
-        if template.ends_in_prefix:
-            return TokenPrompt(tokens, truncated, healing_bytes)
-        return TokenPrompt(tokens + kept, truncated, healing_bytes, anchor_position=len(tokens))
+    def _plan_prefill(self, request: requests.Prefill, windows: list[Window], sizes: WindowSizes) -> Plan:
+        anchored = request.prompt
+        plans = [plan for window in windows if (plan := self._try(window, anchored, None))]
+        covering = [plan for plan in plans if plan.window.prefix and len(plan.window.prefix.text) >= request.characters]
+        if covering:
+            return min(covering, key=lambda plan: plan.cost)
+        # The first line on the screen needs some text before it too.
+        size = len(self._tokenizer.encode(anchored.prefix[-request.characters :])) + 2 * MIN_PREFIX_TOKENS
+        plan = self._try(Window(anchored.path, sizes.alone, size), anchored, None)
+        assert plan
+        return plan
 
-    def _path_line(self, path: str | None, comment: str) -> str:
-        return self._tokenizer.family.path_line.format(comment=comment, path=path) if path and comment else ""
-
-    def _own_path_line(self, path: str | None, comment: str) -> str:
-        template = self._template(path)
-        return "" if template.shows_path or not (line := self._path_line(path, comment)) else template.lead + line
-
-    def _encode_heading(self, path: str | None, comment: str, imports: tuple[str, ...], budget: int) -> list[int]:
-        """The file's path, if the family has no marker for it, and the imports that the window has cut off."""
-        path_line = self._own_path_line(path, comment)
-        text = "".join(f"{line}\n" for line in imports)
-        return keep_head(self._tokenizer, path_line + text + "\n" * bool(text), budget).tokens
-
-    def _encode_files(
-        self, files: tuple[ContextFile, ...], path: str | None, comment: str, budget: int
-    ) -> tuple[list[int], bool]:
-        """The other files' tokens, and whether they go inside the prefix for lack of markers for them."""
-        tokenizer, template, layout = self._tokenizer, self._template(path), self._tokenizer.family.other_file
-        has_format = bool(layout) and has_markers(tokenizer.vocabulary.named, layout)
-        tokens: list[int] = []
-        for file in files:
-            lead = tokenizer.encode(f"{file.path}\n" if has_format else self._path_line(file.path, comment))
-            if (room := budget - len(tokens) - len(lead) - len(layout)) < MIN_FILE_TOKENS:
-                break
-            text = keep_head(tokenizer, file.text, room).tokens
-            tokens += (
-                template.lay_out(layout, {Placeholder.PATH_LINE: lead, Placeholder.TEXT: text})
-                if has_format
-                else lead + text
-            )
-        return tokens, not has_format
-
-    def _fit_prefix(self, text: str, room: int, lead: str) -> None:
-        if text == self._prefix_source and self._suits(self._prefix, room):
-            return
-        starts = ((old, self._from_start(old, text, int(room * (1 - TYPING_SHARE / 2)), lead)) for old in self._recent)
-        old, still = next((pair for pair in starts if pair[1]), (None, None))
-        if old:
-            self._recent.remove(old)
-        self._prefix = still or keep_tail(self._tokenizer, text, int(room * (1 - TYPING_SHARE)), lead)
-        self._prefix_source = text
-        self._recent.appendleft(self._prefix)
-
-    @staticmethod
-    def _suits(prefix: Excerpt, room: int) -> bool:
-        return len(prefix.tokens) <= room and (not prefix.truncated or len(prefix.tokens) >= room // 3)
-
-    def _from_start(self, old: Excerpt, text: str, room: int, lead: str) -> Excerpt | None:
-        """The prefix from an old one's start, if that place is still in the text and the result suits the room."""
-        # A whole old prefix is the surest landmark in text that repeats itself.
-        for landmark in (old.text, old.text[:LANDMARK_CHARACTERS]):
-            if landmark and (start := text.rfind(landmark)) >= 0:
-                if text[start:] == old.text:
-                    kept = Excerpt(old.text, old.tokens, False)
-                else:
-                    kept = keep_tail(self._tokenizer, text[start:], room, lead)
-                prefix = Excerpt(kept.text, kept.tokens, start > 0)
-                is_whole = not kept.truncated and (old.truncated or not start)
-                return prefix if is_whole and self._suits(prefix, room) else None
-        return None
+    def _try(self, window: Window, anchored: AnchoredPrompt, suffix_size: int | None) -> Plan | None:
+        prompt = self._prompts.prompt(window, anchored, suffix_size)
+        return Plan(window, suffix_size, prompt, self._uncached(prompt.tokens)) if prompt else None

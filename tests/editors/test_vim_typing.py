@@ -392,4 +392,18 @@ def test_the_server_hears_of_a_dismissal_and_of_the_cursor(vim, server):
     vim.type("0")
     name, at = vim.eval("bufname()"), {"line": 0, "character": 9}
     place = {"textDocument": {"uri": (vim.folder / name).as_uri()}, "position": at}
+    place["visibleRange"] = {side: {"line": 0, "character": 0} for side in ("start", "end")}
     wait_until(lambda: place in [message["params"] for message in server.sent("llm/cursor")])
+
+
+def test_the_server_hears_where_a_deletion_ends_and_what_is_on_screen(vim, server):
+    vim.type("ia =")
+    vim.shows("a = sum(xs)")
+    vim.escape()
+    vim.run("call setline(1, map(range(100), '\"line \" . v:val')) | 50")
+    vim.type("A")
+    vim.press("BSpace", "BSpace", "BSpace")
+    top, bottom = ({"line": vim.eval(f"line('{name}')") - 1, "character": 0} for name in ("w0", "w$"))
+    expected = {"position": {"line": 49, "character": 4}, "visibleRange": {"start": top, "end": bottom}}
+    assert 0 < top["line"] < 49 <= bottom["line"]
+    wait_until(lambda: any(message["params"].items() >= expected.items() for message in server.sent("llm/cursor")))

@@ -405,6 +405,7 @@ def test_the_server_hears_of_a_dismissal_and_of_the_cursor(code):
     code.type(" s", delay=150)
     code.why("You dismissed")
     wait_until(lambda: code.server.sent("llm/cursor"))
+    assert code.server.sent("llm/cursor")[-1]["params"]["visibleRange"]["start"] == {"line": 0, "character": 0}
 
 
 def test_a_notebook_cell(running):

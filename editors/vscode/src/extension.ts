@@ -51,7 +51,9 @@ export function activate(context: vscode.ExtensionContext): void {
     settling = setTimeout(() => {
       const editor = vscode.window.activeTextEditor;
       if (editor?.selection.isEmpty && suggestions.hasSeenEdit && !whyOff()) {
-        server.notifyAtCursor("llm/cursor", editor);
+        const lines = [editor.visibleRanges[0]?.start.line, editor.visibleRanges.at(-1)?.end.line];
+        const [start, end] = lines.map((line) => ({ line: line ?? editor.selection.active.line, character: 0 }));
+        server.notifyAtCursor("llm/cursor", editor, { visibleRange: { start, end } });
       }
     }, SETTLE_MS);
   }
@@ -105,6 +107,7 @@ export function activate(context: vscode.ExtensionContext): void {
     }),
     vscode.window.onDidChangeTextEditorSelection(settleSoon),
     vscode.window.onDidChangeActiveTextEditor(settleSoon),
+    vscode.window.onDidChangeTextEditorVisibleRanges(settleSoon),
     vscode.window.onDidChangeActiveTextEditor(refresh),
     vscode.workspace.onDidOpenTextDocument(refresh), // also when a document's language changes
     vscode.workspace.onDidOpenNotebookDocument(refresh),

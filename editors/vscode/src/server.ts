@@ -117,9 +117,9 @@ export class Server {
   }
 
   /** Sends a notification that holds the editor's document and cursor. */
-  notifyAtCursor(method: string, editor: vscode.TextEditor): void {
+  notifyAtCursor(method: string, editor: vscode.TextEditor, more: object = {}): void {
     if (this.running?.client.isRunning()) {
-      void this.running.client.sendNotification(method, placeOf(editor));
+      void this.running.client.sendNotification(method, { ...placeOf(editor), ...more });
     }
   }
 
