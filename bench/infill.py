@@ -16,11 +16,14 @@ import gzip
 import json
 import random
 import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.completers import argument_parser, started
+from llm_ls.assist.prefetch import PAUSE_SECONDS
+from llm_ls.replay.typists import wait_until_idle
 
 STRING_OR_COMMENT = re.compile(r"""#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 OUTCOMES = ("whole", "part", "wrong", "broken")
@@ -50,13 +53,19 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--every", type=int, default=8, help="take the lines of every Nth of the 164 functions")
     parser.add_argument("--skip", type=int, default=0)
+    parser.add_argument("--pause", action="store_true", help="rest the cursor until the model is idle, and then ask")
     arguments = parser.parse_args()
-    for command, running in started(arguments, works_ahead=False):
+    for command, running in started(arguments, works_ahead=arguments.pause):
         tallies: dict[str, Counter[str]] = defaultdict(Counter)
         with running as completer:
             for kind, before, answer, after in questions(arguments.data, arguments.every, arguments.skip):
                 completer.open("solution.py", before + after)
                 tallies[kind]["lines"] += 1
+                if arguments.pause:
+                    completer.settle(before + after, len(before))
+                    wait_until_idle()
+                    time.sleep(PAUSE_SECONDS)
+                    wait_until_idle()
                 if got := completer.suggest(before + after, len(before)).split("\n")[0].rstrip():
                     outcome = "whole" if got == answer else "part" if answer.startswith(got) else "wrong"
                     left = answer[len(got) :] * (outcome == "part")

@@ -49,6 +49,19 @@ def test_the_first_window_is_short_and_a_pause_makes_it_full_at_no_cost_to_a_key
     assert all(evaluated <= 1 for _, evaluated in sizes[1:])
 
 
+def test_after_a_pause_the_prompt_is_the_one_that_the_full_window_gives(scripted, monkeypatch):
+    def prompt(session, invoked=False):
+        session.ghost(at(200), invoked)
+        return session.client.request("llm/lastPrompt", {})["text"]
+
+    slow = scripted(settings={"contextTokens": 1024})
+    first = prompt(slow)
+    monkeypatch.setenv("LLM_LS_TEST_SPEED", FAST)
+    full = prompt(scripted(settings={"contextTokens": 1024}))
+    assert first != full
+    wait_until(lambda: slow.wait_until_idle(PAUSE_SECONDS + 0.5) or prompt(slow, invoked=True) == full)
+
+
 def test_a_key_does_not_wait_for_a_window_that_is_half_read(connect, granite):
     session, lines = connect({"model": granite}), LINES * 3
     size = usage(session, at(900, lines=lines))[0]

@@ -143,7 +143,8 @@ class RequestBuilder:
         context = self.cursor_context(document, document.line_end(lines[-1]))
         prompt = prompt_at(document, context.cursor, context.before, context, "")
         prompt = replace(prompt, files=self.selection(context.path).admitted(self.gate))
-        characters = len(document.between(Point(lines[0], 0), context.cursor, context.limit) or context.before)
+        screen = document.between(Point(lines[0], 0), context.cursor, context.limit)
+        characters = context.limit if screen is None else max(1, len(screen))
         await self.backend(context.language).run(Prefill(prompt, characters, priority=Priority.PREFETCH))
 
     async def ask(

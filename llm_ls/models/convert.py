@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from llm_ls.models.hub import OnProgress, download
 
-WEIGHTS = "model.safetensors"
+WEIGHTS, Q8_0 = "model.safetensors", gguf.GGMLQuantizationType.Q8_0
 Tensor = NDArray[np.float32]
 ADAPTER = Path(__file__).with_name("adapter.safetensors")
 # Unused control tokens of the base vocabulary, renamed; in the order of the adapter's "markers" rows.
@@ -110,11 +110,15 @@ def add_bpe(
     writer.add_add_bos_token(False)
 
 
-def finish_file(writer: gguf.GGUFWriter, config: Mapping[str, Any], tensors: Iterable[tuple[str, Tensor]]) -> None:
+def finish_file(
+    writer: gguf.GGUFWriter,
+    config: Mapping[str, Any],
+    tensors: Iterable[tuple[str, Tensor]],
+    kind: gguf.GGMLQuantizationType = Q8_0,
+) -> None:
     """Quantises the tensors, which have the names of a Llama checkpoint, and writes the file."""
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head = config["hidden_size"] // config["num_attention_heads"]
-    q8 = gguf.GGMLQuantizationType.Q8_0
     for name, weight in tensors:
         if "q_proj" in name or "k_proj" in name:
             # llama.cpp rotates neighbouring pairs; the checkpoint pairs each head's two halves.
@@ -123,7 +127,7 @@ def finish_file(writer: gguf.GGUFWriter, config: Mapping[str, Any], tensors: Ite
         if weight.ndim == 1:
             writer.add_tensor(gguf_name, weight)
         else:
-            writer.add_tensor(gguf_name, gguf.quants.quantize(weight, q8), raw_dtype=q8)
+            writer.add_tensor(gguf_name, gguf.quants.quantize(weight, kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -140,7 +144,7 @@ def granite_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
             yield name.replace("shared_mlp.output_linear", "mlp.down_proj"), weight
 
 
-def write_granite(base: Path, target: Path) -> None:
+def write_granite(base: Path, target: Path, kind: gguf.GGMLQuantizationType = Q8_0) -> None:
     config = read_json(base / "config.json")
     config["intermediate_size"] = config["shared_intermediate_size"]
     # The checkpoint calls itself a hybrid, but every layer is attention, so it is llama.cpp's plain Granite.
@@ -153,7 +157,7 @@ def write_granite(base: Path, target: Path) -> None:
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_chat_template((base / "chat_template.jinja").read_text(encoding="utf-8"))
-    finish_file(writer, config, granite_tensors(base / WEIGHTS))
+    finish_file(writer, config, granite_tensors(base / WEIGHTS), kind)
 
 
 def merge_adapter(weights: dict[str, Tensor], adapter: dict[str, Tensor], layers: int) -> None:

@@ -14,7 +14,7 @@ from llm_ls.core.options import MAX_INLINE_TOKENS, MAX_TOKENS, Options
 from llm_ls.core.requests import AnchoredPrompt, TextPrompt
 from llm_ls.core.speed import Speed
 from llm_ls.tokens.continuation import text_prompt, unhealed_prompt
-from llm_ls.tokens.fim import TokenPrompt, infill_prompt, prompt_budget
+from llm_ls.tokens.fim import Excerpt, TokenPrompt, infill_prompt, prompt_budget
 from llm_ls.tokens.tokenizer import Tokenizer
 from llm_ls.tokens.window import MIN_PREFIX_TOKENS, Window, WindowPrompts
 
@@ -150,9 +150,13 @@ class PromptPlanner:
 
     def _plan_prefill(self, request: requests.Prefill, windows: list[Window], sizes: WindowSizes) -> Plan:
         anchored = request.prompt
-        plans = [plan for window in windows if (plan := self._try(window, anchored, None))]
-        covering = [plan for plan in plans if plan.window.prefix and len(plan.window.prefix.text) >= request.characters]
-        if covering:
+
+        def covers(prefix: Excerpt | None) -> bool:
+            """A very large screen is covered as well as it can be by half a full window."""
+            return bool(prefix and (len(prefix.text) >= request.characters or 2 * len(prefix.tokens) > sizes.alone))
+
+        plans = (self._try(window, anchored, None) for window in windows)
+        if covering := [plan for plan in plans if plan and covers(plan.window.prefix)]:
             return min(covering, key=lambda plan: plan.cost)
         # The first line on the screen needs some text before it too.
         size = len(self._tokenizer.encode(anchored.prefix[-request.characters :])) + 2 * MIN_PREFIX_TOKENS
