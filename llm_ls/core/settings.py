@@ -49,9 +49,9 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     context_tokens: Annotated[
         ContextTokens | None,
         about(
-            "How many tokens the prompt and the output may have together. With more, reading a new place takes longer.",
+            "How many tokens the prompt and the output may have together. More take longer to read in a pause.",
             A_CONTEXT,
-            "4096, of which suggestions on a CPU use less",
+            "4096, of which suggestions use less on most CPUs",
         ),
     ] = None
     gpu_layers: Annotated[
@@ -65,7 +65,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     threads: Annotated[
         Annotated[int, Meta(ge=1, le=512)] | None,
         about(
-            "CPU threads to use.", "a number of threads from 1 to 512", "the physical cores that it may use, up to 16"
+            "CPU threads to use.", "a number of threads from 1 to 512", "the performance cores, up to 16"
         ),
     ] = None
     anchor: Annotated[

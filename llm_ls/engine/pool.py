@@ -18,7 +18,8 @@ from llm_ls.engine.sampling import Logits
 SWAP_IN_TOKENS = 32
 # A sequence with fewer tokens of its own, such as a line that the user did not want, is not worth swapping out.
 MIN_SWAPPED_TOKENS = 96
-MAX_SWAPPED_BYTES, MAX_SWAPPED_SEQUENCES = 96 * 2**20, 12
+# The swapped sequences may together hold this share of the context's tokens.
+MAX_SWAPPED_SHARE, MAX_SWAPPED_SEQUENCES = 3 / 4, 12
 
 
 class Need(NamedTuple):
