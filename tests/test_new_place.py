@@ -37,7 +37,7 @@ def settle(session, marked, **more):
 def test_the_first_window_is_short_and_a_pause_makes_it_full_at_no_cost_to_a_key(scripted):
     session, typed = scripted(), [""]
     sizes = [usage(session, at(200))]
-    assert 64 < sizes[0][0] <= 130
+    assert 64 < sizes[0][0] <= 170
 
     def type_after_a_pause():
         session.wait_until_idle(PAUSE_SECONDS + 0.5)

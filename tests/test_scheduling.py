@@ -176,7 +176,7 @@ def test_alternatives_share_their_passes_and_stop_after_a_line(tmp_path, monkeyp
 
 
 def test_prompts_that_cannot_all_be_kept_still_finish(tmp_path, monkeypatch):
-    monkeypatch.setattr(pool, "MAX_SWAPPED_BYTES", 0)
+    monkeypatch.setattr(pool, "MAX_SWAPPED_SHARE", 0)
     scheduler, first = random_scheduler(tmp_path)
     clients = [first, Client(), Client(), Client()]
     for client, letter in zip(clients, "wxyz", strict=True):

@@ -9,7 +9,7 @@ from llm_ls.core.options import Options
 from llm_ls.core.results import ForcedToken, Generation, Result, SuggestResult, TokenCount, TokenIds, WordEndings
 
 # The first suggestion at a new place must come before the user has typed past it. Other requests can wait longer.
-KEY_PATIENCE, LONG_PATIENCE = 0.6, 2.0
+KEY_PATIENCE, LONG_PATIENCE = 0.8, 2.0
 
 R = TypeVar("R", bound=Result, covariant=True)
 

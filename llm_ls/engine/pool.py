@@ -166,10 +166,8 @@ class SequencePool:
         """The newest stays even if it alone is over the budget, or a long text could never be interrupted."""
         sequence.saved = self._context.save(sequence.id)
         self._swapped = [*self._swapped, sequence][-MAX_SWAPPED_SEQUENCES:]
-        while (
-            self._swapped[1:]
-            and sum(len(each.saved) for each in self._swapped if each.saved is not None) > MAX_SWAPPED_BYTES
-        ):
+        budget = MAX_SWAPPED_SHARE * self._context.size
+        while self._swapped[1:] and sum(len(each.tokens) for each in self._swapped) > budget:
             del self._swapped[0]
 
     def _remove(self, sequence: CachedSequence) -> None:

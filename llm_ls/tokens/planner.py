@@ -28,7 +28,7 @@ SLACK_SECONDS = 0.04
 # A typist waits for next words, and the last page is enough to decide them.
 NEXT_WORDS_TOKENS = 512
 # The suffix is read again at each new place. Its first few tokens matter most, since they show where the gap ends.
-FULL_SUFFIX, MEDIUM_SUFFIX, SHORT_SUFFIX = SUFFIX_SIZES = (MAX_TOKENS, 32, 12)
+FULL_SUFFIX, MEDIUM_SUFFIX, SHORT_SUFFIX = SUFFIX_SIZES = (MAX_TOKENS, 80, 12)
 
 
 class WindowSizes(NamedTuple):
@@ -128,7 +128,7 @@ class PromptPlanner:
             window = Window(anchored.path, sizes.beside_files, None, sizes.files)
         else:
             window = Window(anchored.path, sizes.alone, None if allowed >= sizes.alone else allowed)
-        suffix_size = MEDIUM_SUFFIX if allowed > 6 * MEDIUM_SUFFIX else SHORT_SUFFIX
+        suffix_size = MEDIUM_SUFFIX if allowed >= 3 * MEDIUM_SUFFIX else SHORT_SUFFIX
         plan = self._try(window, anchored, FULL_SUFFIX if window.first_size is None else suffix_size)
         assert plan  # a new window suits any place
         # Near the top of a file, the suffix gets the room that the prefix leaves.
