@@ -181,3 +181,63 @@ def test_cells_are_prefix_and_suffix():
     whole, cursor = among_cells(cell, Point(0, 7))
     assert whole.before(cursor, 99) == "# Title\n#\n# Text\n\nr = 2\n\narea = "
     assert whole.after(cursor, 99) == "\n\nprint(area)"
+
+
+GO = "package p\n\nfunc Other(zzz int) {\n}\n\nfunc (s *Shape) Area(width int) int {\n\treturn 1\n}\n"
+
+
+def defined_at(project, text, *places, **options):
+    document = project.document("m.go", text)
+    document.definitions = [(project.root / path, line) for path, line in places]
+    workspace = Workspace([project.root], documents={"m.go": document})
+    gate, old = ContextGate(options.get("exclude", ()), workspace), options.get("old", ContextSelection())
+    return asyncio.run(select_context(document, document.point(999, 0), workspace, gate, 500, old))
+
+
+def test_a_definition_from_the_language_server_is_context(project):
+    project.write("shapes.go", GO)
+    assert defined_at(project, "x := s.Area(").files == ()
+    (file,) = defined_at(project, "x := s.Area(", ("shapes.go", 5)).files
+    assert file == ContextFile("shapes.go", "func (s *Shape) Area(width int) int {\n\treturn 1\n}\n")
+
+
+def test_such_a_definition_passes_the_same_gate_and_stays_in_the_workspace(project, tmp_path_factory):
+    (outside := tmp_path_factory.mktemp("outside") / "shapes.go").write_text(GO)
+    for path in ("ignored.go", "private/shapes.go", ".env"):
+        project.write(path, GO)
+    project.write(".gitignore", "ignored.go\n")
+    paths = ("ignored.go", "private/shapes.go", ".env", outside, f"../{outside.parent.name}/shapes.go", "gone.go")
+    assert defined_at(project, "x := s.Area(", *((path, 5) for path in paths), exclude=["private"]).files == ()
+
+
+def test_the_function_being_called_joins_snippets_that_are_otherwise_good_enough(project):
+    project.write("shapes.go", GO + "".join(f"func Near{n}(nearby int) {{\n}}\n" for n in range(8)))
+    text = "".join(f"Near{n}(nearby)\n" for n in range(8))
+    old = defined_at(project, text, *(("shapes.go", 8 + 2 * n) for n in range(8)))
+    assert "Area" not in old.files[0].text
+    assert "Area" in defined_at(project, f"{text}s.Area(", ("shapes.go", 8), old=old).files[0].text
+
+
+def last_prompt(editor, marked):
+    editor.ghost(marked)
+    return editor.client.request("llm/lastPrompt")["text"]
+
+
+def test_the_last_edit_and_the_deleted_text_are_shown_once_and_then_stay(scripted):
+    editor, rest = scripted(["=", " 1"], settings={"workAhead": False}), "\n" + "pass\n" * 12
+    editor.open("a.py", f"one = old(1){rest}two = old(2)\n")
+    editor.edit(f"one = new(1){rest}two = old(2)\n")
+    head = f"one = new(1){rest}two = "
+    assert "\n# - one = old(1)\n# + one = new(1)\n# - two = old(2)\npass\n" in last_prompt(editor, f"{head}‸\n")
+    for typed in ("o", "ol", "old(", "old(3"):
+        assert last_prompt(editor, f"{head}{typed}‸\n").count("# - ") == 2
+    assert editor.last()["usage"]["evaluatedTokens"] <= 3
+
+
+def test_edits_in_another_file_and_pastes_are_not_shown(scripted):
+    editor = scripted(["=", " 1"], settings={"workAhead": False})
+    editor.open("private.py", "key = old\n")
+    editor.edit("key = new\n")
+    editor.open("a.py", "a = 1\nb = 2\n\n\n\nc\n")
+    editor.edit("a = 3\nb = 4\n\n\n\nc\n")
+    assert "# - " not in last_prompt(editor, "a = 3\nb = 4\n\n\n\nc ‸\n")

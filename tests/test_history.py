@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llm_ls.assist.document import Document, Point, split_lines
-from llm_ls.assist.workspace import MAX_CLOSED_DOCUMENTS, EditHistory, Workspace
+from llm_ls.assist.history import EditHistory
+from llm_ls.assist.workspace import MAX_CLOSED_DOCUMENTS, Workspace
 
 
 def type_at(history, document, point, keys):

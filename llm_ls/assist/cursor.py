@@ -23,7 +23,8 @@ CUT_IN_A_LINE = ("unsure", "length", "loop")
 class CursorContext:
     """Up to `limit` characters around a cursor. It holds copies, so later edits do not change it."""
 
-    def __init__(self, document: Document, cursor: Point, limit: int) -> None:
+    def __init__(self, document: Document, cursor: Point, limit: int, recent_edits: str = "") -> None:
+        self.recent_edits = recent_edits  # as the model is to see them
         self.cursor, self.limit, self.path, self.language = cursor, limit, document.path, document.language
         self.before = document.before(cursor, limit)
         self.line_start = self.before[-MAX_LINE_CHARACTERS:].rpartition("\n")[2]

@@ -75,6 +75,7 @@ class Document:
         self.file: Path | None = None  # where it would be on this machine
         self.is_on_disk = True  # false where `file` is only the path of a URI with another scheme
         self.cells: list[Document] = []  # those of its notebook, itself among them
+        self.definitions: list[tuple[Path, int]] = []  # the file and line of names used here, the newest first
         self._codec = CODECS.get(encoding)
         self._lines, self.size = split_lines(text), len(text)
 
@@ -99,6 +100,14 @@ class Document:
 
     def units(self, text: str) -> int:
         return len(text.encode(self._codec[0])) // self._codec[1] if self._codec else len(text)
+
+    @property
+    def line_count(self) -> int:
+        return len(self._lines)
+
+    def lines(self, start: int, end: int) -> list[str]:
+        """These lines as they are stored, with their own endings."""
+        return self._lines[start:end]
 
     def line_end(self, line: int) -> Point:
         return Point(line, len(self._lines[line]) - len(ending_of(self._lines[line])))

@@ -122,10 +122,12 @@ def context_after_accepting(document: Document, answer: ModelAnswer) -> CursorCo
     context, suggestion = answer.context, answer.suggestion
     start, typed = suggestion.start(context.cursor, context.line_start)
     document.replace(start, context.cursor.moved(suggestion.replaces), typed + suggestion.text)
-    context = CursorContext(document, start.after(typed + suggestion.text[: suggestion.cursor]), context.limit)
+    context = CursorContext(
+        document, start.after(typed + suggestion.text[: suggestion.cursor]), context.limit, context.recent_edits
+    )
     if answer.finish_reason in CUT_SHORT or not context.line_start.strip():
         return context if suggestion.text else None
     if context.rest.strip() or is_prose(context.language):
         return None
     document.replace(context.cursor, context.cursor, enter := context.after_enter())
-    return CursorContext(document, context.cursor.after(enter), context.limit)
+    return CursorContext(document, context.cursor.after(enter), context.limit, context.recent_edits)

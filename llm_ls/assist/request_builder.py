@@ -101,10 +101,10 @@ class RequestBuilder:
     def backend(self, language: str) -> Backend:
         return self._backend_for(role_of(language))
 
-    def cursor_context(self, document: Document, cursor: Point) -> CursorContext:
+    def cursor_context(self, document: Document, cursor: Point, recent_edits: str = "") -> CursorContext:
         status = self.backend(document.language).status
         tokens = status.window_tokens or self.settings.context_tokens or DEFAULT_CONTEXT_TOKENS
-        return CursorContext(document, cursor, tokens * MAX_CHARACTERS_PER_TOKEN)
+        return CursorContext(document, cursor, tokens * MAX_CHARACTERS_PER_TOKEN, recent_edits)
 
     def prompt(self, document: Document, context: CursorContext) -> AnchoredPrompt:
         if self.settings.anchor == "line":
@@ -133,6 +133,8 @@ class RequestBuilder:
     ) -> SuggestResult:
         """Every request for a suggestion is sent from here, so this is where other files pass the gate and join it."""
         prompt = replace(prompt, files=(selection or self.selection(context.path)).admitted(self.gate))
+        if prompt.typed.startswith("\n"):  # only at a line's end is there room for more lines
+            prompt = replace(prompt, typed=context.recent_edits + prompt.typed)
         backend = self._last_backend = self.backend(context.language)
         max_tokens = max_tokens if priority == Priority.KEYSTROKE else min(max_tokens, backend.status.prefetch_tokens)
         options = Options(max_tokens=max_tokens, stop=self.settings.stop_for(context.language))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from llm_ls.assist.cache import ModelAnswer, SuggestionCache
+from llm_ls.assist.context.recent_edits import describe_recent_edits
 from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document, Point, with_lf
 from llm_ls.assist.fitting import Suggestion
@@ -144,10 +145,11 @@ class Suggester:
 
     def _as_seen(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, CursorContext]:
         """The document as the model is to see it: among its notebook's other cells, and with `added` typed."""
+        recent_edits = describe_recent_edits(self.builder.workspace.history, document, cursor)
         document, cursor = among_cells(document, cursor)
         if added:
             document, cursor = document.with_inserted(cursor, added), cursor.moved(len(added))
-        return document, self.builder.cursor_context(document, cursor)
+        return document, self.builder.cursor_context(document, cursor, recent_edits)
 
     def _why_not_automatic(self, document: Document, cursor: Point) -> str | None:
         is_inside_word = re.fullmatch(r"\w\w", document.before(cursor, 1) + document.after(cursor, 1))

@@ -6,66 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from llm_ls.assist.context.secrets import is_secret
-from llm_ls.assist.document import Document, LineChange, Point
+from llm_ls.assist.document import Document, Point
+from llm_ls.assist.history import EditHistory
 from llm_ls.backends.backend import Backend
 from llm_ls.core.languages import is_prose, language_with_id
 from llm_ls.core.results import ModelStatus
 
-MAX_EDITS, MAX_CLOSED_DOCUMENTS = 32, 4
-# A larger change comes from a formatter or a reload, and says nothing about what the user is doing.
-MAX_EDIT_LINES = 200
+MAX_CLOSED_DOCUMENTS = 4
 SECRET = "This kind of file holds secrets, so it gets a suggestion only when you ask for one by hand."
 MAX_CELL_CHARACTERS = 20_000
-
-
-@dataclass
-class Edit:
-    """A run of keystrokes at one place. From `line` on, the lines `old` have become the lines `new`."""
-
-    document: Document
-    line: int
-    old: list[str]
-    new: list[str]
-
-    @property
-    def end(self) -> int:
-        return self.line + len(self.new)
-
-
-class EditHistory:
-    """The recent edits in all documents, the newest last. Their line numbers follow later edits."""
-
-    def __init__(self) -> None:
-        self.edits: list[Edit] = []
-
-    def record(self, document: Document, change: LineChange) -> None:
-        line, old, new = change.trimmed()
-        if max(len(old), len(new)) > MAX_EDIT_LINES:
-            self.forget(document)
-        elif old != new:
-            last, old_end = self.edits[-1] if self.edits else None, line + len(old)
-            edit, is_addition = Edit(document, line, old, new), not (old and last and last.new)
-            # Changing the next line is a new edit, but adding a line beside the last edit goes on with it.
-            if (
-                last
-                and last.document is document
-                and line - is_addition < last.end
-                and last.line - is_addition < old_end
-            ):
-                edit.line = min(line, self.edits.pop().line)
-                edit.old = old[: max(0, last.line - line)] + last.old + old[max(0, last.end - line) :]
-                edit.new = last.new[: max(0, line - last.line)] + new + last.new[max(0, old_end - last.line) :]
-            for earlier in self.edits:
-                if earlier.document is document and earlier.line >= old_end:
-                    earlier.line += len(new) - len(old)
-            self.edits = [*self.edits, *[edit] * (edit.old != edit.new)][-MAX_EDITS:]
-
-    def forget(self, document: Document) -> None:
-        self.edits = [edit for edit in self.edits if edit.document is not document]
-
-    def last_line(self, document: Document) -> int:
-        """The last line of this document's latest edit, or -1."""
-        return next((max(edit.line, edit.end - 1) for edit in self.edits[::-1] if edit.document is document), -1)
 
 
 @dataclass

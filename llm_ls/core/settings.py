@@ -64,9 +64,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     ] = None
     threads: Annotated[
         Annotated[int, Meta(ge=1, le=512)] | None,
-        about(
-            "CPU threads to use.", "a number of threads from 1 to 512", "the performance cores, up to 16"
-        ),
+        about("CPU threads to use.", "a number of threads from 1 to 512", "the performance cores, up to 16"),
     ] = None
     anchor: Annotated[
         Literal["line", "cursor"],

@@ -8,7 +8,7 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from llm_ls.assist.context.secrets import names_of
-from llm_ls.assist.document import Document
+from llm_ls.assist.document import Document, LineChange
 from llm_ls.assist.workspace import Workspace
 from llm_ls.core.errors import BadRequestError
 
@@ -66,12 +66,7 @@ class Documents:
         if not (document := self._open.pop(name.uri, None)):
             return
         self._open[name.uri], document.version = document, name.version
-        for change in changes:
-            if isinstance(change, types.TextDocumentContentChangePartial):
-                start, end = (document.point(at.line, at.character) for at in (change.range.start, change.range.end))
-                self.workspace.history.record(document, document.replace(start, end, change.text))
-            else:
-                self.workspace.history.record(document, document.replace_all(change.text))
+        self.workspace.history.record_together(document, [apply(change, document) for change in changes])
         if document.size > MAX_DOCUMENT_CHARACTERS:
             self.drop_too_large(name.uri)
         self._notify_watchers(name.uri)
@@ -108,6 +103,13 @@ class Documents:
         shown = next((path.relative_to(root) for root in roots if root in path.parents), PurePosixPath(path.name))
         document.path, document.location = str(shown) if path.name else None, str(path)
         document.file, document.is_on_disk = file_of(uri) if path.name else None, bool(to_fs_path(uri))
+
+
+def apply(change: types.TextDocumentContentChangeEvent, document: Document) -> LineChange:
+    if not isinstance(change, types.TextDocumentContentChangePartial):
+        return document.replace_all(change.text).trimmed()
+    start, end = (document.point(at.line, at.character) for at in (change.range.start, change.range.end))
+    return document.replace(start, end, change.text)
 
 
 def file_of(uri: str) -> Path:

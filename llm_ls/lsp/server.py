@@ -23,11 +23,13 @@ from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import claim_stdio
 from llm_ls.lsp.configuration import Configuration, EffectiveSettings, editor_layer
+from llm_ls.lsp.definitions import DefinitionMethods
 from llm_ls.lsp.documents import SYNC, Cells, Documents
 from llm_ls.lsp.generation import GenerationMethods
 from llm_ls.lsp.inline import CompletionMenu, InlineMethods
 from llm_ls.lsp.methods import add_standard
 from llm_ls.lsp.model_menu import ModelMenuMethods
+from llm_ls.lsp.next_edit import NextEditMethods
 from llm_ls.lsp.notebook import NotebookMethods
 from llm_ls.lsp.status import STATUS, StatusReporter
 from llm_ls.lsp.transport import MessageReader, make_converter
@@ -56,6 +58,8 @@ class Server(LanguageServer):
         self.models: Models = Models(self._reporter.model_changed)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
         self._menu = CompletionMenu(self, self.documents, self._inline)
+        NextEditMethods(self, self.documents, self.models)
+        DefinitionMethods(self, self.documents, self.models)
         ModelMenuMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)
         NotebookMethods(self, self.documents, self.models)

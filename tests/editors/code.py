@@ -6,15 +6,19 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlencode
 
+import psutil
+from filelock import FileLock
 from playwright.sync_api import TimeoutError as PageTimeoutError
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
-from bench.waiting import wait_until
-from tests.editors.conftest import bare_path, eventually
+from bench.waiting import PATIENCE_SECONDS, wait_until
+from tests.editors.conftest import bare_path, eventually, require
 from tests.wheels import write_index
 
 EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
@@ -24,6 +28,18 @@ KEYBINDINGS += [
     {"key": f"ctrl+f{number}", "command": f"llm-ls.toggle{scope}"}
     for number, scope in enumerate(("File", "Language", ""), 1)
 ]
+QUIET = {
+    "workbench.startupEditor": "none",
+    "chat.disableAIFeatures": True,
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "files.autoSave": "off",
+    "telemetry.telemetryLevel": "off",
+    "security.workspace.trust.startupPrompt": "never",
+    "editor.quickSuggestions": {"other": "off"},
+    "editor.suggestOnTriggerCharacters": False,
+}
+OFFLINE = "gpu quic background-networking component-update sync"
+expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 
 class Code:
@@ -105,14 +121,16 @@ class Code:
 
 
 @contextmanager
-def code_server(folder):
+def code_server(folder, *more_flags):
     program = Path(shutil.which("code-server"))
     # Its launcher takes node from PATH, and needs the one that it came with.
     environment = os.environ | {"PATH": f"{program.parent}{os.pathsep}{bare_path(folder)}", "EXTENSIONS_GALLERY": "{}"}
     environment["LLM_LS_WHEELS"] = write_index(folder / "index", "cpu")
     environment |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"), str(folder))
     command = [program, "--user-data-dir", folder / "user", "--extensions-dir", folder / "extensions"]
-    package = shutil.copy(EXTENSION / "llm-ls.vsix", folder)  # the launcher splits paths at spaces
+    with FileLock(folder.parent.parent / "vsix.lock"):  # test files run side by side
+        subprocess.run([sys.executable, "scripts/run.py", "vsix"], cwd=EXTENSION.parent.parent, check=True)
+        package = shutil.copy(EXTENSION / "llm-ls.vsix", folder)  # the launcher splits paths at spaces
     subprocess.run([*command, "--install-extension", package], env=environment, check=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
@@ -130,9 +148,29 @@ def code_server(folder):
         with suppress(OSError), urllib.request.urlopen(f"http://{address}/healthz"):
             return True
 
-    with subprocess.Popen([*command, *flags], env=environment, start_new_session=True) as process:
+    with subprocess.Popen([*command, *flags, *more_flags], env=environment, start_new_session=True) as process:
         try:
             wait_until(is_up)
             yield f"http://{address}", process
         finally:
             os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def started_code(folder, server, *server_flags):
+    """VS Code with the extension, showing `folder`/project."""
+    require("npm", "code-server", "chromium")
+    for scope in ("User", "Machine"):
+        (folder / "user" / scope).mkdir(parents=True)
+    (folder / "user/User/settings.json").write_text(json.dumps(QUIET))
+    (folder / "user/User/keybindings.json").write_text(json.dumps(KEYBINDINGS))
+    with code_server(folder, *server_flags) as (url, process), sync_playwright() as playwright:
+        flags = [f"--disable-{feature}" for feature in OFFLINE.split()]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        code = Code(browser.new_page(viewport={"width": 1100, "height": 600}), folder, server)
+        code.process = psutil.Process(process.pid)
+        code.configure()
+        code.page.set_default_timeout(1000 * PATIENCE_SECONDS)
+        code.page.goto(f"{url}/?{urlencode({'folder': folder / 'project'})}")
+        expect(code.status).to_contain_text("idle")
+        yield code

@@ -152,3 +152,19 @@ def bare_path(folder):
     (folder / "python3").symlink_to(Path(sys.executable).resolve())
     others = (each for each in os.environ["PATH"].split(os.pathsep) if not shutil.which("llm-ls", path=each))
     return os.pathsep.join([str(folder), *others])
+
+
+# For next edits: a file, and what it becomes after three edits by hand and Tab.
+BEFORE_TAB = """\
+def area(side):
+    print("start")
+    total = side * side
+    print("side", side)
+    return total
+
+one = area(1)
+print("between")
+two = area(len("é😀"))
+"""
+AFTER_TAB = BEFORE_TAB.replace("side", "edge").replace('"edge"', '"side"').replace("print", "log.info")
+AFTER_TAB = AFTER_TAB.replace("(edge):", "(edge, unit):").replace("(1)", "(1, unit)").replace('😀"))', '😀"), unit)')

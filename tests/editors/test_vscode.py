@@ -5,32 +5,18 @@ import re
 import shutil
 import subprocess
 import sys
-from urllib.parse import urlencode
 
 import msgspec
-import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from bench.waiting import PATIENCE_SECONDS, wait_until
+from bench.waiting import wait_until
 from llm_ls.core.settings import Settings
 from tests.editor import COMMAND
-from tests.editors.code import EXTENSION, KEYBINDINGS, Code, code_server
-from tests.editors.conftest import INSTALL_SECONDS, JAPANESE, LONG, NAMESAKE, eventually, require
+from tests.editors.code import EXTENSION, started_code
+from tests.editors.conftest import INSTALL_SECONDS, JAPANESE, LONG, NAMESAKE, eventually
 
 MANIFEST = json.loads((EXTENSION / "package.json").read_text())
-QUIET = {
-    "workbench.startupEditor": "none",
-    "chat.disableAIFeatures": True,
-    "workbench.secondarySideBar.defaultVisibility": "hidden",
-    "files.autoSave": "off",
-    "telemetry.telemetryLevel": "off",
-    "security.workspace.trust.startupPrompt": "never",
-    "editor.quickSuggestions": {"other": "off"},
-    "editor.suggestOnTriggerCharacters": False,
-}
-OFFLINE = "gpu quic background-networking component-update sync"
-expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 
 def test_settings_are_in_step_with_the_server():
@@ -53,13 +39,7 @@ def test_settings_are_in_step_with_the_server():
 
 @pytest.fixture(scope="module")
 def running(server, tmp_path_factory):
-    require("npm", "code-server", "chromium")
-    subprocess.run([sys.executable, "scripts/run.py", "vsix"], cwd=EXTENSION.parent.parent, check=True)
     folder = tmp_path_factory.mktemp("code")
-    for scope in ("User", "Machine"):
-        (folder / "user" / scope).mkdir(parents=True)
-    (folder / "user/User/settings.json").write_text(json.dumps(QUIET))
-    (folder / "user/User/keybindings.json").write_text(json.dumps(KEYBINDINGS))
     (project := folder / "project/.vscode").mkdir(parents=True)
     # The workspace stays untrusted, so every test also shows that these are ignored.
     (project / "settings.json").write_text(json.dumps({"llm-ls.command": "not-this", "llm-ls.model": "not-this"}))
@@ -69,15 +49,8 @@ def running(server, tmp_path_factory):
     (project.parent / "book.ipynb").write_text(
         json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 2})
     )
-    with code_server(folder) as (url, process), sync_playwright() as playwright:
-        flags = [f"--disable-{feature}" for feature in OFFLINE.split()]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        code = Code(browser.new_page(viewport={"width": 1100, "height": 600}), folder, server)
-        code.process, code.names = psutil.Process(process.pid), (f"file{number:02}.py" for number in range(40))
-        code.configure()
-        code.page.set_default_timeout(1000 * PATIENCE_SECONDS)
-        code.page.goto(f"{url}/?{urlencode({'folder': project.parent})}")
-        expect(code.status).to_contain_text("idle")
+    with started_code(folder, server) as code:
+        code.names = (f"file{number:02}.py" for number in range(40))
         code.open(next(code.names))
         code.type("1")  # loads the model, so that no test needs another before it
         expect(code.status).to_contain_text("on CPU")

@@ -1,4 +1,4 @@
-" Ghost text from llm-ls. Everything else loads when Insert mode is first entered, or a command is run.
+" Ghost text from llm-ls. Everything else loads when Insert mode is first entered, text is changed, or a command is run.
 if exists('g:loaded_llm_ls')
   finish
 endif
@@ -21,8 +21,12 @@ inoremap <Plug>(llm-ls-dismiss) <Cmd>call llm_ls#suggestion#reject()<CR>
 inoremap <Plug>(llm-ls-suggest) <Cmd>call llm_ls#suggestion#ask(0)<CR>
 inoremap <Plug>(llm-ls-next) <Cmd>call llm_ls#suggestion#cycle(1)<CR>
 inoremap <Plug>(llm-ls-previous) <Cmd>call llm_ls#suggestion#cycle(-1)<CR>
+inoremap <Plug>(llm-ls-next-edit) <Cmd>call llm_ls#next_edit#accept()<CR>
+nnoremap <Plug>(llm-ls-next-edit) <Cmd>call llm_ls#next_edit#accept()<CR>
+nnoremap <Plug>(llm-ls-dismiss) <Cmd>call llm_ls#next_edit#reject()<CR>
 
 augroup llm_ls
   autocmd!
   autocmd InsertEnter * call llm_ls#trigger#enter()
+  autocmd TextChanged * if &modified || exists('b:llm_ls_seen_tick') | call llm_ls#next_edit#on_change() | endif
 augroup END

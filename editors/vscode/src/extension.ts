@@ -1,11 +1,13 @@
 import * as vscode from "vscode";
+import { sendDefinitions } from "./definitions";
 import { chooseModel } from "./models";
+import { NextEdit } from "./nextEdit";
 import { Notebook } from "./notebook";
-import { Server } from "./server";
+import { placeOf, Server } from "./server";
 import { registerLastPrompt } from "./prompt";
 import { SECTION } from "./settings";
 import { showStatus } from "./statusItem";
-import { Suggestions } from "./suggestions";
+import { type Finish, Suggestions } from "./suggestions";
 import { type ToggleResult, Switches } from "./switches";
 import { registerNextWords } from "./words";
 
@@ -17,8 +19,10 @@ export function activate(context: vscode.ExtensionContext): void {
   const item = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Right);
   item.command = "llm-ls.why";
   const switches = new Switches();
-  const suggestions = new Suggestions(switches, (editor, unfinished) => server.finishItem(editor, unfinished));
+  const finish: Finish = (editor, unfinished) => server.finishItem(editor, unfinished);
+  const suggestions = new Suggestions(switches, finish, () => nextEdit.madeLastEdit);
   const server: Server = new Server(context.extension, log, suggestions.middleware, refresh);
+  const nextEdit: NextEdit = new NextEdit(server, switches);
 
   function whyOff(): string | undefined {
     const document = vscode.window.activeTextEditor?.document;
@@ -30,6 +34,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showStatus(item, server.status, document ? switches.state(document) : switches.isEnabled ? { runs: "suggestions" } : {});
     const off = vscode.workspace.textDocuments.filter((each) => switches.whyOff(each)).map(({ uri }) => uri.toString());
     server.sendSwitches({ off, allOff: switches.isAllOff });
+    nextEdit.obeySwitches();
   }
 
   async function announce({ message, isAsAsked }: ToggleResult): Promise<void> {
@@ -53,7 +58,8 @@ export function activate(context: vscode.ExtensionContext): void {
       if (editor?.selection.isEmpty && suggestions.hasSeenEdit && !whyOff()) {
         const lines = [editor.visibleRanges[0]?.start.line, editor.visibleRanges.at(-1)?.end.line];
         const [start, end] = lines.map((line) => ({ line: line ?? editor.selection.active.line, character: 0 }));
-        server.notifyAtCursor("llm/cursor", editor, { visibleRange: { start, end } });
+        server.notify("llm/cursor", { ...placeOf(editor), visibleRange: { start, end } });
+        sendDefinitions(server, editor).catch(() => undefined); // suggestions do without them
       }
     }, SETTLE_MS);
   }
@@ -83,6 +89,7 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
     item,
     ...new Notebook(server).register(),
+    ...nextEdit.register(),
     ...registerLastPrompt(server),
     registerNextWords(server, switches),
     command("restart", () => server.restart()),
@@ -102,7 +109,7 @@ export function activate(context: vscode.ExtensionContext): void {
     editorCommand("previous", (editor) => suggestions.cycle(editor, -1)),
     editorCommand("dismiss", (editor) => {
       suggestions.forget();
-      server.notifyAtCursor("llm/dismissed", editor);
+      server.notify("llm/dismissed", placeOf(editor));
       return vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
     }),
     vscode.window.onDidChangeTextEditorSelection(settleSoon),

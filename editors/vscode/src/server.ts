@@ -17,6 +17,11 @@ export interface Status {
   why?: string;
 }
 
+export interface Position {
+  line: number;
+  character: number;
+}
+
 const STATUS = "llm/status";
 const STARTING: Status = { state: "loading" };
 const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-remote", "vscode-vfs"];
@@ -30,7 +35,7 @@ function showWithActions(show: typeof vscode.window.showErrorMessage, message: s
   });
 }
 
-function placeOf({ document, selection: { active } }: vscode.TextEditor): object {
+export function placeOf({ document, selection: { active } }: vscode.TextEditor): object {
   return { textDocument: { uri: document.uri.toString() }, position: { line: active.line, character: active.character } };
 }
 
@@ -116,10 +121,9 @@ export class Server {
     return result?.items ?? [];
   }
 
-  /** Sends a notification that holds the editor's document and cursor. */
-  notifyAtCursor(method: string, editor: vscode.TextEditor, more: object = {}): void {
+  notify(method: string, params: object): void {
     if (this.running?.client.isRunning()) {
-      void this.running.client.sendNotification(method, { ...placeOf(editor), ...more });
+      void this.running.client.sendNotification(method, params);
     }
   }
 

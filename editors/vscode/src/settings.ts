@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { installedProgram } from "./installer";
 
 export const SECTION = "llm-ls";
-const EXTENSION_ONLY = ["command", "enabled", "automatic", "nextWords", "colours"];
+const EXTENSION_ONLY = ["command", "enabled", "automatic", "nextEdit", "nextWords", "colours"];
 
 export function hasDefaultCommand(): boolean {
   return vscode.workspace.getConfiguration(SECTION).get("command") === SECTION;

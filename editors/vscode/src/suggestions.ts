@@ -38,6 +38,7 @@ export class Suggestions {
   constructor(
     private readonly switches: Switches,
     private readonly finish: Finish,
+    private readonly followsNextEdit: () => boolean,
   ) {}
 
   readonly middleware: Middleware = {
@@ -173,6 +174,9 @@ export class Suggestions {
   private whyNotNow(): string | undefined {
     if ((vscode.window.activeTextEditor?.selections.length ?? 0) > 1) {
       return "There are no suggestions with several cursors.";
+    }
+    if (this.followsNextEdit()) {
+      return "A next edit was just applied here.";
     }
     return this.wasDeleting ? "The last key deleted text." : undefined;
   }

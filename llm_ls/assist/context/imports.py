@@ -61,8 +61,16 @@ def imported_files(statements: tuple[str, ...], file: Path, root: Path) -> Itera
                 for folder in ([file.parent] if path[0] == "." else searched)
             )
             found = next(filter(is_file, places), None)
-            if found and found.is_relative_to(root) and found.resolve().is_relative_to(root.resolve()):
+            if found and found.is_relative_to(root) and inside_workspace(found, root):
                 yield found
+
+
+def inside_workspace(file: Path, root: Path) -> Path | None:
+    """The file's path below the root, or None if it lies outside. A language server may name it by its real path."""
+    real, real_root = Path(os.path.realpath(file)), Path(os.path.realpath(root))
+    if not (real.is_relative_to(real_root) and is_file(real)):
+        return None
+    return file if file.is_relative_to(root) and ".." not in file.parts else root / real.relative_to(real_root)
 
 
 def is_file(path: Path) -> bool:

@@ -6,8 +6,9 @@ import itertools
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from llm_ls.assist.context.definitions import name_being_called
 from llm_ls.assist.context.gate import ContextGate, SourceFile
-from llm_ls.assist.context.imports import imported_files, imports_above
+from llm_ls.assist.context.imports import imported_files, imports_above, inside_workspace
 from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret, names_of
 from llm_ls.assist.context.snippets import Snippet, as_files, best_snippets, score_snippets, split_into_snippets
 from llm_ls.assist.document import START, Document, Point, with_lf
@@ -56,11 +57,16 @@ async def select_context(
     ]
     nearby, imports = document.before(cursor, ABOVE) + document.after(cursor, BELOW), imports_above(document, cursor)
     own_path, own_file, root = document.path, document.file, document.root
+    definitions, called = document.definitions, name_being_called(document.before(cursor, ABOVE))
 
     def choose() -> ContextSelection:
         by_path, imported = {source.path: source for source in reversed(opened)}, []
+        defined: set[tuple[str, int]] = set()
         if own_file and root:
-            files = list(dict.fromkeys(imported_files(imports, own_file, root)))[:MAX_IMPORTED]
+            inside = [(found, line) for file, line in definitions if (found := inside_workspace(file, root))]
+            defined = {(file.relative_to(root).as_posix(), line) for file, line in inside}
+            named = [*(file for file, _ in inside), *imported_files(imports, own_file, root)]
+            files = list(dict.fromkeys(named))[:MAX_IMPORTED]
             imported = [SourceFile(file.relative_to(root).as_posix(), file) for file in files]
         gate.prepare([*opened, *imported])
         for source in imported:
@@ -73,14 +79,24 @@ async def select_context(
         }
         kept_out = {path: reason for path, source in sources.items() if (reason := gate.why_kept_out(source))}
         allowed = [source for source in sources.values() if source.path not in kept_out]
-        snippets = [snippet for source in allowed for snippet in split_into_snippets(source.path, source.text)]
-        scores = score_snippets(
-            snippets, nearby, "\n".join(imports), {source.path: source.edited_line for source in allowed}
-        )
+        starts = {source.path: frozenset(line for path, line in defined if path == source.path) for source in allowed}
+        snippets = [
+            part for source in allowed for part in split_into_snippets(source.path, source.text, starts[source.path])
+        ]
+        edited = {source.path: source.edited_line for source in allowed}
+        scores = score_snippets(snippets, nearby, "\n".join(imports), edited, defined, called)
         chosen = tuple(best_snippets(scores, int(tokens * CHARACTERS_PER_TOKEN)))
         now = {(snippet.path, snippet.text): scores.get(snippet, 0) for snippet in snippets}
         kept = [now.get((snippet.path, snippet.text)) for snippet in old.snippets]
-        if None not in kept and sum(map(scores.__getitem__, chosen)) <= WORTH_A_CHANGE * sum(filter(None, kept)):
+        # The function whose arguments are being typed is worth a change by itself.
+        has_called = {each.text for each in chosen if called and each.defines == called} <= {
+            each.text for each in old.snippets
+        }
+        if (
+            None not in kept
+            and has_called
+            and sum(map(scores.__getitem__, chosen)) <= WORTH_A_CHANGE * sum(filter(None, kept))
+        ):
             chosen = old.snippets
         texts = as_files(chosen)
         new = ContextSelection(

@@ -14,8 +14,8 @@ SNIPPET_LINES, MAX_LINE_LENGTH = 12, 200
 NAME = re.compile(r"[^\W\d]\w{2,}")
 DEFINITION = re.compile(
     r"""
-    [ \t]{0,4}(?:(?:export|default|pub|async|local|static|abstract|public|typedef)\ )*
-        (?:def|class|function|type|interface|enum|struct|trait|fn|func|\#define)\ +(?:\w+[.:])*(\w+)
+    [ \t]{0,4}(?:(?:export|default|pub|pub\(\w+\)|async|local|static|abstract|public|typedef)\ )*
+        (?:def|class|function|type|interface|enum|struct|trait|fn|func|\#define)\ +(?:\([^()]*\)\ )?(?:\w+[.:])*(\w+)
     | (?:(?:export|const|let|var|local)\ )*(?:\w+\.)*(\w+)\ *[:=]
     | \w[\w *]*?[ *](\w+)\(
     """,
@@ -25,6 +25,7 @@ DOCSTRING = re.compile(r'(?m)^[ \t]*r?"""(?:[^"]|"(?!""))*"""$')
 COMMENT = re.compile(r"\s*(?:# |//|/\*|\* |\*/|--)")
 # What a snippet gains, beside its likeness to the text at the cursor, which is from 0 to 1.
 IMPORTED, MEMBER_OF_IMPORTED, USED_NEARBY, JUST_EDITED, MIN_SCORE = 0.3, 0.1, 0.4, 0.3, 0.1
+LOOKED_UP, BEING_CALLED = 0.5, 1.0
 
 
 @dataclass(frozen=True)
@@ -38,26 +39,28 @@ class Snippet:
 
 
 @functools.lru_cache(64)
-def split_into_snippets(path: str, text: str) -> tuple[Snippet, ...]:
-    """Cuts a file at its definitions. Comments and docstrings are dropped, to spend the budget on names."""
+def split_into_snippets(path: str, text: str, starts: frozenset[int] = frozenset()) -> tuple[Snippet, ...]:
+    """Cuts a file at its definitions and at `starts`. Comments and docstrings are dropped, to leave room for names."""
     lines = DOCSTRING.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
     code = [
         (n, line) for n, line in enumerate(lines) if 0 < len(line.strip()) < MAX_LINE_LENGTH and not COMMENT.match(line)
     ]
     snippets, owner = [], ""
-    for group in groups(code):
+    for group in groups(code, starts):
         first, body = group[0][1], "".join(f"{line}\n" for _, line in group)
         defines = next(filter(None, match.groups()), "") if (match := DEFINITION.match(first)) else ""
+        if not defines and group[0][0] in starts and (method := re.search(r"\w+(?=\()", first)):
+            defines = method[0]
         span, is_inner = range(group[0][0], group[-1][0] + 2), bool(indent_of(first))
         snippets.append(Snippet(path, span, body, defines, owner if is_inner else "", frozenset(NAME.findall(body))))
         owner = owner if is_inner else first
     return tuple(snippets)
 
 
-def groups(code: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
+def groups(code: Iterable[tuple[int, str]], starts: frozenset[int]) -> Iterator[list[tuple[int, str]]]:
     group: list[tuple[int, str]] = []
     for number, line in code:
-        if group and (len(group) == SNIPPET_LINES or DEFINITION.match(line)):
+        if group and (len(group) == SNIPPET_LINES or number in starts or DEFINITION.match(line)):
             yield group
             group = []
         group.append((number, line))
@@ -65,9 +68,17 @@ def groups(code: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
 
 
 def score_snippets(
-    snippets: Sequence[Snippet], nearby: str, imports: str, edited: dict[str, int]
+    snippets: Sequence[Snippet],
+    nearby: str,
+    imports: str,
+    edited: dict[str, int],
+    defined: set[tuple[str, int]],
+    called: str,
 ) -> dict[Snippet, float]:
-    """Scores the snippets that bear on the text `nearby`. `edited` has the line of each file's last edit."""
+    """Scores the snippets that bear on the text `nearby`. `edited` has the line of each file's last edit.
+
+    `defined` has the paths and lines that the user's language server named, and `called` is the call at the cursor.
+    """
     near, imported = set(NAME.findall(nearby)), set(NAME.findall(imports))
     counts = Counter(name for snippet in snippets for name in snippet.names)
 
@@ -82,6 +93,8 @@ def score_snippets(
             MEMBER_OF_IMPORTED * bool(snippet.defines and imported.intersection(NAME.findall(snippet.owner)[1:2])),
             USED_NEARBY * (snippet.defines in near) / math.sqrt(counts[snippet.defines] or 1),
             JUST_EDITED * (edited.get(snippet.path, -1) in snippet.lines),
+            LOOKED_UP * ((snippet.path, snippet.lines.start) in defined),
+            BEING_CALLED * (snippet.defines == called != ""),
         )
         scores[snippet] = likeness + sum(bonuses)
     return {snippet: value for snippet, value in scores.items() if value >= MIN_SCORE}

@@ -28,7 +28,7 @@ function! llm_ls#ghost#clear() abort
     if prop_remove(ours, s:line) < s:properties
       call prop_remove(ours)
     endif
-    call s:force_layout()
+    call llm_ls#ghost#force_layout()
   endif
   let s:buffer = 0
 endfunction
@@ -62,7 +62,7 @@ function! llm_ls#ghost#draw(text, over) abort
     call s:hide_rest(column)
   endif
   call s:add_below(map(copy(rows), 's:expand_tabs(v:val.text, 0)'))
-  call s:force_layout()
+  call llm_ls#ghost#force_layout()
   return empty(rows) ? size : rows[-1].end
 endfunction
 
@@ -141,6 +141,6 @@ function! s:add_below(rows) abort
 endfunction
 
 " Vim 9.0 misses that a line's height has changed, and draws over the lines below. Unlike :redraw!, this does not flash.
-function! s:force_layout() abort
+function! llm_ls#ghost#force_layout() abort
   noautocmd let &l:list = &l:list
 endfunction

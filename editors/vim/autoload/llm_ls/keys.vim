@@ -1,12 +1,17 @@
 " The default keys, and typing accepted text.
 "
-" These keys are mapped only while ghost text shows. At any other time they are the user's, however they were mapped.
+" These keys are mapped only while ghost text or a next edit shows. At any other time they are the user's, however they
+" were mapped.
 
+" Each is a mode, a key, its action on ghost text, and its action on a next edit.
 let s:KEYS = [
-      \ ['<Tab>', 'accept'], ['<C-J>', 'accept'], ['<C-Right>', 'accept-word'], ['<C-Down>', 'accept-line'],
-      \ ['<C-]>', 'dismiss'], ['<C-G><C-N>', 'next'], ['<C-G><C-P>', 'previous'],
+      \ ['i', '<Tab>', 'accept', 'next-edit'], ['i', '<C-J>', 'accept', ''], ['i', '<C-Right>', 'accept-word', ''],
+      \ ['i', '<C-Down>', 'accept-line', ''], ['i', '<C-]>', 'dismiss', 'dismiss'], ['i', '<C-G><C-N>', 'next', ''],
+      \ ['i', '<C-G><C-P>', 'previous', ''], ['n', '<Tab>', '', 'next-edit'],
       \ ]
-" By key: the buffer's own mapping, or {}.
+" In an older Vim, a mapping of Esc would break the arrow keys.
+let s:KEYS += has('nvim') || has('patch-9.0.1378') ? [['n', '<Esc>', '', 'dismiss']] : []
+" By index in s:KEYS: the buffer's own mapping, or {}.
 let s:saved_maps = {}
 
 function! llm_ls#keys#map_commands() abort
@@ -17,30 +22,32 @@ function! llm_ls#keys#map_commands() abort
   endfor
 endfunction
 
-function! s:is_ours(key) abort
-  return maparg(a:key, 'i') =~# 'llm_ls#keys#press'
+function! s:is_ours(mode, key) abort
+  return maparg(a:key, a:mode) =~# 'llm_ls#keys#press'
 endfunction
 
-function! llm_ls#keys#map() abort
+" Maps the keys for 'ghost text' or for a 'next edit'.
+function! llm_ls#keys#map(purpose) abort
   if get(g:, 'llm_ls_no_maps') || !empty(s:saved_maps)
     return
   endif
   let s:buffer = bufnr()
-  for index in range(len(s:KEYS))
-    let key = s:KEYS[index][0]
-    let mapping = maparg(key, 'i', 0, 1)
-    let s:saved_maps[key] = get(mapping, 'buffer') && !s:is_ours(key) ? mapping : {}
-    execute printf('inoremap <buffer> <nowait> %s <Cmd>call llm_ls#keys#press(%d)<CR>', key, index)
+  for index in filter(range(len(s:KEYS)), {_, i -> !empty(s:KEYS[i][a:purpose ==# 'next edit' ? 3 : 2])})
+    let [mode, key] = s:KEYS[index][:1]
+    let mapping = maparg(key, mode, 0, 1)
+    let s:saved_maps[index] = get(mapping, 'buffer') && !s:is_ours(mode, key) ? mapping : {}
+    execute printf('%snoremap <buffer> <nowait> %s <Cmd>call llm_ls#keys#press(%d)<CR>', mode, key, index)
   endfor
 endfunction
 
 function! llm_ls#keys#unmap() abort
-  for [key, mapping] in items(s:saved_maps)
+  for [index, mapping] in items(s:saved_maps)
+    let [mode, key] = s:KEYS[index][:1]
     " Another plugin may have mapped the key meanwhile.
-    if bufnr() == s:buffer && s:is_ours(key)
-      execute 'iunmap <buffer>' key
+    if bufnr() == s:buffer && s:is_ours(mode, key)
+      execute mode . 'unmap <buffer>' key
       if !empty(mapping)
-        call mapset('i', 0, mapping)
+        call mapset(mode, 0, mapping)
       endif
     endif
   endfor
@@ -48,15 +55,18 @@ function! llm_ls#keys#unmap() abort
 endfunction
 
 function! llm_ls#keys#press(index) abort
-  let [key, action] = s:KEYS[a:index]
-  if llm_ls#is_visible() && !(key ==# '<Tab>' && (llm_ls#keys#is_menu_open() || s:can_jump_in_snippet()))
+  let [mode, key, on_ghost, on_edit] = s:KEYS[a:index]
+  let is_edit = llm_ls#next_edit#is_visible() && (key !=# '<Tab>' || llm_ls#next_edit#takes_tab())
+  let action = llm_ls#is_visible() ? on_ghost : is_edit ? on_edit : ''
+  if !empty(action) && !([mode, key] ==# ['i', '<Tab>'] && (llm_ls#keys#is_menu_open() || s:can_jump_in_snippet()))
     return feedkeys("\<Plug>(llm-ls-" . action . ')', 'im')
   endif
   " If the key is not ours, another plugin has kept our mapping as its fallback, and mapping again would loop.
-  let was_ours = s:is_ours(key)
+  let was_ours = s:is_ours(mode, key)
   call llm_ls#suggestion#dismiss()
-  if s:is_ours(key)
-    execute 'iunmap <buffer>' key
+  call llm_ls#next_edit#cancel()
+  if s:is_ours(mode, key)
+    execute mode . 'unmap <buffer>' key
   endif
   call feedkeys(eval('"' . escape(key, '<') . '"'), was_ours ? 'im' : 'in')
 endfunction

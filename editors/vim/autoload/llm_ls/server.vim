@@ -117,6 +117,7 @@ function! llm_ls#server#follow_folder() abort
 endfunction
 
 function! s:stop() abort
+  call llm_ls#next_edit#cancel()
   call llm_ls#suggestion#dismiss()
   if exists('*llm_ls#notebook#act')
     LlmNotebook stop

@@ -119,6 +119,8 @@ endfunction
 function! llm_ls#suggestion#reject() abort
   if llm_ls#is_visible()
     call llm_ls#server#notify('llm/dismissed', s:place(s:here()))
+  else
+    call llm_ls#next_edit#reject()
   endif
   call llm_ls#suggestion#dismiss()
 endfunction
@@ -156,11 +158,12 @@ function! llm_ls#suggestion#refresh() abort
     call s:hide()
     return 0
   endif
+  call llm_ls#next_edit#hide()
   let shown = s:active.targets[s:active.index]
   call filter(s:active.targets, {_, target -> !empty(llm_ls#target#remainder(target, here))})
   let shown.drawn = len(llm_ls#target#typed(shown, here.before)) + llm_ls#ghost#draw(ghost.text, ghost.over)
   call extend(extend(s:active, here), {'index': index(s:active.targets, shown)})
-  call llm_ls#keys#map()
+  call llm_ls#keys#map('ghost text')
   return 1
 endfunction
 

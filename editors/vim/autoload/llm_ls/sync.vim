@@ -3,6 +3,7 @@
 " By buffer number. `head` and `tail` count the lines at each end that are unchanged since `sent` lines were sent.
 let s:documents = {}
 let s:MAX_OTHER_LINES = 5000
+let s:MAX_SAVED_BYTES = 1000000
 let s:sent_switches = ''
 
 function! llm_ls#sync#uri(path) abort
@@ -18,8 +19,9 @@ function! llm_ls#sync#flush() abort
   endif
   let document = get(s:documents, bufnr(), {})
   if empty(document)
-    let document = s:open(bufnr())
-  elseif document.changed || document.lines != line('$')
+    let document = s:open(bufnr(), s:saved_lines())
+  endif
+  if document.changed || document.lines != line('$')
     if document.lines != line('$')  " an emptied buffer is reported as having no line
       call extend(document, {'head': 0, 'tail': 0})
     endif
@@ -29,10 +31,17 @@ function! llm_ls#sync#flush() abort
           \ 'textDocument': {'uri': document.uri, 'version': document.version},
           \ 'contentChanges': [{
           \   'range': {'start': start, 'end': end},
-          \   'text': s:text(bufnr(), document.head + 1, line('$') - document.tail)}],
+          \   'text': s:text(getbufline('%', document.head + 1, line('$') - document.tail))}],
           \ })
   endif
   return extend(document, s:unchanged(line('$'))).uri
+endfunction
+
+" The server starts with the first edit, and so would miss it. It is given the saved file, and then the edit.
+function! s:saved_lines() abort
+  let is_plain = empty(&buftype) && &fileencoding =~# '^\%(utf-8\)\=$' && !&bomb && filereadable(@%)
+  let is_wanted = &modified && is_plain && getfsize(@%) < s:MAX_SAVED_BYTES && llm_ls#next_edit#is_enabled()
+  return is_wanted ? readfile(@%) : []
 endfunction
 
 function! s:unchanged(lines) abort
@@ -51,7 +60,7 @@ function! llm_ls#sync#open_others() abort
     let is_on = empty(llm_ls#switches#why_off(info.bufnr))
     let is_text = empty(getbufvar(info.bufnr, '&buftype')) && !getbufvar(info.bufnr, '&binary')
     if is_on && is_text && !empty(info.name) && info.linecount < s:MAX_OTHER_LINES && !has_key(s:documents, info.bufnr)
-      call s:open(info.bufnr)
+      call s:open(info.bufnr, [])
     endif
   endfor
 endfunction
@@ -60,9 +69,15 @@ function! llm_ls#sync#version() abort
   return s:documents[bufnr()].version
 endfunction
 
+" The buffer that holds exactly this version of a document, or 0.
+function! llm_ls#sync#buffer_of(named) abort
+  let IsIt = {_, document -> [document.uri, document.version, document.changed] ==# [a:named.uri, a:named.version, 0]}
+  return str2nr(get(keys(filter(copy(s:documents), IsIt)), 0))
+endfunction
+
 " A CR or NUL inside a line would be a line break to the server.
-function! s:text(buffer, first, last) abort
-  return join(map(getbufline(a:buffer, a:first, a:last), 'tr(v:val, "\r\n", "  ") . "\n"'), '')
+function! s:text(lines) abort
+  return join(map(a:lines, 'tr(v:val, "\r\n", "  ") . "\n"'), '')
 endfunction
 
 function! s:uri_of(info) abort
@@ -87,11 +102,12 @@ function! llm_ls#sync#forget_switches() abort
   let s:sent_switches = ''
 endfunction
 
-function! s:open(buffer) abort
+" If there are `saved` lines, they are sent in place of the buffer's, and the next flush sends the difference.
+function! s:open(buffer, saved) abort
   let info = getbufinfo(a:buffer)[0]
   let uri = s:uri_of(info)
   let document = extend({'uri': uri, 'version': 1}, s:unchanged(info.linecount))
-  let s:documents[a:buffer] = document
+  let s:documents[a:buffer] = extend(document, empty(a:saved) ? {} : {'changed': 1, 'sent': len(a:saved), 'head': 0, 'tail': 0})
   if has('nvim')
     call luaeval('require("llm_ls.listener").add(_A)', a:buffer)
   else
@@ -103,7 +119,7 @@ function! s:open(buffer) abort
   augroup END
   let language = matchstr(getbufvar(a:buffer, '&filetype'), '^[^.]*')  " yaml.ansible is YAML
   call llm_ls#server#notify('textDocument/didOpen', {'textDocument': {
-        \ 'uri': uri, 'languageId': language, 'version': 1, 'text': s:text(a:buffer, 1, '$')}})
+        \ 'uri': uri, 'languageId': language, 'version': 1, 'text': s:text(empty(a:saved) ? getbufline(a:buffer, 1, '$') : a:saved)}})
   return document
 endfunction
 

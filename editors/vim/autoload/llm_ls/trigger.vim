@@ -31,6 +31,7 @@ endfunction
 
 function! llm_ls#trigger#enter() abort
   call llm_ls#keys#map_commands()
+  call llm_ls#next_edit#on_insert()
   let s:is_block_insert = 0
   let s:last_size = {}
   " The cursor is not in its place yet, and keys may be waiting.
@@ -73,6 +74,8 @@ function! s:why_not_now(old) abort
     return 'There are no suggestions in Paste mode. Use :set nopaste.'
   elseif llm_ls#view#made_last_edit()
     return 'The model has just written here.'
+  elseif llm_ls#next_edit#made_last_edit()
+    return 'A next edit was just applied here.'
   elseif s:is_block_insert || get(b:, 'visual_multi')
     return 'There are no suggestions with several cursors.'
   endif

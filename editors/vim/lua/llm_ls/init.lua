@@ -7,10 +7,11 @@ local M = {}
 ---@field enabled? boolean
 ---@field filetypes? table<string, boolean>
 ---@field no_maps? boolean
+---@field next_edit? boolean
 ---@field next_words? boolean
 ---@field colours? boolean
 
-local OPTIONS = { 'command', 'settings', 'enabled', 'filetypes', 'no_maps', 'next_words', 'colours' }
+local OPTIONS = { 'command', 'settings', 'enabled', 'filetypes', 'no_maps', 'next_edit', 'next_words', 'colours' }
 
 ---@param options? llm_ls.Options
 function M.setup(options)

@@ -1,0 +1,132 @@
+"""How many of a real commit's edits a Tab would make, once the first has been typed.
+
+    python -m bench.next_edits --lsp "llm-ls --model M.gguf" REPO...
+    python -m bench.next_edits --fit --seed 5 --commits 220 REPO...
+
+The user starts at any of a commit's edits, goes down the file and wraps around. After each edit the server is asked
+for the next. An offer that is exactly one of the commit's remaining edits is accepted, and any other is wrong. `made`
+is the share of edits, beyond each commit's first, that were accepted, and `right` the share of offers.
+
+With --fit, no server runs. Every candidate is labelled by the commit, and new WEIGHTS for
+llm_ls/assist/next_edit/search.py are printed. Fit on other repositories than those that you measure.
+"""
+
+import itertools
+import json
+import random
+import statistics
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from bench.completers import argument_parser, started
+from llm_ls.assist.document import LineChange, split_lines
+from llm_ls.assist.next_edit.rules import Example, Splice
+from llm_ls.assist.next_edit.search import WEIGHTS, Lesson
+from llm_ls.core.languages import language_id_of
+from llm_ls.replay.commits import Commit, small_commits
+from llm_ls.replay.editor import Editor, offset_of
+
+FITTED_CANDIDATES, NEWTON_STEPS = 10, 30
+
+
+class Work:
+    """A commit in the making: the text so far, and the edits that are left, with their offsets in that text."""
+
+    def __init__(self, commit: Commit, rng: random.Random) -> None:
+        self.text, left, shift = commit.before, [], 0
+        for start, end, text in commit.edits:
+            left.append(Splice(start - shift, end - shift, text))
+            shift += len(text) - (end - start)
+        first = rng.randrange(len(left))
+        self.left = left[first:] + left[:first]
+
+    def make(self, edit: Splice) -> int:
+        """Returns where the cursor is afterwards."""
+        self.left.remove(edit)
+        self.text, shift = edit.applied_to(self.text), len(edit.text) - (edit.end - edit.start)
+        self.left = [
+            Splice(a + shift, b + shift, text) if a >= edit.end else Splice(a, b, text) for a, b, text in self.left
+        ]
+        return edit.start + len(edit.text)
+
+    def same_as(self, offer: Splice) -> Splice | None:
+        return next((edit for edit in self.left if edit.applied_to(self.text) == offer.applied_to(self.text)), None)
+
+
+def measure(editor: Editor, commits: list[Commit], rng: random.Random) -> dict[str, float]:
+    tally, waits = Counter[str](), defaultdict[str, list[float]](list)
+    editor.open("warm.py", "import ")
+    editor.suggest("import ", 7, invoked=True)
+    for commit in commits:
+        work, accepted = Work(commit, rng), None
+        editor.open(commit.name, work.text)
+        tally["edits"] += len(work.left) - 1
+        while work.left:
+            edit, kind = accepted or work.left[0], "following_ms" if accepted else "wait_ms"
+            for size in [len(edit.text)] if accepted else range(len(edit.text) + 1):
+                editor.edit(edit._replace(text=edit.text[:size]).applied_to(work.text))
+            cursor, began = work.make(edit), time.perf_counter()
+            offers = editor.client.request("textDocument/copilotInlineEdit", editor.place(cursor))["edits"]
+            accepted = None
+            for offer in offers:
+                waits[kind].append(1000 * (time.perf_counter() - began))
+                start, end = (offset_of(work.text, offer["range"][side]) for side in ("start", "end"))
+                accepted = work.same_as(Splice(start, end, offer["text"]))
+            tally.update(offers=len(offers), accepted=bool(accepted))
+    shares = {"made": tally["accepted"] / tally["edits"], "right": tally["accepted"] / max(1, tally["offers"])}
+    medians = {kind: round(statistics.median(each)) for kind, each in waits.items()}
+    return {**{name: round(share, 3) for name, share in shares.items()}, **medians, **tally}
+
+
+def labelled(commit: Commit, rng: random.Random) -> Iterator[tuple[list[float], bool, float]]:
+    """For each candidate: its facts, whether the commit makes it, and a weight that evens out long lists."""
+    work, language, earlier = Work(commit, rng), language_id_of(commit.name), list[Example]()
+    while work.left:
+        before, cursor = work.text, work.make(work.left[0])
+        line, old, new = LineChange(0, split_lines(before), split_lines(work.text)).trimmed()
+        start = len("".join(split_lines(before)[:line]))
+        lesson = Lesson(example := Example(before, work.text, start, "".join(old), "".join(new), line), language)
+        lesson.count_repeats(earlier)
+        earlier.append(example)
+        found = [*itertools.islice(lesson.candidates(work.text, language, cursor), FITTED_CANDIDATES)]
+        for each in found:
+            yield [each.facts.get(name, 0) for name in WEIGHTS], bool(work.same_as(each.splice)), len(found) ** -0.7
+
+
+def fit(commits: list[Commit], rng: random.Random) -> dict[str, float]:
+    """Logistic regression with a ridge penalty, by Newton's method."""
+    rows = [row for commit in commits for row in labelled(commit, rng)]
+    facts, labels, shares = (np.array(column, float) for column in zip(*rows, strict=True))
+    weights = np.zeros(len(WEIGHTS))
+    for _ in range(NEWTON_STEPS):
+        likely = 1 / (1 + np.exp(-facts @ weights))
+        curvature = (facts.T * shares * likely * (1 - likely)) @ facts + np.eye(len(weights))
+        weights += np.linalg.solve(curvature, facts.T @ (shares * (labels - likely)) - weights)
+    return dict(zip(WEIGHTS, weights.round(1).tolist(), strict=True))
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("repos", nargs="+", type=Path)
+    parser.add_argument("--commits", type=int, default=100, help="from each repository")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--fit", action="store_true")
+    arguments = parser.parse_args()
+    found = (itertools.islice(small_commits(repo, arguments.seed), arguments.commits) for repo in arguments.repos)
+    commits = [*itertools.chain.from_iterable(found)]
+    if arguments.fit:
+        print(json.dumps(fit(commits, random.Random(arguments.seed))))
+    for command, running in started(arguments):
+        with running as editor:
+            assert isinstance(editor, Editor), "llama-server offers no next edits"
+            print(
+                json.dumps({**measure(editor, commits, random.Random(arguments.seed)), "command": command}), flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()

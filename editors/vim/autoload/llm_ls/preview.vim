@@ -1,0 +1,58 @@
+" Draws a next edit: its old text marked, its new text in place, and a hint after the cursor's line.
+
+let s:LINKS = {'LlmLsOld': 'DiffDelete', 'LlmLsNew': 'DiffAdd', 'LlmLsHint': 'NonText'}
+let s:buffers = []
+for [s:group, s:link] in items(s:LINKS)
+  execute 'highlight default link' s:group s:link
+  if !has('nvim')
+    call prop_type_add(s:group, {'highlight': s:group, 'priority': 10})
+  endif
+endfor
+let s:namespace = has('nvim') ? nvim_create_namespace('llm_ls_preview') : 0
+
+function! llm_ls#preview#clear() abort
+  for buffer in filter(s:buffers, 'bufloaded(v:val)')
+    if has('nvim')
+      call nvim_buf_clear_namespace(buffer, s:namespace, 0, -1)
+    else
+      call map(keys(s:LINKS), {_, group -> prop_remove({'type': group, 'bufnr': buffer, 'all': 1})})
+      call llm_ls#ghost#force_layout()
+    endif
+  endfor
+  let s:buffers = []
+endfunction
+
+function! llm_ls#preview#draw(buffer, preview, hint) abort
+  call llm_ls#preview#clear()
+  let s:buffers = uniq([a:buffer, bufnr()])
+  let Expand = {text -> substitute(text, "\t", repeat(' ', &tabstop), 'g')}
+  for [line, start, end, text] in a:preview.parts
+    let old = getbufline(a:buffer, line + 1)[0]
+    call s:add_part(a:buffer, line, byteidxcomp(old, start), byteidxcomp(old, end), Expand(text))
+  endfor
+  let rows = mapnew(a:preview.below, {_, row -> empty(row) ? ' ' : Expand(row)})
+  if has('nvim')
+    call nvim_buf_set_extmark(0, s:namespace, line('.') - 1, 0, {'virt_text': [[' ' . a:hint, 'LlmLsHint']]})
+    call nvim_buf_set_extmark(a:buffer, s:namespace, a:preview.line, 0, {'virt_lines': map(rows, '[[v:val, "LlmLsNew"]]')})
+  else
+    call prop_add(line('.'), 0, {'type': 'LlmLsHint', 'text': '  ' . a:hint})
+    for row in rows
+      call prop_add(a:preview.line + 1, 0, {'type': 'LlmLsNew', 'bufnr': a:buffer, 'text': row, 'text_align': 'below'})
+    endfor
+    call llm_ls#ghost#force_layout()
+  endif
+endfunction
+
+function! s:add_part(buffer, line, start, end, text) abort
+  if has('nvim')
+    call nvim_buf_set_extmark(a:buffer, s:namespace, a:line, a:start, {'end_col': a:end, 'hl_group': 'LlmLsOld'})
+    call nvim_buf_set_extmark(a:buffer, s:namespace, a:line, a:end, {'virt_text': [[a:text, 'LlmLsNew']], 'virt_text_pos': 'inline'})
+    return
+  endif
+  if a:start < a:end
+    call prop_add(a:line + 1, a:start + 1, {'type': 'LlmLsOld', 'bufnr': a:buffer, 'length': a:end - a:start})
+  endif
+  if !empty(a:text)
+    call prop_add(a:line + 1, a:end + 1, {'type': 'LlmLsNew', 'bufnr': a:buffer, 'text': a:text})
+  endif
+endfunction

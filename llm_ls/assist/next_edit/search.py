@@ -1,0 +1,200 @@
+"""Finds the places where an edit's rules apply, and weighs the evidence that the user wants each of them changed."""
+
+import difflib
+import functools
+import heapq
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from llm_ls.assist.next_edit import syntax
+from llm_ls.assist.next_edit.arguments import argument_rules
+from llm_ls.assist.next_edit.renames import rename_rules
+from llm_ls.assist.next_edit.rules import WORD, Example, Rule, Splice, line_rules, replacement_rules
+from llm_ls.assist.next_edit.syntax import Regions, line_at, line_end, line_start
+
+MAX_LINES_SEARCHED, MAX_PLACES, MAX_LINE_LENGTH = 500, 24, 1000
+EARLIER_EDITS = 4
+MARK_OR_WORD = re.compile(r"\w+|\S")
+DANGLING = re.compile(r"(?m)[-+*/%=.&|<!?]\s*(?:[,);\]]|$)|[(,]\s*,|,[ \t]*\)|[\s(]\.\w|\(\s*[=:]|^\s*[=:]")
+# What each fact adds to the log-odds that the user wants a change. `python -m bench.next_edits --fit` fits them.
+WEIGHTS = {
+    "bias": -2.0,
+    # The kind of rule.
+    "replace": 0.4,
+    "rename": 1.7,
+    "variant": -1.5,
+    "argument": -0.1,
+    "add line": -1.8,
+    "delete line": -0.6,
+    # The rule's pattern.
+    "holes": -0.6,
+    "loose": -0.7,
+    "definition": 0.9,
+    "letters": 0.2,
+    "places": -0.5,
+    # The place.
+    "likeness": 2.9,
+    "distance": -0.2,
+    "upwards": -0.8,
+    "has new words": -2.6,
+    # The user's edit.
+    "again": 0.9,
+    "often": 0.8,
+    "no new words": -0.5,
+    "known words": -0.7,
+}
+# Commits undercount these, since the place is right even where the user would pass another value.
+REQUIRED = 3
+
+
+class Match(NamedTuple):
+    anchor: int  # the offset of the rule's needle, which tells whether the match is in code
+    splice: Splice
+
+
+class Candidate(NamedTuple):
+    splice: Splice
+    rule: Rule
+    facts: dict[str, float]
+
+    @property
+    def evidence(self) -> float:
+        """The log-odds that the user wants it."""
+        return sum(WEIGHTS[name] * value for name, value in self.facts.items()) + REQUIRED * self.rule.is_required
+
+
+class Lesson:
+    """What one edit teaches. `repeats` counts how often the user has made that change, by hand or by accepting it."""
+
+    def __init__(self, example: Example, language: str) -> None:
+        self.example, self.repeats = example, 1
+        self.rules = [] if is_half_typed(example) else [*infer_rules(example, language)]
+        self._new_words = set(WORD.findall(example.new)) - set(WORD.findall(example.old))
+        self._regions = Regions(example.before, language)
+
+    def count_repeats(self, earlier: Sequence[Example]) -> None:
+        self.repeats += sum(map(self._explains, earlier[-EARLIER_EDITS:]))
+
+    def _explains(self, other: Example) -> bool:
+        """Whether one of the rules makes the other edit."""
+        text = other.before
+        starts = (line_start(text, max(0, other.start - 1)), other.start)
+        splices = (join(text, matches_in(rule, text, start)) for rule in self.rules for start in starts)
+        return any(splice and splice.applied_to(text) == other.after for splice in splices)
+
+    def candidates(self, text: str, language: str, cursor: int, is_own_file: bool = True) -> Iterator[Candidate]:
+        """The changes that the rules suggest in a text, the best supported first."""
+        found = []
+        for rule in self.rules:
+            starts = itertools.islice(lines_with(rule.needle, text, cursor), MAX_LINES_SEARCHED)
+            if rule.scope:
+                first, last = (syntax.offset_of_line(text, line) for line in (rule.scope.start, rule.scope.stop))
+                starts = itertools.islice(filter(range(first, last).__contains__, starts), MAX_PLACES * is_own_file)
+            places = [*itertools.islice(filter(None, (matches_in(rule, text, start) for start in starts)), MAX_PLACES)]
+            for matches in places:
+                facts = self._facts(rule, text, matches[0].anchor, cursor) | {"places": math.log(len(places))}
+                found.append((Candidate(matches[0].splice, rule, facts), matches))
+        regions, seen = Regions(text, language), set[Splice | None]([None])
+        for candidate, matches in sorted(found, key=lambda each: -each[0].evidence):
+            wanted = self._regions.at(self._own_offset(candidate.rule))
+            if (splice := join(text, [each for each in matches if regions.at(each.anchor) == wanted])) not in seen:
+                seen.add(splice)
+                yield candidate._replace(splice=splice or candidate.splice)
+
+    def _own_offset(self, rule: Rule) -> int:
+        """Where the rule's needle is in the text that the user's own edit changed."""
+        before, place, needle = self.example.before, self.example.hunks[0][0], rule.needle
+        found = (before.find(needle, place), before.rfind(needle, 0, place + len(needle)))
+        return min((at for at in found if at >= 0), key=lambda at: abs(at - place), default=place)
+
+    @functools.cached_property
+    def _knows_new_words(self) -> bool:
+        return all(re.search(rf"\b{word}\b", self.example.before) for word in self._new_words)
+
+    def _facts(self, rule: Rule, text: str, offset: int, cursor: int) -> dict[str, float]:
+        line, own_line = line_at(text, offset), line_at(self.example.before, self._own_offset(rule))
+        new_words = self._new_words
+        return {
+            "bias": 1,
+            rule.kind: 1,
+            "holes": rule.has_holes and rule.kind != "argument",
+            "loose": rule.is_loose,
+            "definition": rule.follows_definition,
+            "letters": math.log(min(rule.letters, 30)),
+            "likeness": likeness(own_line, line),
+            "distance": math.log(1 + abs(offset - cursor) / 40),
+            "upwards": offset < cursor,
+            "again": self.repeats > 1,
+            "often": self.repeats > 2,
+            "no new words": not new_words,
+            "has new words": bool(new_words) and new_words <= set(WORD.findall(line)),
+            # A change to a name that the file already has is often a fix of this one place.
+            "known words": bool(new_words) and self.repeats == 1 and self._knows_new_words,
+        }
+
+
+def likeness(one: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, MARK_OR_WORD.findall(one), MARK_OR_WORD.findall(other), False).ratio()
+
+
+def infer_rules(example: Example, language: str) -> Iterator[Rule]:
+    if "".join(example.old.split()) == "".join(example.new.split()):
+        return
+    specific = [*argument_rules(example, language), *rename_rules(example)]
+    yield from specific
+    if not any(rule.follows_definition for rule in specific):
+        yield from replacement_rules(example) if example.old and example.new else line_rules(example)
+
+
+def is_half_typed(example: Example) -> bool:
+    """Whether the edit has left a bracket or a string open, or a gap where a name is still to be typed."""
+
+    def faults(text: str) -> tuple[int, int, int]:
+        closers, openers = syntax.unmatched_brackets(text)
+        code = re.sub(syntax.STRING, "s", text)
+        return len(openers) - len(closers), code.count('"') % 2, len(DANGLING.findall(code))
+
+    (old_depth, old_quotes, old_gaps), (depth, quotes, gaps) = faults(example.old), faults(example.new)
+    if depth != old_depth or quotes > old_quotes or (gaps > old_gaps and example.old):
+        return True
+    # A deleted name is nearly always about to be replaced, unless it stood between spaces, like `async`.
+    return any(c == d and re.fullmatch(r"[\w.]*\w", example.before[a:b]) for a, b, c, d in example.hunks[:1])
+
+
+def lines_with(needle: str, text: str, cursor: int) -> Iterator[int]:
+    """The starts of the lines that hold the needle, the nearest to the cursor first."""
+
+    def downwards(at: int) -> Iterator[int]:
+        while (at := text.find(needle, at)) >= 0:
+            yield line_start(text, at)
+            at = line_end(text, at)
+
+    def upwards(at: int) -> Iterator[int]:
+        while (at := text.rfind(needle, 0, at)) >= 0:
+            yield (at := line_start(text, at))
+
+    here = line_start(text, cursor)
+    return heapq.merge(downwards(here), upwards(here), key=lambda start: abs(start - here))
+
+
+def matches_in(rule: Rule, text: str, start: int) -> list[Match]:
+    """The rule's matches that begin in the line at this offset."""
+    matches, end = list[Match](), line_end(text, start)
+    if end - start <= MAX_LINE_LENGTH:
+        reach = line_end(text, end + syntax.MAX_CALL) if rule.has_holes or "\\s*\\n" in rule.pattern.pattern else end
+        for match in itertools.takewhile(lambda each: each.start() < end, rule.pattern.finditer(text, start, reach)):
+            if (splice := rule.rewrite(match)) and (not matches or matches[-1].splice.end <= splice.start):
+                matches.append(Match(text.find(rule.needle, match.start()), splice))
+    return matches
+
+
+def join(text: str, matches: Sequence[Match]) -> Splice | None:
+    """All the matches of one line as one change, since nobody wants half a line renamed."""
+    start = at = matches[0].splice.start if matches else 0
+    new = ""
+    for _, splice in matches:
+        new, at = new + text[at : splice.start] + splice.text, splice.end
+    return None if new == text[start:at] else Splice(start, at, new)

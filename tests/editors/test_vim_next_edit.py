@@ -1,0 +1,144 @@
+"""Next edits and definitions, in Vim and Neovim in a terminal."""
+
+import json
+
+import pytest
+
+from bench.terminal_editor import is_neovim, with_plugin
+from bench.waiting import wait_until
+from tests.editors.conftest import AFTER_TAB, BEFORE_TAB, VIMS, eventually, require
+
+RENAME = ["def f(size):", "    a = size + 1", "    b = 2", "    return size"]
+
+
+def write(vim, name, lines):
+    (vim.folder / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    vim.run(f"edit {name}", "setfiletype python")
+
+
+def hint(vim):
+    return next((row[row.index("Tab: ") :] for row in vim.screen() if "Tab: " in row), None)
+
+
+def take(vim, *lines):
+    for line in lines:
+        eventually(lambda: hint(vim), f"Tab: go to line {line}")
+        vim.press("Tab")
+        eventually(lambda: hint(vim), "Tab: apply")
+        vim.press("Tab")
+
+
+@pytest.fixture
+def offered(vim):
+    write(vim, f"rename{vim.eval('bufnr()')}.py", RENAME)
+    vim.type("0fscwn\x1b")
+    eventually(lambda: hint(vim), "Tab: go to line 2")
+    return vim
+
+
+def test_three_changes_are_finished_by_tab_from_the_first_edit_after_start(launch, program, server):
+    vim = launch(program, with_plugin(server.command))
+    write(vim, "area.py", BEFORE_TAB.splitlines())
+    vim.type("0fscwedge\x1b")
+    eventually(lambda: vim.screen()[2], "    total = sideedge * sideedge")
+    take(vim, 3, 4)
+    eventually(lambda: vim.lines()[3], '    print("side", edge)')
+    vim.type("2G^cwlog.info\x1b")
+    take(vim, 4, 8)
+    eventually(lambda: vim.lines()[7], 'log.info("between")')
+    vim.type("gg0f)i, unit\x1b")
+    take(vim, 7, 9)
+    vim.holds(*AFTER_TAB.splitlines())
+    assert (hint(vim), vim.eval("maparg('<Tab>', 'n')"), vim.eval("v:errmsg")) == (None, "", "")
+
+
+def test_quick_tabs_lose_nothing_and_each_undo_takes_back_one_edit(offered):
+    offered.type("\t\t")
+    eventually(lambda: hint(offered), "Tab: go to line 4")
+    offered.type("\t\t")
+    offered.holds("def f(n):", "    a = n + 1", "    b = 2", "    return n")
+    offered.type("u")
+    offered.holds("def f(n):", "    a = n + 1", *RENAME[2:])
+    offered.type("u")
+    offered.holds("def f(n):", *RENAME[1:])
+    assert hint(offered) is None
+
+
+def test_it_works_in_insert_mode_where_tab_still_indents(vim):
+    write(vim, "insert.py", RENAME)
+    vim.type("0fscwn")
+    take(vim, 2)
+    eventually(lambda: hint(vim), "Tab: go to line 4")
+    vim.press("Down", "Home", "Tab")
+    vim.holds("def f(n):", "    a = n + 1", "\t    b = 2", RENAME[3])
+
+
+def test_moving_towards_it_keeps_it_and_moving_away_gives_tab_back(offered):
+    offered.press("Down")
+    eventually(lambda: hint(offered), "Tab: apply")
+    offered.type("j")
+    offered.shows("def f(n):", *RENAME[1:])
+    assert offered.eval("maparg('<Tab>', 'n')") == ""
+
+
+def test_escape_dismisses_it(offered, server):
+    count = len(server.sent("llm/nextEditDismissed"))
+    offered.press("Escape")
+    offered.shows("def f(n):", *RENAME[1:])
+    eventually(lambda: len(server.sent("llm/nextEditDismissed")), count + 1)
+    assert offered.eval("maparg('<Tab>', 'n') . maparg('<Esc>', 'n')") == ""
+
+
+def test_its_own_switch_takes_it_away(offered):
+    offered.type(":let g:llm_ls_next_edit = 0\r")
+    try:
+        offered.shows("def f(n):", *RENAME[1:])
+    finally:
+        offered.run("unlet g:llm_ls_next_edit")
+
+
+def test_lines_are_deleted_and_added(vim):
+    write(vim, "lines.py", ["trace(state)", "a = 1", "trace(state)"])
+    vim.type("dd")
+    take(vim, 2)
+    vim.holds("a = 1")
+    write(vim, "more.py", ["connect(server)", *["x = 'some other text'"] * 6, "connect(server)"])
+    vim.type("ogo\x1b")
+    eventually(lambda: vim.screen()[8:10], ["connect(server)", "go"])
+    take(vim, 9)
+    eventually(lambda: vim.lines()[8:], ["connect(server)", "go"])
+
+
+def test_tab_goes_to_another_buffer(launch, program, server):
+    vim = launch(program, with_plugin(server.command))
+    write(vim, "user.py", ["x = 1", "y = area(1)"])
+    write(vim, "shapes.py", ["def area(side):", "    pass"])
+    vim.type("wcwsize\x1b")
+    eventually(lambda: hint(vim), "Tab: go to user.py:2")
+    vim.press("Tab")
+    eventually(lambda: hint(vim), "Tab: apply")
+    vim.press("Tab")
+    vim.holds("x = 1", "y = size(1)")
+
+
+@pytest.mark.parametrize("neovim", filter(is_neovim, VIMS))
+def test_a_definition_from_gopls_reaches_the_prompt(launch, neovim, server):
+    require("tmux", neovim, "gopls", "go")
+    vim = launch(neovim, with_plugin(server.command))
+    (vim.folder / "go.mod").write_text("module shapes\n\ngo 1.21\n")
+    (vim.folder / "area.go").write_text("package shapes\n\nfunc Area(width, height int) int {\n\treturn 0\n}\n")
+    (vim.folder / "use.go").write_text('package shapes\n\nvar name, one = "😀😀😀😀😀", Area(1, 2)\n')
+    start = {"cmd": ["gopls"], "cmd_env": {"GOPROXY": "off"}, "root_dir": str(vim.folder)}
+    vim.run("edit use.go", "setfiletype go", f"lua vim.lsp.start(vim.json.decode([[{json.dumps(start)}]]))")
+    wait_until(lambda: vim.eval("""luaeval('require("llm_ls.definitions").is_available()')"""))
+    vim.type("Go1")
+    wait_until(lambda: "on CPU" in vim.eval("llm_ls#status()"))
+    vim.type("2")
+    wait_until(lambda: any(str(vim.folder) in str(each) for each in server.sent("llm/definitions")))
+    vim.type("3")
+
+    def last_prompt():
+        vim.run("call llm_ls#server#request('llm/lastPrompt', {}, {reply -> extend(g:, reply.result)})")
+        return vim.eval("get(g:, 'text', '')")
+
+    wait_until(lambda: "func Area(width, height int)" in last_prompt())

@@ -1,0 +1,292 @@
+"""Next edits, from a real server. An edit is typed key by key, and then each offer is taken, as Tab would."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llm_ls.assist.document import LineChange, split_lines
+from llm_ls.assist.next_edit.rules import Example
+from llm_ls.assist.next_edit.search import Lesson
+from llm_ls.replay.editor import offset_of
+from tests.editor import Session
+
+METHOD, RICH = "textDocument/copilotInlineEdit", {"experimental": {"llmLsRichItems": True}}
+RENAME = "def f(size):\n    a = size + 1\n    b = 2\n    return size * a\n"
+
+
+@pytest.fixture(scope="module")
+def editor():
+    editor = Session({"model": "/no/such.gguf"})  # clear cases need no model
+    yield editor
+    editor.close()
+
+
+def retype(editor, old, new, ending="\n"):
+    """Deletes the first `old`, where | marks the part that changes, and types `new` there. Returns the cursor."""
+    lead, gone, trail = old.split("|") if "|" in old else ("", old, "")
+    before = editor.text[: editor.text.index(lead + gone + trail) + len(lead)]
+    after = editor.text[len(before) + len(gone) :]
+    for size in range(len(new) + 1):
+        editor.edit(before + new[:size].replace("\n", ending) + after)
+    return len(before + new)
+
+
+def offer(editor, cursor=0):
+    """The text as the offer would leave it, with the cursor, or None."""
+    for edit in editor.client.request(METHOD, editor.place(cursor))["edits"]:
+        assert edit["textDocument"] == {"uri": editor.uri, "version": editor.version}
+        start, end = (offset_of(editor.text, edit["range"][side]) for side in ("start", "end"))
+        return editor.text[:start] + edit["text"] + editor.text[end:], start
+    return None
+
+
+def take_all(editor, cursor):
+    for _ in range(50):
+        if not (found := offer(editor, cursor)):
+            return editor.text
+        editor.edit(found[0])
+        cursor = found[1]
+    raise AssertionError("the offers never end")
+
+
+# A file's name, the user's edit, and its lines. "old ⇒ new" is a line that must change.
+CASES = {
+    "parameter": ("a.py", "size", "count", """
+def f(size): ⇒ def f(count):
+    # the size
+    a = size + size ⇒     a = count + count
+    print("size", f"{size}", x.size) ⇒     print("size", f"{count}", x.size)
+    return g(size=size) ⇒     return g(size=count)
+
+def h(size):
+    return f(size=size) ⇒     return f(count=size)"""),
+    "short parameter in Go": ("a.go", "(|n| ", "count", """
+func f(n int) int { ⇒ func f(count int) int {
+\treturn n + 1 ⇒ \treturn count + 1
+}
+
+func g(n int) int {
+\treturn n
+}"""),
+    "case variants": ("a.ts", "userName", "login", """
+const userName = 1; ⇒ const login = 1;
+const USER_NAME = 2; ⇒ const LOGIN = 2;
+show(userName); ⇒ show(login);
+setUserName(1); ⇒ setLogin(1);"""),
+    "new parameter": ("a.py", "url||)", ", timeout", """
+def get(self, url): ⇒ def get(self, url, timeout):
+    pass
+
+a = x.get(f(1, 2)) ⇒ a = x.get(f(1, 2), timeout)
+b = x.get("a, (b") ⇒ b = x.get("a, (b", timeout)
+c = x.get(url=u) ⇒ c = x.get(url=u, timeout=timeout)
+# x.get(1)
+d = x.get(
+    long, ⇒     long,⏎    timeout,
+)"""),
+    "new parameter in Java": ("A.java", "name||)", ", int age", """
+    void add(String name) { ⇒     void add(String name, int age) {
+    }
+    void run() {
+        add("a"); ⇒         add("a", age);
+    }"""),
+    "new argument": ("a.rs", "one||)", ", true", """
+    draw(one); ⇒     draw(one, true);
+    draw(two[0]); ⇒     draw(two[0], true);
+    draw(three, false);"""),
+    "removed argument": ("a.go", "|ctx, |", "", """
+\tsend(ctx, one) ⇒ \tsend(one)
+\tsend(ctx, two()) ⇒ \tsend(two())"""),
+    "changed call": ("a.py", "print", "log.info", """
+print("a") ⇒ log.info("a")
+x = "print(1)"
+if x:
+    print("b") ⇒     log.info("b")
+print(x) ⇒ log.info(x)"""),
+    "changed type": ("a.go", "interface{}", "any", """
+var a map[string]interface{} ⇒ var a map[string]any
+var b map[string]interface{} ⇒ var b map[string]any"""),
+    "changed literal": ("a.py", "latin", "utf8", """
+a = open(one, "latin") ⇒ a = open(one, "utf8")
+b = open(two, "latin") ⇒ b = open(two, "utf8")
+latin = 1"""),
+    "wrap": ("a.py", "load(one)", "await_it(load(one))", """
+a = load(one) ⇒ a = await_it(load(one))
+b = load(two) ⇒ b = await_it(load(two))"""),
+    "moved parts": ("a.py", "seen.has_key(one)", "one in seen", """
+if seen.has_key(one): pass ⇒ if one in seen: pass
+if table.has_key(two): pass ⇒ if two in table: pass"""),
+    "added line": ("a.py", "connect(one)||", "\n    a.start()", """
+def f():
+    a = connect(one) ⇒     a = connect(one)⏎    a.start()
+    return "a line that is long enough to keep the two functions well apart from each other"
+def g():
+    if x:
+        a = connect(one) ⇒         a = connect(one)⏎        a.start()"""),
+    "deleted line": ("a.js", "|  console.log(state);\n|", "", """
+function f() {
+  console.log(state); ⇒ ∅
+}
+function g() {
+  console.log(state); ⇒ ∅
+}"""),
+    "other scripts": ("a.py", "größe", "尺寸", """
+def f(größe): ⇒ def f(尺寸):
+    return "😀" * größe ⇒     return "😀" * 尺寸"""),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("case", CASES)
+def test_tab_makes_the_rest_of_the_change(editor, case, ending):
+    name, old, new, table = CASES[case]
+    rows = [row.split(" ⇒ ") for row in table[1:].split("\n")]
+    before, after = ("".join(f"{row[side]}\n" for row in rows if row[side] != "∅") for side in (0, -1))
+    editor.open(name, before.replace("\n", ending))
+    cursor = retype(editor, old.replace("\n", ending), new, ending)
+    assert take_all(editor, cursor) == after.replace("⏎", "\n").replace("\n", ending)
+
+
+def test_a_bom_and_no_last_line_break_change_nothing(editor):
+    editor.open("a.py", "\ufeff" + RENAME.rstrip())
+    assert take_all(editor, retype(editor, "size", "n")) == "\ufeff" + RENAME.rstrip().replace("size", "n")
+
+
+def test_a_use_far_away_is_found(editor):
+    editor.open("a.py", text := "def old_name():\n    pass\n\n" + "x = 1\n" * 100_000 + "old_name()\n")
+    assert take_all(editor, retype(editor, "old_name", "new")) == text.replace("old_name", "new")
+
+
+def test_asking_again_gives_the_same_offer_and_typing_on_updates_it(editor):
+    editor.open("a.py", RENAME)
+    retype(editor, "size", "n")
+    assert offer(editor) == offer(editor) is not None
+    retype(editor, "(n||)", "um")
+    assert "a = num + 1" in offer(editor)[0]
+
+
+@pytest.mark.parametrize(("old", "new"), [("size", ""), ("size||)", ", "), ("size||)", ', "a'), ("size||)", ", g(")])
+def test_a_half_typed_edit_offers_nothing(editor, old, new):
+    editor.open("a.py", "f(size)\nf(size)\n")
+    retype(editor, old, new)
+    assert offer(editor) is None
+    editor.edit("f(size, 1)\nf(size)\n")
+    assert offer(editor)[0] == "f(size, 1)\nf(size, 1)\n"
+
+
+def test_undo_offers_nothing_and_the_undone_offer_never_returns(editor):
+    editor.open("a.py", RENAME)
+    retype(editor, "size", "n")
+    renamed = editor.text
+    editor.edit(offer(editor)[0])
+    assert offer(editor)
+    editor.edit(renamed)
+    assert offer(editor) is None
+    assert take_all(editor, retype(editor, "return |size|", "n")).count("a = size + 1") == 1
+
+
+def test_the_reverse_of_an_edit_is_not_offered(editor):
+    editor.open("a.py", "draw(one)\nx = 1\ndraw(two, True)\ny = 1\ndraw(three, True)\n")
+    retype(editor, "one||)", ", True")
+    assert (
+        take_all(editor, retype(editor, "two|, True|", "")) == "draw(one, True)\nx = 1\ndraw(two)\ny = 1\ndraw(three)\n"
+    )
+
+
+@pytest.mark.parametrize("is_told", [True, False])
+def test_a_rejected_edit_stays_rejected_where_its_line_moves(editor, is_told):
+    editor.open("a.py", "x = 1\n\n" + "".join(f"print({name})\n\n" for name in "abcd"))
+    retype(editor, "print", "log.info")
+    assert "log.info(b)" in offer(editor)[0]
+    if is_told:
+        editor.client.notify("llm/nextEditDismissed", {})
+        assert offer(editor) is None
+    editor.edit("\n\n" + editor.text)
+    assert take_all(editor, retype(editor, "|print|(d)", "log.info")).split()[3:] == [
+        "log.info(a)",
+        "print(b)",
+        "log.info(c)",
+        "log.info(d)",
+    ]
+
+
+def test_a_paste_a_formatter_and_a_reload_teach_nothing(editor):
+    lines = "print(a)\nx = 1\nprint(b)\ny = 1\nprint(c)\n"
+    editor.open("a.py", lines)
+    editor.edit(lines.replace("print", "log.info", 2))
+    assert offer(editor) is None
+
+    editor.open("b.py", lines)
+    spans = [{"start": {"line": n, "character": 0}, "end": {"line": n, "character": 5}} for n in (2, 0)]
+    changes = [{"range": span, "text": "log.info"} for span in spans]
+    editor.client.notify(
+        "textDocument/didChange", {"textDocument": {"uri": editor.uri, "version": 2}, "contentChanges": changes}
+    )
+    assert editor.client.request(METHOD, editor.place(0)) == {"edits": []}
+
+    editor.open("c.py", lines)
+    editor.edit("print(pasted)\nz = 2\n" + lines)
+    retype(editor, "print", "log.info")
+    assert offer(editor) is None
+
+
+@pytest.mark.parametrize("name", ["a.md", ".env"])
+def test_prose_and_secrets_get_no_offers(editor, name):
+    editor.open(name, RENAME)
+    retype(editor, "size", "n")
+    assert offer(editor) is None
+
+
+def test_an_unknown_document_gets_an_empty_list(editor):
+    place = {"textDocument": {"uri": "file:///none.py"}, "position": {"line": 0, "character": 0}}
+    assert editor.client.request(METHOD, place) == {"edits": []}
+
+
+@pytest.mark.parametrize("capabilities", [RICH, None])
+def test_only_our_plugins_are_sent_to_another_file(connect, capabilities):
+    editor = connect({"model": "/no/such.gguf"}, capabilities=capabilities)
+    other = {"uri": "file:///project/b.py", "languageId": "python", "version": 7, "text": "x = area(1)\n"}
+    editor.client.notify("textDocument/didOpen", {"textDocument": other})
+    editor.open("a.py", "def area(side):\n    pass\n")
+    edits = editor.client.request(METHOD, editor.place(retype(editor, "area", "surface")))["edits"]
+    assert [edit["textDocument"] for edit in edits] == [{"uri": other["uri"], "version": 7}] * bool(capabilities)
+    there = {"textDocument": {"uri": other["uri"]}, "position": {"line": 0, "character": 0}}
+    assert [edit["text"] for edit in editor.client.request(METHOD, there)["edits"]] == ["surface"]
+
+
+DOUBTFUL = "if a < limit(x): stop()\nb = 1\nwhile b and limit(y) > 2: go(b)\nc = limit(z)\n"
+
+
+@pytest.mark.parametrize(("likely", "is_offered"), [("up.bound", True), ("limit", False)])
+def test_the_model_decides_a_doubtful_candidate(scripted, likely, is_offered):
+    editor = scripted([" ", likely, "("])
+    editor.wait_for_state("ready")
+    editor.open("a.py", DOUBTFUL)
+    assert bool(offer(editor, retype(editor, "limit", "up.bound"))) == is_offered
+
+
+def test_the_offer_after_an_accepted_one_waits_for_no_pass(scripted):
+    editor = scripted([" ", "up.bound", "("])
+    editor.wait_for_state("ready")
+    editor.open("a.py", DOUBTFUL)
+    text, cursor = offer(editor, retype(editor, "limit", "up.bound"))
+    with editor.model_held():
+        editor.edit(text)
+        _, reply = editor.client.start(METHOD, editor.place(cursor))
+        assert reply.result(60)["edits"]
+
+
+CODE = st.lists(
+    st.sampled_from(["name", "other", "f", "def ", "(", ")", ", ", "\n", "    ", '"', "=", ".", "é", "[", "\\"]),
+    max_size=14,
+).map("".join)
+
+
+@given(CODE, CODE, CODE, CODE, st.sampled_from(["python", "go", "unknown"]))
+def test_any_edit_gives_candidates_that_lie_in_the_text_and_change_it(head, old, new, tail, language):
+    before, after = (f"{head}{part}{tail}\n{head}{old}{tail}\n" for part in (old, new))
+    line, was, now = LineChange(0, split_lines(before), split_lines(after)).trimmed()
+    example = Example(before, after, len("".join(split_lines(before)[:line])), "".join(was), "".join(now), line)
+    for candidate in Lesson(example, language).candidates(after, language, 0):
+        assert 0 <= candidate.splice.start <= candidate.splice.end <= len(after)
+        assert candidate.splice.applied_to(after) != after
