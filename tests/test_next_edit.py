@@ -116,13 +116,13 @@ b = load(two) ⇒ b = await_it(load(two))"""),
     "moved parts": ("a.py", "seen.has_key(one)", "one in seen", """
 if seen.has_key(one): pass ⇒ if one in seen: pass
 if table.has_key(two): pass ⇒ if two in table: pass"""),
-    "added line": ("a.py", "connect(one)||", "\n    a.start()", """
-def f():
-    a = connect(one) ⇒     a = connect(one)⏎    a.start()
-    return "a line that is long enough to keep the two functions well apart from each other"
-def g():
-    if x:
-        a = connect(one) ⇒         a = connect(one)⏎        a.start()"""),
+    "logging call": ("a.py", "print", "log.info", """
+print("Starting the server now") ⇒ log.info("Starting the server now")
+print(f"Listening on {host}:{port}") ⇒ log.info(f"Listening on {host}:{port}")
+for each in jobs:
+    print("Job %s has %d parts" % (each.name, len(each))) ⇒     log.info("Job %s has %d parts" % (each.name, len(each)))
+print("Stopping") ⇒ log.info("Stopping")
+print(error) ⇒ log.info(error)"""),
     "deleted line": ("a.js", "|  console.log(state);\n|", "", """
 function f() {
   console.log(state); ⇒ ∅
@@ -254,26 +254,35 @@ def test_only_our_plugins_are_sent_to_another_file(connect, capabilities):
     assert [edit["text"] for edit in editor.client.request(METHOD, there)["edits"]] == ["surface"]
 
 
-DOUBTFUL = "if a < limit(x): stop()\nb = 1\nwhile b and limit(y) > 2: go(b)\nc = limit(z)\n"
+DOUBTFUL = "if a == None: stop()\nb = 1\nwhile b and next(y) == None: go(b)\nc = z == None\n"
 
 
-@pytest.mark.parametrize(("likely", "is_offered"), [("up.bound", True), ("limit", False)])
+@pytest.mark.parametrize(("likely", "is_offered"), [("!", True), ("=", False)])
 def test_the_model_decides_a_doubtful_candidate(scripted, likely, is_offered):
-    editor = scripted([" ", likely, "("])
+    editor = scripted([" ", likely])
     editor.wait_for_state("ready")
     editor.open("a.py", DOUBTFUL)
-    assert bool(offer(editor, retype(editor, "limit", "up.bound"))) == is_offered
+    assert bool(offer(editor, retype(editor, "==", "!="))) == is_offered
 
 
 def test_the_offer_after_an_accepted_one_waits_for_no_pass(scripted):
-    editor = scripted([" ", "up.bound", "("])
-    editor.wait_for_state("ready")
+    editor = scripted([" ", "="])  # it would refuse each of these
     editor.open("a.py", DOUBTFUL)
-    text, cursor = offer(editor, retype(editor, "limit", "up.bound"))
-    with editor.model_held():
-        editor.edit(text)
-        _, reply = editor.client.start(METHOD, editor.place(cursor))
-        assert reply.result(60)["edits"]
+    editor.configure(model="/no/such.gguf")
+    editor.wait_for_state("failed")
+    text, cursor = offer(editor, retype(editor, "==", "!="))
+    editor.configure()
+    editor.wait_for_state("ready")
+    editor.edit(text)
+    assert take_all(editor, cursor) == DOUBTFUL.replace("==", "!=")
+
+
+def test_a_line_is_added_beside_its_likes_once_the_user_has_done_it_twice(editor):
+    body = "def f():\n    a = connect({0})\n{1}    return 'a line that is long enough to keep the functions well apart, as real ones are'\n"
+    editor.open("a.py", "".join(body.format("x", "") for _ in range(3)))
+    assert offer(editor, retype(editor, "(x)||\n    return", "\n    a.start()")) is None
+    cursor = retype(editor, "(x)||\n    return", "\n    a.start()")
+    assert take_all(editor, cursor) == body.format("x", "    a.start()\n") * 3
 
 
 CODE = st.lists(

@@ -66,6 +66,7 @@ def test_quick_tabs_lose_nothing_and_each_undo_takes_back_one_edit(offered):
 
 def test_it_works_in_insert_mode_where_tab_still_indents(vim):
     write(vim, "insert.py", RENAME)
+    vim.run("setlocal noexpandtab softtabstop=0")
     vim.type("0fscwn")
     take(vim, 2)
     eventually(lambda: hint(vim), "Tab: go to line 4")
@@ -102,11 +103,13 @@ def test_lines_are_deleted_and_added(vim):
     vim.type("dd")
     take(vim, 2)
     vim.holds("a = 1")
-    write(vim, "more.py", ["connect(server)", *["x = 'some other text'"] * 6, "connect(server)"])
+    write(vim, "more.py", ["connect(server)", *["x = 'some other text'"] * 5] * 2 + ["connect(server)"])
     vim.type("ogo\x1b")
-    eventually(lambda: vim.screen()[8:10], ["connect(server)", "go"])
-    take(vim, 9)
-    eventually(lambda: vim.lines()[8:], ["connect(server)", "go"])
+    eventually(lambda: (vim.eval("line('$')"), vim.eval("mode()")), (14, "n"))
+    vim.type("8Gogo\x1bzt")
+    eventually(lambda: vim.screen()[6:8], ["connect(server)", "go"])
+    take(vim, 15)
+    eventually(lambda: vim.lines()[14:], ["connect(server)", "go"])
 
 
 def test_tab_goes_to_another_buffer(launch, program, server):

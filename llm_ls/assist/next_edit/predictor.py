@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from llm_ls.assist.document import BOM, Document, LineChange, Point, split_lines, with_lf
 from llm_ls.assist.history import Edit
 from llm_ls.assist.next_edit.rules import Example
-from llm_ls.assist.next_edit.search import EARLIER_EDITS, MARK_OR_WORD, Candidate, Lesson
+from llm_ls.assist.next_edit.search import CLEAR_EVIDENCE, EARLIER_EDITS, MARK_OR_WORD, Candidate, Lesson
 from llm_ls.assist.next_edit.syntax import MAX_LEXED, line_end, line_start, offset_of_line
 from llm_ls.assist.workspace import Workspace, why_no_background_work
 from llm_ls.backends.backend import Backend
@@ -21,8 +21,10 @@ from llm_ls.core.languages import is_prose, language_with_id
 from llm_ls.core.requests import Score
 from llm_ls.core.results import Chunk
 
-# A candidate is offered if its evidence, with the model's verdict, reaches the first. At the second, it needs no model.
-MIN_EVIDENCE, CLEAR_EVIDENCE = -0.4, 1.0
+# A candidate is offered if its evidence, with the model's verdict, reaches this.
+MIN_EVIDENCE = -0.4
+# A user who has just accepted an offer is going through the file, and is told of more doubtful places too.
+MIN_FOLLOWING_EVIDENCE = -1.0
 # The verdict is a share of how much likelier the model finds the changed line, as a log-ratio. On real commits, an
 # unlikely line says much more than a likely one.
 VERDICT_SHARE, MIN_VERDICT, MAX_VERDICT = 0.3, -2.4, 0.6
@@ -122,8 +124,10 @@ class NextEditPredictor:
     async def _is_wanted(self, lesson: Lesson, offer: Offer, may_ask_model: bool) -> bool:
         """The model is asked only where its verdict can decide, and never sees text from another file."""
         evidence, backend = offer.candidate.evidence, self._backend_for(Role.CODE)
+        if self._is_following:
+            return evidence >= MIN_FOLLOWING_EVIDENCE
         # A model always finds a text likelier with one line less.
-        is_settled = self._is_following or evidence >= CLEAR_EVIDENCE or offer.candidate.rule.kind == "delete line"
+        is_settled = evidence >= CLEAR_EVIDENCE or offer.candidate.rule.kind == "delete line"
         if may_ask_model and not is_settled and backend.status.state in ("loading", "ready"):
             with contextlib.suppress(LlmLsError, TimeoutError):  # a remote model cannot score, and a slow one is late
                 async with asyncio.timeout(CONFIRM_SECONDS):

@@ -21,33 +21,36 @@ MARK_OR_WORD = re.compile(r"\w+|\S")
 DANGLING = re.compile(r"(?m)[-+*/%=.&|<!?]\s*(?:[,);\]]|$)|[(,]\s*,|,[ \t]*\)|[\s(]\.\w|\(\s*[=:]|^\s*[=:]")
 # What each fact adds to the log-odds that the user wants a change. `python -m bench.next_edits --fit` fits them.
 WEIGHTS = {
-    "bias": -2.0,
+    "bias": -1.9,
     # The kind of rule.
-    "replace": 0.4,
-    "rename": 1.7,
-    "variant": -1.5,
-    "argument": -0.1,
+    "replace": 0.3,
+    "rename": 1.4,
+    "variant": -0.6,
+    "argument": -0.3,
     "add line": -1.8,
-    "delete line": -0.6,
+    "delete line": -0.8,
     # The rule's pattern.
-    "holes": -0.6,
-    "loose": -0.7,
-    "definition": 0.9,
+    "holes": -0.7,
+    "loose": -0.6,
+    "definition": 0.8,
     "letters": 0.2,
     "places": -0.5,
     # The place.
     "likeness": 2.9,
     "distance": -0.2,
     "upwards": -0.8,
-    "has new words": -2.6,
+    "has new words": -2.5,
     # The user's edit.
+    "call": 1.0,
     "again": 0.9,
-    "often": 0.8,
+    "often": 0.7,
     "no new words": -0.5,
     "known words": -0.7,
 }
 # Commits undercount these, since the place is right even where the user would pass another value.
 REQUIRED = 3
+# With this much evidence, a candidate needs no model.
+CLEAR_EVIDENCE = 1.0
 
 
 class Match(NamedTuple):
@@ -64,6 +67,11 @@ class Candidate(NamedTuple):
     def evidence(self) -> float:
         """The log-odds that the user wants it."""
         return sum(WEIGHTS[name] * value for name, value in self.facts.items()) + REQUIRED * self.rule.is_required
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        """The best supported come first, but clear ones come in the order of a reader, who goes down the file."""
+        return -min(self.evidence, CLEAR_EVIDENCE), self.facts["upwards"], self.facts["distance"]
 
 
 class Lesson:
@@ -98,7 +106,7 @@ class Lesson:
                 facts = self._facts(rule, text, matches[0].anchor, cursor) | {"places": math.log(len(places))}
                 found.append((Candidate(matches[0].splice, rule, facts), matches))
         regions, seen = Regions(text, language), set[Splice | None]([None])
-        for candidate, matches in sorted(found, key=lambda each: -each[0].evidence):
+        for candidate, matches in sorted(found, key=lambda each: each[0].rank):
             wanted = self._regions.at(self._own_offset(candidate.rule))
             if (splice := join(text, [each for each in matches if regions.at(each.anchor) == wanted])) not in seen:
                 seen.add(splice)
@@ -114,6 +122,13 @@ class Lesson:
     def _knows_new_words(self) -> bool:
         return all(re.search(rf"\b{word}\b", self.example.before) for word in self._new_words)
 
+    @functools.cached_property
+    def _changes_callee(self) -> bool:
+        """Whether the edit only put another function in place of the one that is called."""
+        before, after, hunks = self.example.before, self.example.after, self.example.hunks
+        names = before[hunks[0][0] : hunks[-1][1]], after[hunks[0][2] : hunks[-1][3]]
+        return all(re.fullmatch(r"[\w.:!]+", name) for name in names) and before.startswith(("(", "!("), hunks[-1][1])
+
     def _facts(self, rule: Rule, text: str, offset: int, cursor: int) -> dict[str, float]:
         line, own_line = line_at(text, offset), line_at(self.example.before, self._own_offset(rule))
         new_words = self._new_words
@@ -127,6 +142,7 @@ class Lesson:
             "likeness": likeness(own_line, line),
             "distance": math.log(1 + abs(offset - cursor) / 40),
             "upwards": offset < cursor,
+            "call": self._changes_callee and rule.kind != "variant",
             "again": self.repeats > 1,
             "often": self.repeats > 2,
             "no new words": not new_words,
@@ -137,7 +153,11 @@ class Lesson:
 
 
 def likeness(one: str, other: str) -> float:
-    return difflib.SequenceMatcher(None, MARK_OR_WORD.findall(one), MARK_OR_WORD.findall(other), False).ratio()
+    """How alike two lines are, from 0 to 1, with or without what their strings say."""
+    pairs = ((one, other), (re.sub(syntax.STRING, "s", one), re.sub(syntax.STRING, "s", other)))
+    return max(
+        difflib.SequenceMatcher(None, MARK_OR_WORD.findall(a), MARK_OR_WORD.findall(b)).ratio() for a, b in pairs
+    )
 
 
 def infer_rules(example: Example, language: str) -> Iterator[Rule]:

@@ -13,7 +13,7 @@ let [s:applied, s:placed] = [[], []]
 augroup llm_ls_next_edit
   autocmd!
   autocmd TextChangedI,TextChangedP * call llm_ls#next_edit#on_change()
-  autocmd InsertLeave * if s:is_due && s:is_on() | call llm_ls#sync#flush_if_open() | call s:ask_soon(s:NORMAL_MS) | endif
+  autocmd InsertLeave * call s:on_leave()
   autocmd CursorMoved,CursorMovedI * call s:on_move()
   autocmd BufLeave,WinLeave * call llm_ls#next_edit#cancel()
   autocmd SafeState * if !empty(s:offer) && !s:is_on() | call llm_ls#next_edit#cancel() | endif
@@ -56,6 +56,15 @@ endfunction
 function! llm_ls#next_edit#on_insert() abort
   if !llm_ls#next_edit#is_visible()
     call llm_ls#next_edit#cancel()
+  endif
+endfunction
+
+" Keys that come in a burst report no change until Insert mode has ended, and some Vims not even then.
+function! s:on_leave() abort
+  call llm_ls#next_edit#on_change()
+  if s:is_due && s:is_on()
+    call llm_ls#sync#flush_if_open()
+    call s:ask_soon(s:NORMAL_MS)
   endif
 endfunction
 

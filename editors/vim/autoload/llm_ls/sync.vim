@@ -60,7 +60,7 @@ function! llm_ls#sync#open_others() abort
     let is_on = empty(llm_ls#switches#why_off(info.bufnr))
     let is_text = empty(getbufvar(info.bufnr, '&buftype')) && !getbufvar(info.bufnr, '&binary')
     if is_on && is_text && !empty(info.name) && info.linecount < s:MAX_OTHER_LINES && !has_key(s:documents, info.bufnr)
-      call s:open(info.bufnr, [])
+      call s:open(info.bufnr, info.bufnr == bufnr() ? s:saved_lines() : [])
     endif
   endfor
 endfunction
