@@ -1,4 +1,4 @@
-"""Makes the docs' pictures in Vim: a suggestion from Granite, and a story from `tiny-chat`.
+"""Makes the docs' pictures in Vim: a suggestion from Granite, a next edit, and a story from `tiny-chat`.
 
 python -m bench.picture    (needs vim, tmux and chromium)
 """
@@ -43,6 +43,13 @@ def suggestion(vim: TerminalEditor) -> None:
     wait_until(lambda: sum("raise" in row for row in vim.screen()) > 1)
 
 
+def next_edit(vim: TerminalEditor) -> None:
+    shutil.copy(SAMPLE, vim.folder / "inventory.py")
+    vim.run("edit inventory.py", "call search('def remove')", "normal! zt", "call search('name')")
+    vim.type("cwkey\x1b")
+    wait_until(lambda: any("Tab: " in row for row in vim.screen()))
+
+
 def probabilities(vim: TerminalEditor) -> None:
     vim.run("edit story.txt", "set linebreak nonumber laststatus=0")
     vim.type(f"i{STORY}\x1b:LlmNotebook continue seed = 5, maxTokens = 110, dry = true\r")
@@ -64,7 +71,11 @@ def capture(model: str, height: int, scene: Callable[[TerminalEditor], None]) ->
 
 
 def main() -> None:
-    screens = {"ghost-text": capture(GRANITE, 13, suggestion), "probabilities": capture("tiny-chat", 17, probabilities)}
+    screens = {
+        "ghost-text": capture(GRANITE, 13, suggestion),
+        "next-edit": capture(GRANITE, 9, next_edit),
+        "probabilities": capture("tiny-chat", 17, probabilities),
+    }
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()

@@ -266,15 +266,13 @@ def test_the_model_decides_a_doubtful_candidate(scripted, likely, is_offered):
 
 
 def test_the_offer_after_an_accepted_one_waits_for_no_pass(scripted):
-    editor = scripted([" ", "="])  # it would refuse each of these
-    editor.open("a.py", DOUBTFUL)
-    editor.configure(model="/no/such.gguf")
-    editor.wait_for_state("failed")
-    text, cursor = offer(editor, retype(editor, "==", "!="))
-    editor.configure()
+    editor = scripted([" ", "!"])
     editor.wait_for_state("ready")
+    editor.open("a.py", DOUBTFUL)
+    text, cursor = offer(editor, retype(editor, "==", "!="))
     editor.edit(text)
-    assert take_all(editor, cursor) == DOUBTFUL.replace("==", "!=")
+    with editor.model_held():  # with no verdict, a doubtful candidate would not be offered
+        assert take_all(editor, cursor) == DOUBTFUL.replace("==", "!=")
 
 
 def test_a_line_is_added_beside_its_likes_once_the_user_has_done_it_twice(editor):

@@ -8,7 +8,7 @@ from llm_ls.assist.document import Point
 from llm_ls.assist.history import Edit
 from llm_ls.assist.latest import LatestOnly
 from llm_ls.assist.next_edit.predictor import NextEditPredictor
-from llm_ls.assist.next_edit.rules import Example
+from llm_ls.assist.next_edit.rules import word_diff
 from llm_ls.backends.roles import Models
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, add_own, add_standard
@@ -34,14 +34,10 @@ class NextEditMethods:
         return {"edits": []}
 
 
-def hunks_of(old: str, new: str) -> list[tuple[int, int, int, int]]:
-    return Example(old, new, 0, old, new).hunks
-
-
 def as_text_edit(edit: Edit) -> dict[str, Any]:
     """The edit, from the first word that it changes to the last."""
     old, new, start = "".join(edit.old), "".join(edit.new), Point(edit.line, 0)
-    hunks = hunks_of(old, new)
+    hunks = word_diff(old, new)
     points = (start.after(old[:offset].replace("\r\n", "\n")) for offset in (hunks[0][0], hunks[-1][1]))
     first, last = ({"line": each.line, "character": character_at(edit, each)} for each in points)
     return {"range": {"start": first, "end": last}, "text": new[hunks[0][2] : hunks[-1][3]]}
@@ -59,5 +55,5 @@ def preview_of(edit: Edit) -> dict[str, Any]:
         parts = [[line, 0, units(text), ""] for line, text in enumerate(old, edit.line)]
         return {"parts": parts, "line": max(0, edit.line + len(old) - 1), "below": new}
     for line, (was, now) in enumerate(zip(old, new, strict=True), edit.line):
-        parts += [[line, units(was[:a]), units(was[:b]), now[c:d]] for a, b, c, d in hunks_of(was, now)]
+        parts += [[line, units(was[:a]), units(was[:b]), now[c:d]] for a, b, c, d in word_diff(was, now)]
     return {"parts": parts, "line": edit.line, "below": []}

@@ -49,7 +49,7 @@ def test_three_changes_are_finished_by_tab_from_the_first_edit_after_start(launc
     vim.type("gg0f)i, unit\x1b")
     take(vim, 7, 9)
     vim.holds(*AFTER_TAB.splitlines())
-    assert (hint(vim), vim.eval("maparg('<Tab>', 'n')"), vim.eval("v:errmsg")) == (None, "", "")
+    eventually(lambda: (hint(vim), vim.eval("maparg('<Tab>', 'n')"), vim.eval("v:errmsg")), (None, "", ""))
 
 
 def test_quick_tabs_lose_nothing_and_each_undo_takes_back_one_edit(offered):
@@ -103,13 +103,14 @@ def test_lines_are_deleted_and_added(vim):
     vim.type("dd")
     take(vim, 2)
     vim.holds("a = 1")
-    write(vim, "more.py", ["connect(server)", *["x = 'some other text'"] * 5] * 2 + ["connect(server)"])
-    vim.type("ogo\x1b")
+    others = [f"name{number} = 'some other text'" for number in range(10)]
+    write(vim, "more.py", ["connect(server)", *others[:5], "connect(server)", *others[5:], "connect(server)"])
+    vim.type("ostart()\x1b")
     eventually(lambda: (vim.eval("line('$')"), vim.eval("mode()")), (14, "n"))
-    vim.type("8Gogo\x1bzt")
-    eventually(lambda: vim.screen()[6:8], ["connect(server)", "go"])
+    vim.type("8Gostart()\x1bzt")
+    eventually(lambda: vim.screen()[6:8], ["connect(server)", "start()"])
     take(vim, 15)
-    eventually(lambda: vim.lines()[14:], ["connect(server)", "go"])
+    eventually(lambda: vim.lines()[14:], ["connect(server)", "start()"])
 
 
 def test_tab_goes_to_another_buffer(launch, program, server):
@@ -124,7 +125,7 @@ def test_tab_goes_to_another_buffer(launch, program, server):
     vim.holds("x = 1", "y = size(1)")
 
 
-@pytest.mark.parametrize("neovim", filter(is_neovim, VIMS))
+@pytest.mark.parametrize("neovim", [*filter(is_neovim, VIMS)])
 def test_a_definition_from_gopls_reaches_the_prompt(launch, neovim, server):
     require("tmux", neovim, "gopls", "go")
     vim = launch(neovim, with_plugin(server.command))

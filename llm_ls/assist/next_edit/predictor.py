@@ -126,8 +126,8 @@ class NextEditPredictor:
         evidence, backend = offer.candidate.evidence, self._backend_for(Role.CODE)
         if self._is_following:
             return evidence >= MIN_FOLLOWING_EVIDENCE
-        # A model always finds a text likelier with one line less.
-        is_settled = evidence >= CLEAR_EVIDENCE or offer.candidate.rule.kind == "delete line"
+        # A model always finds a text likelier with one line less, so it cannot judge whole lines.
+        is_settled = evidence >= CLEAR_EVIDENCE or offer.candidate.rule.kind in ("add line", "delete line")
         if may_ask_model and not is_settled and backend.status.state in ("loading", "ready"):
             with contextlib.suppress(LlmLsError, TimeoutError):  # a remote model cannot score, and a slow one is late
                 async with asyncio.timeout(CONFIRM_SECONDS):

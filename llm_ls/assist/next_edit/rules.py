@@ -51,13 +51,17 @@ class Example:
 
     @functools.cached_property
     def hunks(self) -> list[tuple[int, int, int, int]]:
-        """The stretches that differ, each as its start and end in `before`, and then in `after`."""
-        old, new = TOKEN.findall(self.old), TOKEN.findall(self.new)
-        head = common_prefix_length(old, new)
-        tail = common_prefix_length(old[head:][::-1], new[head:][::-1])
-        was, now = ([*itertools.accumulate(map(len, each), initial=self.start)][head:] for each in (old, new))
-        matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], False)
-        return [(was[a], was[b], now[c], now[d]) for kind, a, b, c, d in matcher.get_opcodes() if kind != "equal"]
+        return word_diff(self.old, self.new, self.start)
+
+
+def word_diff(old_text: str, new_text: str, offset: int = 0) -> list[tuple[int, int, int, int]]:
+    """The stretches that differ, each as its start and end in the old text, and then in the new one."""
+    old, new = TOKEN.findall(old_text), TOKEN.findall(new_text)
+    head = common_prefix_length(old, new)
+    tail = common_prefix_length(old[head:][::-1], new[head:][::-1])
+    was, now = ([*itertools.accumulate(map(len, each), initial=offset)][head:] for each in (old, new))
+    matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], False)
+    return [(was[a], was[b], now[c], now[d]) for kind, a, b, c, d in matcher.get_opcodes() if kind != "equal"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,9 +120,8 @@ def balanced(before: str, start: int, end: int) -> tuple[int, int]:
         start = floor + [0, *unmatched_brackets(before[floor:start])[1]][-wanted:][0]
         openers = unmatched_brackets(before[start:end])[1]
     if openers:
-        end += [0, *(at + 1 for at in unmatched_brackets(before[end : end + syntax.MAX_CALL])[0])][: len(openers) + 1][
-            -1
-        ]
+        needed = unmatched_brackets(before[end : end + syntax.MAX_CALL])[0][: len(openers)]
+        end += needed[-1] + 1 if needed else 0
     if before.startswith(("(", "["), start) and (name := re.search(r"\w+!?$", before[max(0, start - 80) : start])):
         start -= len(name[0])
     return start, end

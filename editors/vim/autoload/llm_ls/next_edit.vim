@@ -52,7 +52,7 @@ function! llm_ls#next_edit#on_change() abort
   endif
 endfunction
 
-" A command such as cw has already deleted text when Insert mode starts.
+" An offer that is still to come, or that a command such as cw has outdated, must not appear in Insert mode.
 function! llm_ls#next_edit#on_insert() abort
   if !llm_ls#next_edit#is_visible()
     call llm_ls#next_edit#cancel()
