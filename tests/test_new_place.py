@@ -102,9 +102,9 @@ def test_a_cursor_without_a_usable_screen_is_still_read(scripted, screen):
 
 def test_an_edit_above_the_cursor_keeps_what_was_read_before_it(scripted):
     session, edited = scripted(settings={"workAhead": False}), [*LINES[:195], "other()", *LINES[196:]]
-    size = usage(session, at(200))[0]
+    usage(session, at(200))
     prompt, evaluated = usage(session, at(200, lines=edited))
-    assert prompt > size - 30 and evaluated < 100
+    assert prompt - evaluated > 250 and evaluated < 100
 
 
 def test_a_fast_machine_gets_the_whole_context_and_blocks_at_once(scripted, monkeypatch):

@@ -54,6 +54,12 @@ class EditHistory:
             self.latest = None
         if old == new or max(len(old), len(new)) > MAX_EDIT_LINES:
             return None
+        if not old and self.edits and (previous := self.edits[-1]).document is document and previous.end < line:
+            # A diff puts a new empty line after the empty lines that were there, but Enter was pressed before them.
+            is_same_text = line - previous.end < MAX_EDIT_LINES and {*document.lines(previous.end, line), *new} == {
+                new[0]
+            }
+            line = previous.end if is_same_text else line
         edit, old_end = Edit(document, line, old, new), line + len(old)
         is_undo = any(
             (each.document, each.line, each.new, each.old) == (document, line, old, new) for each in self.edits

@@ -37,6 +37,11 @@ class NextEditMethods:
 def as_text_edit(edit: Edit) -> dict[str, Any]:
     """The edit, from the first word that it changes to the last."""
     old, new, start = "".join(edit.old), "".join(edit.new), Point(edit.line, 0)
+    if not old and edit.line:  # the line below may not exist, and the cursor should end on the new text
+        above = edit.document.line_end(edit.line - 1)
+        place = {"line": above.line, "character": character_at(edit, above)}
+        ending = edit.document.line_ending(above.line)
+        return {"range": {"start": place, "end": place}, "text": ending + new.removesuffix(ending)}
     hunks = word_diff(old, new)
     points = (start.after(old[:offset].replace("\r\n", "\n")) for offset in (hunks[0][0], hunks[-1][1]))
     first, last = ({"line": each.line, "character": character_at(edit, each)} for each in points)

@@ -70,7 +70,7 @@ def test_it_works_in_insert_mode_where_tab_still_indents(vim):
     vim.type("0fscwn")
     take(vim, 2)
     eventually(lambda: hint(vim), "Tab: go to line 4")
-    vim.press("Down", "Home", "Tab")
+    vim.press("Down", *["Left"] * 9, "Tab")
     vim.holds("def f(n):", "    a = n + 1", "\t    b = 2", RENAME[3])
 
 

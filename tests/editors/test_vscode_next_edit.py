@@ -9,6 +9,7 @@ from bench.waiting import wait_until
 from tests.editors.code import started_code
 from tests.editors.conftest import AFTER_TAB, BEFORE_TAB, eventually
 
+METHOD = "textDocument/copilotInlineEdit"
 RENAME = "def f(size):\n    a = size + 1\n    b = 2\n    return size\n"
 FILES = {
     "area.py": BEFORE_TAB,
@@ -53,7 +54,14 @@ def take(code, *lines):
         eventually(lambda: hint(code), f"Tab: go to line {line}")
         code.press("Tab")
         eventually(lambda: hint(code), "Tab: apply")
-        code.press("Tab")
+        apply(code)
+
+
+def apply(code):
+    """Waits until the extension has also placed the cursor, after which it asks for the following offer."""
+    count = len(code.server.sent(METHOD))
+    code.press("Tab")
+    wait_until(lambda: len(code.server.sent(METHOD)) > count)
 
 
 def offered(code, name):

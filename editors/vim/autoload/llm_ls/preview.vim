@@ -30,7 +30,8 @@ function! llm_ls#preview#draw(buffer, preview, hint) abort
     let old = getbufline(a:buffer, line + 1)[0]
     call s:add_part(a:buffer, line, byteidxcomp(old, start), byteidxcomp(old, end), Expand(text))
   endfor
-  let rows = mapnew(a:preview.below, {_, row -> empty(row) ? ' ' : Expand(row)})
+  " In Neovim 0.10.0, a list from mapnew() cannot be changed afterwards.
+  let rows = map(copy(a:preview.below), {_, row -> empty(row) ? ' ' : Expand(row)})
   if has('nvim')
     call nvim_buf_set_extmark(0, s:namespace, line('.') - 1, 0, {'virt_text': [[' ' . a:hint, 'LlmLsHint']]})
     call nvim_buf_set_extmark(a:buffer, s:namespace, a:preview.line, 0, {'virt_lines': map(rows, '[[v:val, "LlmLsNew"]]')})
