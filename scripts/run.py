@@ -28,7 +28,7 @@ from llm_ls.installer.steps import scratch_pip
 from llm_ls.machine.probes import SOURCE as ROOT
 from llm_ls.machine.probes import find_cards
 
-VENV = ROOT / ".venv"
+VENV = Path(os.environ.get("LLM_LS_VENV") or ROOT / ".venv")  # bench/vulkan-check keeps a second one
 BIN = program_in(VENV, "python").parent
 SERVER_WHEEL = ROOT / "editors/vscode/dist/server"
 CONSTRAINTS = ROOT / "scripts/constraints.txt"

@@ -45,7 +45,8 @@ def model_spec(settings: Settings, role: Role) -> ModelSpec | None:
     if model and is_path(model) and not model.startswith("~") and not Path(model).is_absolute():
         with contextlib.suppress(OSError):  # the working folder has been deleted
             folder = str(Path.cwd())
-    return ModelSpec(model, context_tokens, settings.gpu_layers, settings.threads, folder)
+    family = settings.family if model == settings.model else None
+    return ModelSpec(model, context_tokens, settings.gpu_layers, settings.threads, folder, family=family)
 
 
 def name_notebook_settings(message: str) -> str:
@@ -136,7 +137,7 @@ class Models:
         return self._local[role]
 
     def _open_remote(self) -> Backend:
-        from llm_ls.backends.remote import RemoteBackend  # slow to import
+        from llm_ls.backends.remote.backend import RemoteBackend  # slow to import
 
         def report(status: ModelStatus) -> None:
             if self._remote is backend:  # an earlier server's request may still be ending

@@ -61,7 +61,7 @@ def check_config(report: Report, flags: SettingsLayer) -> Settings:
 def check_build(report: Report, settings: Settings) -> bool | None:
     """Whether a GPU will be used, or None if llama.cpp does not load."""
     try:
-        build_info = own_build_info()
+        build_info = own_build_info(decodes=True)
     except LlmLsError as error:
         report.add("FAIL", "llama.cpp", str(error))
         return None
@@ -83,7 +83,7 @@ async def check_model(report: Report, backend: Backend) -> None:
     await backend.run(Continue(TextPrompt(("x",)), Options(max_tokens=0)))
     status = backend.status
     report.add("ok", "model", f"{status.model} on {status.device}")
-    for warning in status.warnings:
+    for warning in (*status.warnings, *(each for each in status.advice if each != unused_gpu())):
         report.add("warn", "model", warning)
     report.add("warn" if status.fim_warning else "ok", "FIM family", status.fim_warning or status.family)
 

@@ -14,7 +14,7 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.core.settings import ABOUT
 
 FLAG_TYPES: dict[str, type] = {"model": str, "contextTokens": int, "gpuLayers": int, "threads": int, "anchor": str}
-FLAG_TYPES |= {"minConfidence": float, "keepAlive": int}
+FLAG_TYPES |= {"minConfidence": float, "keepAlive": int, "family": str}
 NUMBER_OPTIONS = {
     "maxTokens": (int, "write at most N tokens (256)"),
     "seed": (int, "sample the same text each time"),

@@ -27,7 +27,6 @@ from llm_ls.core.results import Chunk
 from llm_ls.core.settings import OPTION_NAMES, Settings
 from llm_ls.models.sources import PROSE_DEFAULT, SIZES, size_text
 from llm_ls.tokens.fim import infill_prompt, prompt_budget
-from llm_ls.tokens.tokenizer import Tokenizer
 
 
 async def suggest(settings: Settings, document: Document, cursor: Point) -> Suggestions:
@@ -57,7 +56,7 @@ def run_complete(arguments: Namespace, flags: SettingsLayer) -> int:
 
 
 def run_tokenize(arguments: Namespace, flags: SettingsLayer) -> int:
-    from llm_ls.engine.model import LlamaVocabulary, Model  # slow to import
+    from llm_ls.engine.model import Model, tokenizer_of  # slow to import
 
     try:
         f"{arguments.text}{arguments.suffix}".encode()
@@ -65,7 +64,7 @@ def run_tokenize(arguments: Namespace, flags: SettingsLayer) -> int:
         raise LlmLsError("The text is not UTF-8. Convert it, and try again.") from None
     settings = load_settings(flags)
     model = Model(model_path(settings), vocabulary_only=True)
-    tokenizer = Tokenizer(LlamaVocabulary(model))
+    tokenizer = tokenizer_of(model, settings.family)
     if arguments.suffix is not None:
         budget = prompt_budget(model.context_tokens(settings.context_tokens), Options().max_tokens)
         tokens = infill_prompt(tokenizer, FimPrompt(arguments.text, arguments.suffix), budget).tokens

@@ -13,6 +13,7 @@ ContextTokens = Annotated[int, Meta(ge=64, le=2**20)]
 MAX_SECONDS = 30 * 24 * 3600
 FamilyName = Literal[
     "qwen",
+    "qwen3-coder",
     "codegemma",
     "granite-4",
     "granite",
@@ -26,7 +27,7 @@ FamilyName = Literal[
 ]
 
 
-A_MODEL = "a preset, the path of a GGUF file, or a hub owner/repo[:file]"
+A_MODEL = "a preset, the path of a GGUF file, ollama:NAME, or a hub owner/repo[:file]"
 A_CONTEXT = "a number of tokens from 64 to 1048576"
 A_SWITCH = "true or false"
 A_FAMILY = f"one of {', '.join(get_args(FamilyName))}"
@@ -41,10 +42,14 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     model: Annotated[
         ModelName | None,
         about(
-            "The model: a preset, the path of a GGUF file, or `owner/repo[:file]` on huggingface.co.",
+            "The model: a preset, the path of a GGUF file, `ollama:NAME`, or `owner/repo[:file]` on huggingface.co.",
             A_MODEL,
             "by device",
         ),
+    ] = None
+    family: Annotated[
+        FamilyName | None,
+        about(f"The prompt format of `model`, if llm-ls takes it for another: {A_FAMILY}.", A_FAMILY, "by the model"),
     ] = None
     context_tokens: Annotated[
         ContextTokens | None,
@@ -145,17 +150,22 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     remote_url: Annotated[
         Annotated[str, Meta(pattern="^https?://.")] | None,
         about(
-            "A llama-server or vLLM to use in place of a local model. Your text is sent there.",
+            "A server, such as Ollama, LM Studio or llama-server, to use in place of a local model. "
+            "Your text is sent there.",
             "an address such as http://gpubox:8080",
         ),
     ] = field(default=None, name="remote.url")
     remote_model: Annotated[
         ModelName | None,
-        about("The remote model's name.", "the name that the server gives its model", "the server's first"),
+        about(
+            "The remote model's name.",
+            "the name that the server gives its model",
+            "the server's first, or its best for code",
+        ),
     ] = field(default=None, name="remote.model")
-    remote_family: Annotated[FamilyName, about(f"The remote model's prompt format: {A_FAMILY}.", A_FAMILY)] = field(
-        default="qwen", name="remote.family"
-    )
+    remote_family: Annotated[
+        FamilyName | None, about("The remote model's prompt format, named as `family` is.", A_FAMILY, "by the model")
+    ] = field(default=None, name="remote.family")
 
     def stop_for(self, language: str = ANY_LANGUAGE) -> tuple[str, ...]:
         if isinstance(self.stop, tuple):

@@ -47,7 +47,7 @@ class Speed(NamedTuple):
         return MAX_INLINE_TOKENS if self.writes_blocks else 16 if self.is_slow else 48
 
 
-# We cannot time a remote server's passes, and take it to have a GPU.
+# We cannot see a remote server's cache, so its prompts are planned as if reading them took no time.
 REMOTE_SPEED = Speed(0.005, 1e-6)
 
 

@@ -12,6 +12,7 @@ from llm_ls.core.requests import AnyRequest
 from llm_ls.core.results import Chunk, ModelStatus, Result
 
 HEADER_SIZE = 4
+WINDOWS_STANDARD_INPUT = -10
 
 
 class ModelSpec(Struct, frozen=True):
@@ -23,6 +24,7 @@ class ModelSpec(Struct, frozen=True):
     threads: int | None = None
     folder: str | None = None  # that a relative path starts from
     why_no_downloads: str | None = None  # the reason, if only a model that is on disk may be used
+    family: str | None = None  # in place of the one that the model's markers suggest
 
 
 class Hello(Struct, frozen=True, tag=True):
@@ -94,6 +96,14 @@ def claim_stdio() -> tuple[BinaryIO, BinaryIO]:
     reader, writer = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: PTH123, SIM115
     sys.stdout.flush()
     os.dup2(2, 1)
+    # On Windows, loading NumPy inspects standard input, which would wait for as long as our thread reads that pipe.
+    os.dup2(null := os.open(os.devnull, os.O_RDONLY), 0)
+    os.close(null)
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        ctypes.windll.kernel32.SetStdHandle(WINDOWS_STANDARD_INPUT, ctypes.c_void_p(msvcrt.get_osfhandle(0)))
     # Ctrl-C in a terminal reaches the whole process group; these processes end when their input does.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     return reader, writer

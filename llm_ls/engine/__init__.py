@@ -1,5 +1,8 @@
 """Runs a model on llama.cpp. This is the only package that imports llama_cpp."""
 
+from llm_ls.machine.cuda import load_packaged_libraries
+
+load_packaged_libraries()
 try:
     import llama_cpp  # noqa: F401
 except (ImportError, OSError, RuntimeError) as error:  # as when a GPU's libraries have gone

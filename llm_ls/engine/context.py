@@ -60,7 +60,8 @@ class LlamaContext:
         self._handle, self._memory, self.size = handle, memory, size
         self.batch_size = llama_cpp.llama_n_batch(handle)  # a larger batch would abort the process
         self._batch = llama_cpp.llama_batch_init(self.batch_size, 0, 1)
-        weakref.finalize(self, llama_cpp.llama_free, handle).atexit = False
+        self.close = weakref.finalize(self, llama_cpp.llama_free, handle)
+        self.close.atexit = False
         self._vocabulary_size, self._abort = model.vocabulary_size, NO_CALLBACK
         self.seconds = 0.0  # the total time in llama_decode
 

@@ -1,6 +1,5 @@
 """A loaded model. It makes a job of each request, and advances jobs by one pass of the model at a time."""
 
-import itertools
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,42 +7,24 @@ from msgspec.structs import replace
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.requests import AnyRequest, Continue, NextWords, Prefill, Score, Suggest, Tokenize
-from llm_ls.core.speed import Speed, SpeedMeter
+from llm_ls.core.speed import SpeedMeter
 from llm_ls.core.wire import ModelSpec
-from llm_ls.engine.context import BatchEntry
 from llm_ls.engine.jobs import GenerateJob, Job, PrefillJob, ScoreJob, TokenizeJob
 from llm_ls.engine.loading import load_model
-from llm_ls.engine.model import LlamaVocabulary
+from llm_ls.engine.model import tokenizer_of
 from llm_ls.engine.next_words import NextWordsJob
 from llm_ls.engine.pool import SequencePool
 from llm_ls.engine.sampling import sampler_for
 from llm_ls.engine.suggest import LogitsCache, SuggestJob
 from llm_ls.tokens.planner import PromptPlanner, WindowSizes, window_sizes
-from llm_ls.tokens.tokenizer import Tokenizer
-
-# On a CPU, a batch of this size runs the same code as a full one, and takes less time.
-CPU_WARM_UP_TOKENS = 24
 
 
 class Engine:
     def __init__(self, path: Path, spec: ModelSpec) -> None:
         self.loaded = load_model(path, spec)
-        self.tokenizer, self.context = Tokenizer(LlamaVocabulary(self.loaded.model)), self.loaded.context
-        self.meter, self._uses_all = SpeedMeter(self._warm_up()), bool(spec.context_tokens)
+        self.tokenizer, self.context = tokenizer_of(self.loaded.model, spec.family), self.loaded.context
+        self.meter, self._uses_all = SpeedMeter(self.loaded.speed), bool(spec.context_tokens)
         self.pool, self._logits = SequencePool(self.context, self.meter), LogitsCache()
-
-    def _warm_up(self) -> Speed:
-        """Runs a batch and a token twice: first to load the weights and a GPU's kernels, and then to time them."""
-        context = self.context
-        size = min(context.batch_size if self.loaded.gpu_layers else CPU_WARM_UP_TOKENS, context.size - 3)
-        tokens, seconds = [index % len(self.tokenizer.pieces) for index in range(size + 3)], list[float]()
-        for singles in (1, 3):
-            for start, end in itertools.pairwise((0, *range(size, size + singles + 1))):
-                began = context.seconds
-                context.decode([BatchEntry(0, start, tokens[start:end], 1)])
-                seconds.append(context.seconds - began)
-            context.clear(0)
-        return Speed(min(seconds[-3:]), min(seconds[0], seconds[2]) / size)
 
     @property
     def sizes(self) -> WindowSizes:

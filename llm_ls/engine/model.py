@@ -9,8 +9,19 @@ import llama_cpp
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS
 from llm_ls.engine import native
+from llm_ls.tokens.families import family_named, has_markers
+from llm_ls.tokens.tokenizer import Tokenizer
 
 NOT_TEXT = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
+
+
+class UnreadableModelError(LlmLsError):
+    def __init__(self, path: Path, cause: str) -> None:
+        self.cause = cause
+        super().__init__(
+            f"Cannot load {path}: {cause}. "
+            "If the file is cut short or damaged, delete it and download it again; otherwise choose another model."
+        )
 
 
 class Model:
@@ -27,10 +38,7 @@ class Model:
             params.devices = ctypes.cast(no_devices, ctypes.c_void_p)  # or big batches would still go to the GPU
         handle = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
         if not handle:
-            raise LlmLsError(
-                f"Cannot load {path}: {native.take_error()}. "
-                "If the file is cut short or damaged, delete it and download it again; otherwise choose another model."
-            )
+            raise UnreadableModelError(path, native.take_error())
         self.handle, self._params = handle, (overrides, no_devices)
         vocab = llama_cpp.llama_model_get_vocab(handle)
         if not vocab or llama_cpp.llama_vocab_type(vocab) == llama_cpp.LLAMA_VOCAB_TYPE_NONE:
@@ -50,6 +58,14 @@ class Model:
 
     def close(self) -> None:
         llama_cpp.llama_model_free(self.handle)
+
+
+def tokenizer_of(model: Model, family_name: str | None) -> Tokenizer:
+    """`family_name` is the `family` setting. Without it, the model's markers decide."""
+    vocabulary, family = LlamaVocabulary(model), family_named(family_name) if family_name else None
+    if family and not has_markers(vocabulary.named, family.layout):
+        raise LlmLsError(f"The model lacks the markers of {family.name}. Correct the setting family, or unset it.")
+    return Tokenizer(vocabulary, family)
 
 
 class LlamaVocabulary:
@@ -82,7 +98,7 @@ class LlamaVocabulary:
         self.adds_space = space_rule == "true" if space_rule else is_sentencepiece
         self.chat_template = (llama_cpp.llama_model_chat_template(model.handle, None) or b"").decode(errors="replace")
         self.adds_bos = bool(llama_cpp.llama_vocab_get_add_bos(vocab))
-        self.pre_tokenizer = model.metadata("tokenizer.ggml.pre")
+        self.description = " ".join(map(model.metadata, ("tokenizer.ggml.pre", "general.name")))
 
     def _piece(self, token: int) -> bytes:
         while (

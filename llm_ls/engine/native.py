@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import platform
 import sys
 from collections import deque
 from dataclasses import dataclass
@@ -62,7 +63,9 @@ class Gpu:
 
 def find_gpus(gpu_layers: int | None) -> list[Gpu]:
     """The GPUs that llama.cpp would spread a model over: the discrete ones, or else the integrated ones."""
-    if gpu_layers == 0:
+    # llama-cpp-python is built with Metal for every Mac, but on Intel's it computes garbage.
+    is_intel_mac = (platform.system(), platform.machine()) == ("Darwin", "x86_64")
+    if gpu_layers == 0 or (gpu_layers is None and is_intel_mac):
         return []
     start()
     count = libggml.ggml_backend_dev_count()

@@ -11,20 +11,20 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.wire import Cancel, ModelSpec, Submit
 from llm_ls.engine.engine import Engine
+from llm_ls.engine.model import UnreadableModelError
 from llm_ls.engine.native import find_gpus
 from llm_ls.host.lifecycle import HostLifecycle
 from llm_ls.host.scheduler import Scheduler
 from llm_ls.machine.advice import unused_gpu
 from llm_ls.models.obtain import note_gpu_speed, obtain, on_disk
 from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, check_gguf
-from llm_ls.tokens.families import NO_FIM
+from llm_ls.models.stores import OLLAMA_PREFIX
+from llm_ls.tokens.families import NO_FIM, NO_FIM_WARNING
 
-NO_FIM_WARNING = (
-    "{} has no fill-in-the-middle tokens, so it gets the text after the cursor as plain context. "
-    "A code model such as qwen2.5-coder-0.5b suggests better."
+OLLAMA_ADVICE = (
+    "Cannot load {}: {}. Ollama stores some models in a form that only it reads. "
+    "Set remote.url to http://localhost:11434 to use it through Ollama, or choose a GGUF file from the hub."
 )
-
-
 SLOW_ADVICE = (
     "{} is slow on this machine, so many suggestions will come too late. "
     "Choose a smaller model (see `llm-ls models`), close other busy programs, or set remote.url to a faster machine."
@@ -49,12 +49,18 @@ def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> tup
     model = obtain(spec.model, has_gpu, report_download)
     announce(status := replace(status, model=model.name, warnings=model.warnings))
     check_gguf(model.path)
-    engine = Engine(model.path, spec)
+    try:
+        engine = Engine(model.path, spec)
+    except UnreadableModelError as error:
+        if model.name.startswith(OLLAMA_PREFIX):
+            raise LlmLsError(OLLAMA_ADVICE.format(model.name, error.cause)) from None
+        raise
     loaded, family = engine.loaded, engine.tokenizer.family
     if has_gpu and not spec.model and model.name in (CPU_DEFAULT, GPU_DEFAULT):
         seconds = engine.meter.speed.token_seconds * (SIZE_RATIO if model.name == CPU_DEFAULT else 1)
         note_gpu_speed(is_slow=seconds > SLOW_GPU_SECONDS)
-    fim_warning = NO_FIM_WARNING.format(model.path.name) if family is NO_FIM else None
+    fim_warning = NO_FIM_WARNING.format(Path(model.name).name) if family is NO_FIM and not spec.family else None
+    status = replace(status, advice=(*status.advice, *loaded.advice))
     status = replace(status, device=loaded.device, gpu_layers=loaded.gpu_layers, fim_warning=fim_warning)
     return engine, replace(status, state="ready", family=family.name, warnings=(*model.warnings, *loaded.warnings))
 

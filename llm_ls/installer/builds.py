@@ -7,20 +7,37 @@ import subprocess
 import sys
 import tempfile
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from llm_ls.core.errors import LlmLsError
+from llm_ls.machine import cuda
 from llm_ls.machine.probes import Api, Card, has_library
 
 VERSION = "0.3.38"  # as in pyproject.toml
 REQUIREMENT = f"llama-cpp-python=={VERSION}"
 MAKERS_WHEELS = "https://abetlen.github.io/llama-cpp-python/whl"
 CUDA_WHEELS = ((13, 2), (13, 0), (12, 5), (12, 4), (12, 3), (12, 2), (12, 1), (11, 8))
+# The compute capabilities that the wheels of each CUDA version run on.
+CAPABILITIES = {11: ((6, 0), (8, 9)), 12: ((6, 0), (99, 0)), 13: ((7, 5), (99, 0))}
 COMPILERS = {"CUDA": "nvcc", "Vulkan": "glslc", "Metal": "c++"}
 # llama.cpp's "common" library is most of the compile time, and llm-ls never loads it.
 LEAN = "set(LLAMA_BUILD_COMMON OFF)\n"
 PERCENT_STEP = 5
+# For each of these, pip's last words are only that it found no version. Its log has the cause.
+NETWORK_FIXES = {
+    "Missing dependencies for SOCKS": "pip cannot use a SOCKS proxy. Unset ALL_PROXY, or use an http one.",
+    "ProxyError": "The proxy refused, or cannot be reached. Check HTTPS_PROXY.",
+    "CERTIFICATE_VERIFY_FAILED": "A certificate was refused. Behind a proxy, set PIP_CERT to its certificate.",
+    "429 Client Error|too many 429": "The package index is limiting requests. Try again in a few minutes.",
+}
+
+
+class CommandError(LlmLsError):
+    def __init__(self, cause: str, fix: str | None) -> None:
+        super().__init__(cause)
+        self.fix = fix  # if the cause is one that we know
 
 
 @dataclass(frozen=True)
@@ -32,17 +49,29 @@ class Build:
     def index(self) -> str:
         return f"{os.environ.get('LLM_LS_WHEELS', MAKERS_WHEELS).rstrip('/')}/{self.wheel}"
 
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The libraries that must be installed beside this build."""
+        return cuda.PACKAGES if (self.wheel or "").startswith("cu12") and not has_cuda_libraries(12) else ()
+
     def __str__(self) -> str:
         return f"llama.cpp for {self.api or 'the CPU'}"
+
+
+def has_cuda_libraries(major: int) -> bool:
+    return all(has_library(cuda.library_name(library, major)) for library in ("cudart", "cublas"))
 
 
 def wheels_for(card: Card) -> list[str]:
     if card.api != "CUDA":
         return [card.api.lower()]
-    # These wheels are large, and do not bring cuBLAS.
-    cublas = "cublas64_{}.dll" if sys.platform == "win32" else "libcublas.so.{}"
-    usable = (each for each in CUDA_WHEELS if each <= card.cuda_version and has_library(cublas.format(each[0])))
-    return [f"cu{major}{minor}" for major, minor in usable]
+
+    def suits(major: int) -> bool:
+        lowest, highest = CAPABILITIES[major]
+        # The wheels do not bring CUDA's libraries, but those of version 12 can be installed beside them.
+        return lowest <= (card.capability or lowest) <= highest and (major == 12 or has_cuda_libraries(major))
+
+    return [f"cu{major}{minor}" for major, minor in CUDA_WHEELS if (major, minor) <= card.cuda_version and suits(major)]
 
 
 def builds_for(cards: list[Card], insists_on_gpu: bool = False) -> list[Build]:
@@ -64,6 +93,18 @@ def program_in(environment: Path, name: str) -> Path:
 
 def run(*command: str | Path, environment: dict[str, str] | None = None) -> None:
     """Runs venv or pip. It shows the compiler's progress, and the last lines of output only after a failure."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        (log := Path(folder, "pip.log")).touch()
+        # Packages on the user's own import path would count as installed.
+        variables = {name: value for name, value in (environment or os.environ).items() if name != "PYTHONPATH"}
+        if cause := failure_of(command, variables | {"PIP_LOG": str(log)}):
+            details = log.read_text(errors="replace")
+            raise CommandError(
+                cause, next((fix for sign, fix in NETWORK_FIXES.items() if re.search(sign, details)), None)
+            )
+
+
+def failure_of(command: Sequence[str | Path], environment: dict[str, str]) -> str | None:
     last_lines: deque[str] = deque(maxlen=30)
     shown = 0
     with subprocess.Popen(
@@ -72,8 +113,7 @@ def run(*command: str | Path, environment: dict[str, str] | None = None) -> None
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         errors="replace",
-        # Packages on the user's own import path would count as installed.
-        env={name: value for name, value in (environment or os.environ).items() if name != "PYTHONPATH"},
+        env=environment,
     ) as process:
         try:
             for line in process.stdout or ():
@@ -89,7 +129,8 @@ def run(*command: str | Path, environment: dict[str, str] | None = None) -> None
         print(*last_lines, sep="", end="", file=sys.stderr, flush=True)
         errors = (line for line in last_lines if re.match(r"(?i)\s*error:", line))
         cause = next(errors, last_lines[-1] if last_lines else f"status {process.returncode}")
-        raise LlmLsError(re.sub(r"(?i)^error: ", "", cause.strip()).rstrip("."))
+        return re.sub(r"(?i)^error: ", "", cause.strip()).rstrip(".") or "no reason given"
+    return None
 
 
 def make_environment(folder: Path, *options: str) -> Path:

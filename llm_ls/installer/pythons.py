@@ -11,7 +11,11 @@ from llm_ls.core.errors import LlmLsError
 
 OLDEST, NEWEST_TRIED = 11, 15
 # An editor that a desktop started has little on its PATH.
-HIDDEN = (".pyenv/versions/3.*/bin/python3", ".local/share/uv/python/cpython-3.*/bin/python3")
+HIDDEN = (
+    ".pyenv/versions/3.*/bin/python3",
+    ".local/share/uv/python/cpython-3.*/bin/python3",
+    "AppData/Roaming/uv/python/cpython-3.*/python.exe",
+)
 FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/usr/bin")
 CHECK = f"""
 import sys
@@ -40,4 +44,7 @@ def find_python() -> str:
             without_venv = without_venv or check.stdout.decode()
     if without_venv:
         raise LlmLsError(f"{without_venv} cannot make an environment. Install python3-venv, and try again.")
-    raise LlmLsError(f"llm-ls needs a 64-bit Python 3.{OLDEST} or newer. Install one, and try again.")
+    raise LlmLsError(
+        f"llm-ls needs a 64-bit Python 3.{OLDEST} or newer. Get one from python.org, or beside your present one "
+        "with `uv python install 3.12` (see docs.astral.sh/uv), and try again."
+    )

@@ -8,10 +8,19 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from llm_ls.core.config import PROTECTED_SETTINGS, SettingsLayer, check_layer, combine, read_config
-from llm_ls.core.settings import Settings
+from llm_ls.core.config import (
+    PROTECTED_SETTINGS,
+    SECTIONS,
+    SettingsLayer,
+    check_layer,
+    combine,
+    protected_settings_like,
+    read_config,
+)
+from llm_ls.core.settings import ACCEPTED, Settings
 
 SECTION = "llm-ls"
+EXTENSION_SETTINGS = {"command", "enabled", "automatic", "nextEdit", "nextWords", "colours"}
 DOWNLOAD_SETTINGS = {"model", "notebook.model", "remote.url"}
 
 
@@ -105,5 +114,20 @@ class Configuration:
 
 def editor_layer(settings: object) -> SettingsLayer:
     """Checks the editor's settings, which it may send alone or in a section with our name."""
-    section = settings.get(SECTION, settings) if isinstance(settings, dict) else settings
-    return check_layer(section, "the editor's settings")
+    if isinstance(settings, dict) and SECTION in settings:
+        settings = settings[SECTION]
+    elif isinstance(settings, dict):  # eglot sends the sections of all its servers
+        settings = {name: value for name, value in settings.items() if not is_foreign_section(name, value)}
+    return check_layer(settings, "the editor's settings")
+
+
+def is_foreign_section(name: str, value: object) -> bool:
+    is_like_ours = name in {*ACCEPTED, *SECTIONS} or name.lower().startswith("llm") or protected_settings_like(name)
+    return isinstance(value, dict) and not is_like_ours
+
+
+def without_extension_settings(section: object) -> object:
+    """The section that VS Code answers with also holds the settings that only our extension reads."""
+    if not isinstance(section, dict):
+        return section
+    return {name: value for name, value in section.items() if name not in EXTENSION_SETTINGS}

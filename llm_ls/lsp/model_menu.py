@@ -49,7 +49,10 @@ class ModelMenuMethods:
         self._require_local()
         settings = self._models.settings
         gpu_bytes = await asyncio.to_thread(gpu_room, settings.gpu_layers)
-        current = self._models.backend(Role.CODE).status.model or settings.model or default_model(bool(gpu_bytes))
+        current = self._models.backend(Role.CODE).status.model or settings.model
+        current = current or (
+            found.name if (found := on_disk(None, bool(gpu_bytes))) else default_model(bool(gpu_bytes))
+        )
         offered = (entry for entry in entries() if entry.is_for_code and (entry.name != TINY or current == TINY))
         details = {entry.name: entry.detail(gpu_bytes) for entry in offered}
         # A file that the user has named is listed too, so that they can see what a choice would replace.

@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 import traceback
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import msgspec
@@ -22,7 +23,7 @@ from llm_ls.backends.roles import Models, Role
 from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import claim_stdio
-from llm_ls.lsp.configuration import Configuration, EffectiveSettings, editor_layer
+from llm_ls.lsp.configuration import SECTION, Configuration, EffectiveSettings, editor_layer, without_extension_settings
 from llm_ls.lsp.definitions import DefinitionMethods
 from llm_ls.lsp.documents import SYNC, Cells, Documents
 from llm_ls.lsp.generation import GenerationMethods
@@ -67,9 +68,8 @@ class Server(LanguageServer):
         add_standard(self, types.SHUTDOWN, lambda _: setattr(self.reader, "is_shut_down", True))
         add_standard(self, types.INITIALIZE, self._initialize)
         add_standard(self, types.EXIT, lambda _: self.should_exit.set())
-        add_standard(
-            self, types.WORKSPACE_DID_CHANGE_CONFIGURATION, lambda sent: self._configuration.change(sent.settings)
-        )
+        add_standard(self, types.INITIALIZED, lambda _: self._pull_settings(has_changed=False))
+        add_standard(self, types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._change_settings)
         documents, cells = self.documents, Cells(self.documents)
         add_standard(self, types.TEXT_DOCUMENT_DID_OPEN, lambda sent: documents.open(sent.text_document))
         add_standard(
@@ -110,6 +110,22 @@ class Server(LanguageServer):
                 self.models.abandon_loads()
             self._is_all_off = params.is_all_off
 
+    def _change_settings(self, params: types.DidChangeConfigurationParams) -> None:
+        if params.settings is not None or not self._pull_settings(has_changed=True):
+            self._configuration.change(params.settings)
+
+    def _pull_settings(self, has_changed: bool) -> bool:
+        """Asks for our section of the editor's settings. Returns false if the editor cannot be asked."""
+
+        def receive(sections: Sequence[object] | None) -> None:
+            # An editor that pushes its settings at the start may well have no such section.
+            if sections and (sections[0] is not None or has_changed):
+                self._configuration.change({SECTION: without_extension_settings(sections[0])})
+
+        if can_ask := bool((workspace := self.client_capabilities.workspace) and workspace.configuration):
+            self.workspace_configuration(types.ConfigurationParams([types.ConfigurationItem(section=SECTION)]), receive)
+        return can_ask
+
     def _change_folders(self, params: types.DidChangeWorkspaceFoldersParams) -> None:
         added, removed = ([folder.uri for folder in each] for each in (params.event.added, params.event.removed))
         self.documents.change_roots(added, removed)
@@ -129,6 +145,8 @@ class Server(LanguageServer):
         folders = [folder.uri for folder in params.workspace_folders or ()]
         self.documents.change_roots(uri for uri in (*folders, params.root_uri) if uri)
         self._has_switches = has_opted_in(self, "llmLsSwitches")
+        # lsp-mode shows a warning for each notification that it does not know.
+        self._reporter.sends_status = not (params.client_info and params.client_info.name == "emacs")
         self._configuration.initial = editor_layer(params.initialization_options)
         if self._configuration.read().settings.completion_menu:
             self._menu.offer()

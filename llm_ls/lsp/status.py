@@ -84,6 +84,7 @@ class StatusReporter:
         self._setting_problems: list[str] = []
         self._last: dict[str, Any] | None = None
         self._said: set[str] = set()
+        self.sends_status = True
 
     def status(self) -> dict[str, Any]:
         code, notebook = self._models[Role.CODE], self._models[Role.PROSE]
@@ -118,7 +119,7 @@ class StatusReporter:
             self._context_problem = problem
             if problem:
                 self._say_once(types.MessageType.Warning, problem)
-            self._server.protocol.notify(STATUS, self.status())
+            self._send_status()
 
     def suggested(self, suggestion: Suggestions, seconds: float) -> None:
         self._last = {"usage": msgspec.to_builtins(suggestion.usage), "waitMs": round(1000 * seconds, 1)}
@@ -129,7 +130,7 @@ class StatusReporter:
     def settings_checked(self, problems: list[str]) -> None:
         has_changed, self._setting_problems = problems != self._setting_problems, problems.copy()
         if has_changed:
-            self._server.protocol.notify(STATUS, self.status())
+            self._send_status()
         for problem in problems:
             self._say_once(types.MessageType.Warning, problem)
 
@@ -143,7 +144,11 @@ class StatusReporter:
         if model.error:
             self._say_once(types.MessageType.Error, model.error)
         self._progress[role].show(model)
-        self._server.protocol.notify(STATUS, self.status())
+        self._send_status()
+
+    def _send_status(self) -> None:
+        if self.sends_status:
+            self._server.protocol.notify(STATUS, self.status())
 
     def _say_once(self, kind: types.MessageType, message: str) -> None:
         if message not in self._said:

@@ -118,7 +118,7 @@ class MessageReader:
             problem = f"Bad parameters for {method}: {describe(error.__cause__ or error)}."
             if request_id is not None:
                 self._refuse(request_id, Codes.InvalidParams, problem)
-            elif method:
+            elif method and not method.startswith("$/"):  # a server is free to ignore those
                 self._server.window_show_message(types.ShowMessageParams(types.MessageType.Error, problem))
             return
         if request_id is not None and not hasattr(message, "id"):

@@ -2,6 +2,7 @@
 
 import contextlib
 import filecmp
+import re
 import shlex
 import shutil
 import subprocess
@@ -9,7 +10,9 @@ import sys
 import sysconfig
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.machine.probes import BuildInfo, build_info_of, find_cards
+from llm_ls.machine.probes import DOES_NOT_LOAD, BuildInfo, build_info_of, find_cards
+
+WINDOWS_RUNTIME = "Install the latest Microsoft Visual C++ Redistributable, and try again."
 
 
 def own_script() -> str | None:
@@ -30,12 +33,18 @@ def own_command(*arguments: str) -> str:
 
 
 def broken_build(cause: object) -> str:
-    return f"llama.cpp does not load: {str(cause).rstrip('.')}. Run `{own_command('rebuild')}`."
+    fix = f" If that does not help: {WINDOWS_RUNTIME}" * lacks_windows_runtime(str(cause))
+    return f"{DOES_NOT_LOAD}{str(cause).rstrip('.')}. Run `{own_command('rebuild')}`.{fix}"
 
 
-def own_build_info() -> BuildInfo:
+def lacks_windows_runtime(cause: str) -> bool:
+    """Whether a build failed as one does when msvcp140.dll, which the wheels do not bring, is missing or old."""
+    return sys.platform == "win32" and bool(re.search("Failed to load shared library|access violation", cause))
+
+
+def own_build_info(decodes: bool = False) -> BuildInfo:
     try:
-        return build_info_of(sys.executable)
+        return build_info_of(sys.executable, decodes)
     except LlmLsError as error:
         raise LlmLsError(broken_build(error)) from None
 

@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import re
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from llm_ls.machine.vulkan import LOADER
 SOURCE = Path(__file__).resolve().parents[2]  # a checkout, a wheel, or site-packages
 PATIENCE_SECONDS = 60  # Metal compiles its shaders at the first start
 DRIVER_SECONDS = 5
+ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # a process's status, on Unix and on Windows
+DOES_NOT_LOAD = "llama.cpp does not load: "
 
 Api = Literal["CUDA", "Metal", "Vulkan"]
 
@@ -26,6 +29,7 @@ class Card:
     name: str
     api: Api
     cuda_version: tuple[int, int] = (0, 0)  # the newest that its driver runs
+    capability: tuple[int, int] | None = None  # CUDA's compute capability, if the driver says
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,10 @@ def run(command: list[str], seconds: int) -> subprocess.CompletedProcess[str]:
 def module_in(python: str, module: str, needs: str) -> list[str]:
     """The command that runs one of our modules in a Python that may not have llm-ls installed."""
     code = (
-        f"import {needs}, runpy, sys; sys.path.append(sys.argv[1]); runpy.run_module({module!r}, run_name='__main__')"
+        "import importlib.util, runpy, sys;"
+        # The folder of our source may hold another copy of what is needed.
+        f"importlib.util.find_spec({needs!r}) or sys.exit('{needs} is not installed');"
+        f"sys.path.append(sys.argv[1]); runpy.run_module({module!r}, run_name='__main__')"
     )
     return [python, "-P" if python == sys.executable else "-I", "-c", code, str(SOURCE)]
 
@@ -64,7 +71,11 @@ def nvidia_cards() -> list[Card]:
     report = run(["nvidia-smi", "-q"], DRIVER_SECONDS).stdout
     match = re.search(r"CUDA[\w ]* Version\s*:\s*(\d+)\.(\d+)", report)
     version = (int(match[1]), int(match[2])) if match else (0, 0)
-    return [Card(name.strip(), "CUDA", version) for name in re.findall(r"Product Name\s*:(.+)", report)]
+    names = re.findall(r"Product Name\s*:(.+)", report)
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    found = re.findall(r"(?m)^(\d+)\.(\d+)$", run(query, DRIVER_SECONDS).stdout) if names else []
+    capabilities = {index: (int(major), int(minor)) for index, (major, minor) in enumerate(found)}
+    return [Card(name.strip(), "CUDA", version, capabilities.get(index)) for index, name in enumerate(names)]
 
 
 def find_cards() -> list[Card]:
@@ -78,9 +89,13 @@ def find_cards() -> list[Card]:
     return [*nvidia_cards(), *(Card(name, "Vulkan") for name in names)]
 
 
-def build_info_of(python: str) -> BuildInfo:
-    result = run(module_in(python, "llm_ls.engine", needs="llama_cpp"), PATIENCE_SECONDS)
+def build_info_of(python: str, decodes: bool = False) -> BuildInfo:
+    """With `decodes`, the build must also run a model."""
+    module = "llm_ls.engine.trial" if decodes else "llm_ls.engine"
+    result = run(module_in(python, module, needs="llama_cpp"), PATIENCE_SECONDS)
+    if result.returncode in ILLEGAL_INSTRUCTION:
+        raise LlmLsError("it was built for a newer CPU than this one")
     if result.returncode or not result.stdout:
         cause = result.stderr.strip().rpartition("\n")[2] or f"it ended with status {result.returncode}"
-        raise LlmLsError(cause.rpartition("Error: ")[2].rstrip("."))
+        raise LlmLsError(cause.rpartition("Error: ")[2].removeprefix(DOES_NOT_LOAD).partition(". Run `")[0].rstrip("."))
     return BuildInfo(**json.loads(result.stdout.splitlines()[-1]))

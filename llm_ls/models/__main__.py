@@ -7,6 +7,7 @@ import functools
 import os
 import sys
 import threading
+import urllib.request
 
 import httpx2
 import huggingface_hub
@@ -18,15 +19,23 @@ from llm_ls.models.convert import GRANITE_CHECKPOINT, TINY_CHECKPOINT, build, wr
 from llm_ls.models.hub import download_model
 from llm_ls.models.sources import GRANITE, TINY, built_path, hub_model, model_folder
 
+PROXY_VARIABLES = "HTTPS_PROXY or ALL_PROXY"
+
 
 def explain(error: Exception) -> str:
     if isinstance(error, HfHubHTTPError):
         answer = f"the hub answered {error.response.status_code} {error.response.reason_phrase}"
         if error.response.status_code in (401, 403, 404):
             return f"{answer}. Check the name, and set HF_TOKEN if the model is private or gated"
+        if error.response.status_code == 429:
+            return f"{answer}. Set HF_TOKEN for a higher rate limit, or try again later with `llm-ls pull`"
         return f"{answer}. Try again later with `llm-ls pull`"
+    # The message of a bad proxy address quotes it, with any password.
+    if isinstance(error, httpx2.ProxyError | httpx2.InvalidURL) or "proxy URL" in str(error):
+        return f"the proxy cannot be used. Check {PROXY_VARIABLES}, which take http, https and socks5 addresses"
     if isinstance(error, httpx2.HTTPError | ConnectionError):
-        return f"{error}. Check the network, then run `llm-ls pull`"
+        proxy = f" and the proxy in {PROXY_VARIABLES}" * bool(urllib.request.getproxies().keys() - {"no"})
+        return f"{error}. Check the network{proxy}, then run `llm-ls pull`"
     return f"{error}. Check that {model_folder()} is writable and has room, then run `llm-ls pull`"
 
 
@@ -52,7 +61,7 @@ def main(name: str) -> None:
             build(TINY_CHECKPOINT, functools.partial(write_tiny, for_code=name == TINY), built_path(name), send)
     except LlmLsError as error:
         send(str(error))
-    except (OSError, ValueError, httpx2.HTTPError) as error:
+    except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:
         send(" ".join(f"Cannot download {name}: {explain(error)}.".split()))
 
 

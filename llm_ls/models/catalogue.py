@@ -11,6 +11,7 @@ import psutil
 from llm_ls.core.errors import LlmLsError
 from llm_ls.models import sources
 from llm_ls.models.sources import PRESETS, PROSE_DEFAULT, SIZES, TINY, TINY_CHAT, hub_model, locate, model_folder
+from llm_ls.models.stores import OLLAMA_PREFIX, ollama_models, repo_folders
 
 NOTES = {TINY: "weak, for tests", TINY_CHAT: "weak, for tests", PROSE_DEFAULT: "for prose"}
 MEMORY_SHARE = 0.6  # the rest is for the cache, the editor and everything else
@@ -22,14 +23,14 @@ MAX_BYTES_FOR_A_CPU = 2 * 10**9
 class Entry:
     name: str
     size: int  # bytes
-    is_downloaded: bool
+    place: str  # such as "downloaded" or "in Ollama", and empty if it is not on disk
 
     @property
     def is_for_code(self) -> bool:
         return self.name not in (PROSE_DEFAULT, TINY_CHAT)
 
     def detail(self, gpu_bytes: int) -> str:
-        parts = (sources.size_text(self.size), fit(self.size, gpu_bytes), "downloaded" * self.is_downloaded)
+        parts = (sources.size_text(self.size), fit(self.size, gpu_bytes), self.place)
         return ", ".join(filter(None, (*parts, NOTES.get(self.name))))
 
 
@@ -47,15 +48,32 @@ def downloaded_names() -> Iterator[str]:
     for path in sorted(model_folder().glob("*/*/**/*.gguf")):
         owner, repo, *file = path.relative_to(model_folder()).parts
         name = f"{owner}/{repo}:{'/'.join(file)}"
-        if name not in PRESETS.values() and not sources.NOT_A_MODEL.search(name) and hub_model(name) and locate(name):
+        if name not in PRESETS.values() and sources.is_model_file(name) and hub_model(name) and locate(name):
             yield name
 
 
+def stored_models() -> dict[str, tuple[Path, str]]:
+    """The file of each model that another program has downloaded, and where that is, by the model's name."""
+    found = {OLLAMA_PREFIX + name: (path, "in Ollama") for name, path in ollama_models().items()}
+    for repo, folder, store in repo_folders():
+        for file in filter(sources.is_model_file, sources.files_in(folder)):
+            if path := sources.HubModel(repo, file).found_in(folder):
+                name = f"{repo}:{file}"
+                found.setdefault(name if hub_model(name) else str(path), (path, f"in {store}"))
+    return {name: each for name, each in found.items() if "embed" not in name.lower()}  # those write no text
+
+
 def entries() -> Iterator[Entry]:
-    for name in (*SIZES, *downloaded_names()):
-        path = locate(name)
-        size = sum(path.with_name(part).stat().st_size for part in sources.parts_of(path.name)) if path else SIZES[name]
-        yield Entry(name, size, path is not None)
+    stored = stored_models()
+    places = dict(stored.values())
+    for name in dict.fromkeys(
+        (*SIZES, *downloaded_names(), *(each for each in stored if each not in PRESETS.values()))
+    ):
+        if path := stored[name][0] if name.startswith(OLLAMA_PREFIX) else locate(name):
+            size = sum(path.with_name(part).stat().st_size for part in sources.parts_of(path.name))
+            yield Entry(name, size, places.get(path, "downloaded"))
+        else:
+            yield Entry(name, SIZES[name], "")
 
 
 def files_of(name: str) -> list[Path]:
@@ -64,7 +82,9 @@ def files_of(name: str) -> list[Path]:
         return list(model_folder().glob(f"{sources.built_path(name).stem}.*"))
     if not (hub := hub_model(name)):
         raise LlmLsError(f"{name} is not a model that llm-ls downloads, so it was left alone. See `llm-ls models`.")
-    if not (file := hub.file):
+    if not (file := hub.file and (hub.named_file or sources.choose_file(sources.files_in(hub.folder), hub.file))):
+        if hub.file:
+            return [path for path in hub.folder.rglob("*.partial") if hub.file.lower() in path.name.lower()]
         found = [each for each in (*PRESETS.values(), *downloaded_names()) if each.startswith(f"{hub.repo}:")]
         if len(found) > 1:
             raise LlmLsError(f"Name one of {', '.join(found)}.")
@@ -77,7 +97,8 @@ def remove(name: str) -> int:
     """Deletes a downloaded model, and returns the number of bytes freed."""
     try:
         if not (paths := files_of(name)):
-            raise LlmLsError(f"{name} is not downloaded. See `llm-ls models`.")
+            state = "belongs to another program, so it was left alone" if locate(name) else "is not downloaded"
+            raise LlmLsError(f"{name} {state}. See `llm-ls models`.")
         size = sum(file.lstat().st_size for path in paths for file in (path, *path.rglob("*")) if file.is_file())
         for path in paths:
             if path.is_dir():  # the weights that a preset is built from

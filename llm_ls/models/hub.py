@@ -5,11 +5,14 @@ import glob
 import hashlib
 import re
 from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
 from filelock import FileLock
+from huggingface_hub import constants
+from huggingface_hub.errors import HfHubHTTPError
 from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
@@ -38,10 +41,9 @@ class ProgressBar:
 
 
 def download_model(model: HubModel, report: OnProgress) -> None:
-    file = model.file
-    if not file:
+    if not (file := model.named_file):
         names = [name for name in huggingface_hub.list_repo_files(model.repo) if HUB_NAME.fullmatch(f"a/b:{name}")]
-        if not (file := choose_file(names)):
+        if not (file := choose_file(names, model.file)):
             found = ", ".join(name for name in names if name.endswith(".gguf"))
             fix = f"Name one as {model.repo}:FILE, from {found}" if found else "It has none; choose one that does"
             raise LlmLsError(f"Cannot choose a GGUF file in {model.repo}. {fix}.")
@@ -54,7 +56,7 @@ def download(repo: str, file: str, target: Path, report: OnProgress, revision: s
     if target.is_file():
         return
     url = huggingface_hub.hf_hub_url(repo, file, revision=revision)
-    remote = huggingface_hub.get_hf_file_metadata(url, timeout=huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT)
+    remote = metadata_of(url)
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{target}.lock"):
         if target.is_file():
@@ -72,6 +74,17 @@ def download(repo: str, file: str, target: Path, report: OnProgress, revision: s
             partial.unlink()
             raise LlmLsError(f"The download of {file} arrived damaged, and was deleted. Run `llm-ls pull` again.")
         partial.replace(target)
+
+
+def metadata_of(url: str) -> huggingface_hub.HfFileMetadata:
+    """Waits out a rate limit. Asking for retries from the start would also keep an offline user waiting."""
+    ask = functools.partial(huggingface_hub.get_hf_file_metadata, url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+    try:
+        return ask()
+    except HfHubHTTPError as error:
+        if error.response.status_code != HTTPStatus.TOO_MANY_REQUESTS:
+            raise
+    return ask(retry_on_errors=True)
 
 
 def checksum(path: Path) -> str:

@@ -11,6 +11,7 @@ from msgspec import msgpack
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import module_command, read_frames
 from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, GRANITE, TINY, failure_note, locate, model_folder
+from llm_ls.models.stores import OLLAMA_PREFIX, ollama_models
 
 OnProgress = Callable[[str, float], None]  # the model's name, and the fraction done
 
@@ -43,10 +44,21 @@ def on_disk(name: str | None, has_gpu: bool, retry_default: bool = False) -> Loc
     wanted = name or default_model(has_gpu)
     if path := locate(wanted):
         return LocalModel(wanted, path)
+    if not name and (model := default_in_ollama(wanted)):
+        return model
     # Remembering the default's failure lets later starts go without a network call.
     if not (name or retry_default) and (note := failure_note(wanted)).is_file() and (path := locate(GRANITE)):
         return fallen_back(GRANITE, path, note.read_text(encoding="utf-8"))
     return None
+
+
+def default_in_ollama(default: str) -> LocalModel | None:
+    """Ollama's copy of a default model, in any quantisation. Its tags without "base" are the instruct models."""
+    start = ":".join(default.rsplit("-", 1)) + "-base"
+    copies = (
+        LocalModel(OLLAMA_PREFIX + name, path) for name, path in ollama_models().items() if name.startswith(start)
+    )
+    return next(copies, None)
 
 
 def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: bool = False) -> LocalModel:

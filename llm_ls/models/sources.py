@@ -1,9 +1,10 @@
-"""What a `model` setting names, and where that lies in the model folder."""
+"""What a `model` setting names, and where that lies on disk."""
 
 import contextlib
+import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import platformdirs
 
 from llm_ls.core.config import BACKSLASHES
 from llm_ls.core.errors import LlmLsError
+from llm_ls.models.stores import OLLAMA_PREFIX, find_in_ollama, matching, ollama_models, repo_folders
 
 GRANITE, TINY, TINY_CHAT = BUILT_HERE = ("granite-4.0-350m", "tiny", "tiny-chat")
 PROSE_DEFAULT = "qwen3-1.7b-base"
@@ -31,9 +33,9 @@ SIZES = {
 }
 
 NAME = r"\w[\w.+-]*"  # never "..", so a hub name stays inside the folder
-HUB_NAME = re.compile(rf"(?P<repo>{NAME}/{NAME})(?::(?P<file>{NAME}(?:/{NAME})*))?")
+HUB_NAME = re.compile(rf"(?:(?:hf|huggingface)\.co/)?(?P<repo>{NAME}/{NAME})(?::(?P<file>{NAME}(?:/{NAME})*))?")
 FIRST_PART = re.compile(r"-00001-of-(\d{5})\.gguf$")
-NOT_A_MODEL = re.compile(r"mmproj|-(?!00001)\d{5}-of-\d{5}\.gguf$")
+NOT_A_MODEL = re.compile(r"mmproj|imatrix|-(?!00001)\d{5}-of-\d{5}\.gguf$")
 
 
 def size_text(size: int) -> str:
@@ -55,15 +57,30 @@ def built_path(name: str) -> Path:
 @dataclass(frozen=True)
 class HubModel:
     repo: str
-    file: str | None
+    file: str | None  # or a tag such as Q8_0, which a file's name holds
 
     @property
     def folder(self) -> Path:
         return model_folder() / self.repo
 
     def cached(self) -> Path | None:
-        file = self.file or choose_file(path.relative_to(self.folder).as_posix() for path in self.folder.rglob("*"))
-        return self.folder / file if file and all((self.folder / part).is_file() for part in parts_of(file)) else None
+        """The model's file in our folder, or else in another program's."""
+        others = (each.path for each in repo_folders(self.repo))
+        return next(filter(None, map(self.found_in, itertools.chain([self.folder], others))), None)
+
+    @property
+    def named_file(self) -> str | None:
+        """The file, if it is known without a list of the repository's files."""
+        return self.file if self.file and self.file.endswith(".gguf") else None
+
+    def found_in(self, folder: Path) -> Path | None:
+        file = self.named_file or choose_file(files_in(folder), self.file)
+        is_whole = file and all(os.path.isfile(folder / part) for part in parts_of(file))  # noqa: PTH113 - never raises
+        return folder / file if file and is_whole else None
+
+
+def files_in(folder: Path) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in matching(folder, "**/*") if not path.is_dir()]
 
 
 def hub_model(name: str) -> HubModel | None:
@@ -79,19 +96,35 @@ def locate(name: str) -> Path | None:
         return built_path(name) if built_path(name).is_file() else None
     if hub := hub_model(name):
         return hub.cached()
+    if name.startswith(OLLAMA_PREFIX):
+        if blob := find_in_ollama(wanted := name.removeprefix(OLLAMA_PREFIX)):
+            return blob
+        found = (
+            f"It has {', '.join(names)}"
+            if (names := ollama_models())
+            else "If it keeps them elsewhere, set OLLAMA_MODELS"
+        )
+        raise LlmLsError(f"Ollama has no model {wanted}. {found}. Set model to one, or run `ollama pull {wanted}`.")
     if os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111 - pathlib raises on odd names
         return Path(path)
     if not name.isprintable():
         raise LlmLsError(f"The model {name!r} does not exist: a backslash was read as an escape. {BACKSLASHES}")
     raise LlmLsError(
         f"The model {name} does not exist. Set model to the path of a GGUF file, "
-        f"a hub owner/repo[:file], or one of {', '.join([*PRESETS, *BUILT_HERE])}."
+        f"ollama:NAME, a hub owner/repo[:file], or one of {', '.join([*PRESETS, *BUILT_HERE])}."
     )
 
 
-def choose_file(names: Iterable[str]) -> str | None:
-    """Picks a repository's model: its only GGUF file, or else its Q8_0 or Q4_K_M."""
-    models = sorted(name for name in names if name.endswith(".gguf") and not NOT_A_MODEL.search(name))
+def is_model_file(name: str) -> bool:
+    return name.endswith(".gguf") and not NOT_A_MODEL.search(name)
+
+
+def choose_file(names: Collection[str], tag: str | None = None) -> str | None:
+    """Picks a repository's model: the one with this tag, or else its only GGUF file, its Q8_0 or its Q4_K_M."""
+    models = sorted(filter(is_model_file, names))
+    if tag:
+        tagged = re.compile(rf"(?:^|[-./]){re.escape(tag)}[.-]", re.IGNORECASE)
+        return tag if tag in names else next(filter(tagged.search, models), None)
     usual = (name for kind in ("q8_0", "q4_k_m") for name in models if kind in name.lower())
     return models[0] if len(models) == 1 else next(usual, None)
 
@@ -114,13 +147,15 @@ def check_gguf(path: Path) -> None:
 
 
 def is_path(name: str) -> bool:
-    return name not in BUILT_HERE and not hub_model(name)
+    return name not in BUILT_HERE and not name.startswith(OLLAMA_PREFIX) and not hub_model(name)
 
 
 def weights_version(name: str | None) -> object:
     """A value that changes when the name comes to mean other weights, so that we do not join a host with the old."""
     if not name:
         return [each for each in (CPU_DEFAULT, GPU_DEFAULT) if failure_note(each).exists() and locate(each)]
+    if name.startswith(OLLAMA_PREFIX):
+        return find_in_ollama(name.removeprefix(OLLAMA_PREFIX))
     with contextlib.suppress(OSError, RuntimeError, ValueError):
         return Path(name).expanduser().stat().st_mtime_ns if is_path(name) else None
     return None

@@ -63,10 +63,15 @@ def render(tokenizer: Tokenizer, template: str, messages: list[dict[str, str]]) 
     # Templates are written for this set-up, which is that of Hugging Face's transformers.
     jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
     jinja.filters["tojson"] = lambda value, **options: json.dumps(value, **{**options, "ensure_ascii": False})
+    # These tags only mark the assistant's part for training. As a block that always shows, they trim the same spaces.
+    template = re.sub(
+        r"(\{%-?\s*)(end)?generation(?=\s*-?%\})", lambda tag: tag[1] + ("endif" if tag[2] else "if true"), template
+    )
     try:
         return jinja.from_string(template).render(
             messages=messages,
             add_generation_prompt=True,
+            enable_thinking=False,
             bos_token=name_of(tokenizer, tokenizer.vocabulary.bos),
             eos_token=name_of(tokenizer, tokenizer.vocabulary.eos),
             raise_exception=refuse,

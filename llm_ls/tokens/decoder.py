@@ -148,7 +148,7 @@ class OutputText:
             self.finish("eos")
 
     def finish_at_line(self) -> None:
-        self._cut(self.text.rindex("\n"))
+        self._cut(max(0, self.text.rfind("\n")))
         self.finish("line")
 
     def finish(self, reason: FinishReason) -> None:

@@ -1,6 +1,7 @@
 """How each family of models lays out a fill-in-the-middle (FIM) prompt, and which family a model belongs to."""
 
 import enum
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -19,8 +20,17 @@ class Placeholder(enum.Enum):
 
 
 P, S, PATH, TEXT = Placeholder.PREFIX, Placeholder.SUFFIX, Placeholder.PATH_LINE, Placeholder.TEXT
+
+
+@dataclass(frozen=True)
+class Words:
+    """Text that every prompt holds."""
+
+    text: str
+
+
 # A string is a marker's name, and a number is a marker's id.
-Layout = tuple[Placeholder | str | int, ...]
+Layout = tuple[Placeholder | Words | str | int, ...]
 
 
 @dataclass(frozen=True)
@@ -32,25 +42,55 @@ class Family:
     path_line: str = "{comment} {path}\n"  # starts a file, within the prefix, where there are no markers for that
     bos: bool | None = None  # None follows the file
     space_before_prefix: bool = False
-    # Families that share their markers' names differ by one more token, or by their pre-tokenizer.
+    model_names: str = "(?!)"  # a pattern that the names of its models match
+    # Families that share their markers' names differ by one more token, or only by their models' names.
     telltale: str | None = None
-    pre_tokenizer: str | None = None
+    needs_name: bool = False
+
+    @property
+    def markers(self) -> set[str]:
+        return {*marker_names((*self.layout, *self.with_path, *self.other_file, self.telltale or P))}
+
+    def has_model(self, name: str) -> bool:
+        return bool(re.search(self.model_names, name, re.IGNORECASE))
 
 
 PIPED: Layout = ("<|fim_prefix|>", P, "<|fim_suffix|>", S, "<|fim_middle|>")
 UNPIPED: Layout = ("<fim_prefix>", P, "<fim_suffix>", S, "<fim_middle>")
 MELLUM: Layout = ("<fim_suffix>", S, "<fim_prefix>", P, "<fim_middle>")
+TURN_END: Layout = ("<|im_end|>", Words("\n"), "<|im_start|>")
+# Qwen3-Coder has no base model, and takes the gap as a message from the user.
+QWEN_CHAT: Layout = (
+    *("<|im_start|>", Words("system\nYou are a code completion assistant."), *TURN_END),
+    *(Words("user\n"), Placeholder.FILES, *PIPED, *TURN_END, Words("assistant\n")),
+)
 
 # The first match wins.
 FAMILIES = (
-    Family("CodeGemma", PIPED, (), (PATH, TEXT, "<|file_separator|>"), bos=True, telltale="<|file_separator|>"),
+    Family(
+        "CodeGemma",
+        PIPED,
+        other_file=(PATH, TEXT, "<|file_separator|>"),
+        bos=True,
+        model_names="codegemma",
+        telltale="<|file_separator|>",
+    ),
     Family(
         "Granite 4",
         PIPED,
         ("<|filename|>", PATH, *PIPED),
         ("<|filename|>", PATH, TEXT),
         bos=False,
+        model_names=r"granite\W?4",
         telltale="<|reponame|>",
+    ),
+    Family(
+        "Qwen3-Coder",
+        QWEN_CHAT,
+        other_file=("<|file_sep|>", PATH, TEXT),
+        bos=False,
+        model_names=r"qwen3[\W_]?coder(?!.*base)",
+        needs_name=True,
     ),
     Family(
         "Qwen",
@@ -58,23 +98,57 @@ FAMILIES = (
         ("<|repo_name|>", Placeholder.PROJECT_LINE, Placeholder.FILES, "<|file_sep|>", PATH, *PIPED),
         ("<|file_sep|>", PATH, TEXT),
         bos=False,
+        model_names="qwen",
     ),
-    Family("Mellum", MELLUM, ("<filename>", PATH, *MELLUM), ("<filename>", PATH, TEXT), pre_tokenizer="mellum"),
+    Family(
+        "Mellum",
+        MELLUM,
+        ("<filename>", PATH, *MELLUM),
+        ("<filename>", PATH, TEXT),
+        model_names="mellum(?!2)",
+        needs_name=True,
+    ),
     Family(
         "StarCoder2",
         UNPIPED,
         ("<repo_name>", Placeholder.PROJECT, Placeholder.FILES, "<file_sep>", "<fim_prefix>", PATH, *UNPIPED[1:]),
         ("<file_sep>", PATH, TEXT),
         bos=False,
+        model_names="starcoder2",
         telltale="<file_sep>",
     ),
-    Family("Granite", UNPIPED, ("<filename>", PATH, *UNPIPED), ("<filename>", PATH, TEXT), bos=False),
-    Family("CodeLlama", ("▁<PRE>", P, "▁<SUF>", S, "▁<MID>"), bos=True, space_before_prefix=True),
-    Family("DeepSeek-Coder", ("<｜fim▁begin｜>", P, "<｜fim▁hole｜>", S, "<｜fim▁end｜>"), bos=True),
-    Family("Codestral", ("[SUFFIX]", S, "[PREFIX]", P), path_line="+++++ {path}\n", bos=True, space_before_prefix=True),
-    Family("Seed-Coder", ("<[fim-suffix]>", S, "<[fim-prefix]>", P, "<[fim-middle]>")),
+    Family(
+        "Granite",
+        UNPIPED,
+        ("<filename>", PATH, *UNPIPED),
+        ("<filename>", PATH, TEXT),
+        bos=False,
+        model_names="granite|starcoder",
+    ),
+    Family(
+        "CodeLlama", ("▁<PRE>", P, "▁<SUF>", S, "▁<MID>"), bos=True, space_before_prefix=True, model_names="code.?llama"
+    ),
+    Family(
+        "DeepSeek-Coder",
+        ("<｜fim▁begin｜>", P, "<｜fim▁hole｜>", S, "<｜fim▁end｜>"),
+        bos=True,
+        model_names="deepseek.?coder",
+    ),
+    Family(
+        "Codestral",
+        ("[SUFFIX]", S, "[PREFIX]", P),
+        path_line="+++++ {path}\n",
+        bos=True,
+        space_before_prefix=True,
+        model_names="codestral",
+    ),
+    Family("Seed-Coder", ("<[fim-suffix]>", S, "<[fim-prefix]>", P, "<[fim-middle]>"), model_names="seed.?coder"),
 )
 NO_FIM = Family("plain text", (S, Placeholder.BLANK_LINE, P))
+NO_FIM_WARNING = (
+    "{} has no fill-in-the-middle tokens, so it gets the text after the cursor as plain context. "
+    "A code model such as qwen2.5-coder-0.5b suggests better."
+)
 
 # Markers that no layout holds, but that models end a middle with. Some files type them as ordinary tokens.
 OTHER_MARKERS = (
@@ -94,21 +168,31 @@ def marker_names(layout: Layout) -> Iterator[str]:
     return (part for part in layout if isinstance(part, str))
 
 
-ALL_MARKERS = frozenset(OTHER_MARKERS).union(
-    *(marker_names((*family.layout, *family.with_path, family.telltale or P)) for family in FAMILIES)
-)
+ALL_MARKERS = frozenset(OTHER_MARKERS).union(*(family.markers for family in FAMILIES))
 
 
 def has_markers(named: Collection[str], layout: Layout) -> bool:
     return all(name in named for name in marker_names(layout))
 
 
-def find_family(named: Collection[str], pre_tokenizer: str, declared_fim: tuple[int, int, int] | None) -> Family:
-    """The family of a vocabulary with these named tokens. One that matches none may still declare its FIM tokens."""
+def find_family(named: Collection[str], description: str, declared_fim: tuple[int, int, int] | None) -> Family:
+    """The family of a vocabulary with these named tokens. One that matches none may still declare its FIM tokens.
+
+    `description` holds the names that are known of the model.
+    """
     for family in FAMILIES:
-        is_told_apart = family.telltale in (None, *named) and family.pre_tokenizer in (None, pre_tokenizer)
+        is_told_apart = family.telltale in (None, *named) and (not family.needs_name or family.has_model(description))
         if is_told_apart and has_markers(named, family.layout):
             return family
     if declared_fim:
         return Family("declared by the file", (declared_fim[0], P, declared_fim[1], S, declared_fim[2]))
     return NO_FIM
+
+
+def family_by_model_name(name: str) -> Family | None:
+    return next((family for family in FAMILIES if family.has_model(name)), None)
+
+
+def family_named(name: str) -> Family:
+    """The family that a setting names."""
+    return next((family for family in FAMILIES if family.name.lower().replace(" ", "-") == name), NO_FIM)

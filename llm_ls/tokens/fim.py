@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import MAX_CHARACTERS_PER_TOKEN, MAX_TOKENS
 from llm_ls.core.requests import FimPrompt
-from llm_ls.tokens.families import Layout, Placeholder, has_markers
+from llm_ls.tokens.families import Layout, Placeholder, Words, has_markers
 from llm_ls.tokens.tokenizer import Tokenizer
 
 PROJECT_NAME = "project"
@@ -84,6 +84,7 @@ class FimTemplate:
             placeholder: tokenizer.encode(text)
             for placeholder, text in (texts | {Placeholder.BLANK_LINE: "\n\n"}).items()
         }
+        self._words = {part: tokenizer.encode(part.text) for part in family.layout if isinstance(part, Words)}
         self._layout = family.layout
         if path and family.with_path and has_markers(tokenizer.vocabulary.named, family.with_path):
             self._layout = family.with_path
@@ -121,6 +122,8 @@ class FimTemplate:
         for part in layout:
             if isinstance(part, Placeholder):
                 tokens += contents[part]
+            elif isinstance(part, Words):
+                tokens += self._words[part]
             else:
                 tokens.append(self.tokenizer.vocabulary.named[part] if isinstance(part, str) else part)
         return tokens

@@ -61,7 +61,8 @@ class Vocabulary(Protocol):
     def chat_template(self) -> str: ...
 
     @property
-    def pre_tokenizer(self) -> str: ...
+    def description(self) -> str:
+        """The names of the model and of its pre-tokenizer."""
 
     def tokenize(self, text: str, special: bool = False) -> list[int]:
         """The text's tokens, with no BOS and no space added."""
@@ -80,7 +81,7 @@ class Tokenizer:
     def __init__(self, vocabulary: Vocabulary, family: Family | None = None) -> None:
         self.vocabulary = vocabulary
         self.pieces = vocabulary.pieces
-        self.family = family or find_family(vocabulary.named, vocabulary.pre_tokenizer, vocabulary.declared_fim)
+        self.family = family or find_family(vocabulary.named, vocabulary.description, vocabulary.declared_fim)
         # llama.cpp takes every "</s>" for an end token, but to Qwen it is an HTML tag.
         control = set(vocabulary.control) - {vocabulary.named.get("</s>")}
         known = (token for name, token in vocabulary.named.items() if name in ALL_MARKERS)

@@ -7,10 +7,13 @@ import { createInterface } from "node:readline";
 import * as vscode from "vscode";
 
 const IS_WINDOWS = process.platform === "win32";
+// VS Code's snap sets XDG_DATA_HOME to a folder of its own, which the installer ignores.
+const SNAP_FOLDER = /\/snap\/[^/]+\/[^/]+\/\.local\/share\/?$/;
 
 /** Where the installer puts the server. */
 export function installedProgram(): string {
-  const data = process.env.XDG_DATA_HOME?.length ? process.env.XDG_DATA_HOME : join(homedir(), ".local/share");
+  const named = process.env.XDG_DATA_HOME ?? "";
+  const data = named && !SNAP_FOLDER.test(named) ? named : join(homedir(), ".local/share");
   return join(data, "llm-ls/server", IS_WINDOWS ? "Scripts/llm-ls.exe" : "bin/llm-ls");
 }
 
@@ -24,7 +27,7 @@ async function startInstaller(extensionPath: string): Promise<ChildProcessWithou
       return child;
     }
   }
-  throw new Error("Install Python 3.11 or newer, and try again.");
+  throw new Error("Install Python 3.11 or newer from python.org, and try again.");
 }
 
 /** Shows the installer's steps. Throws the cause if it fails or is cancelled. */

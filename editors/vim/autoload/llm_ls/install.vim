@@ -5,8 +5,19 @@ let s:job = v:null
 
 function! llm_ls#install#program() abort
   let home = has('win32') ? $USERPROFILE : $HOME
-  let folder = (empty($XDG_DATA_HOME) ? home . '/.local/share' : $XDG_DATA_HOME) . '/llm-ls/server/'
+  " In its terminals, VS Code's snap sets the variable to a folder of its own, which the installer ignores.
+  let is_named = !empty($XDG_DATA_HOME) && $XDG_DATA_HOME !~# '/snap/[^/]\+/[^/]\+/\.local/share/\=$'
+  let folder = (is_named ? $XDG_DATA_HOME : home . '/.local/share') . '/llm-ls/server/'
   return folder . (has('win32') ? 'Scripts/llm-ls.exe' : 'bin/llm-ls')
+endfunction
+
+" A program's full path, or an empty string. Windows would look in the current folder first, which may be anyone's project.
+function! llm_ls#install#find(program) abort
+  let before = getenv('NoDefaultCurrentDirectoryInExePath')
+  call setenv('NoDefaultCurrentDirectoryInExePath', '1')
+  let path = exepath(a:program)
+  call setenv('NoDefaultCurrentDirectoryInExePath', before)
+  return path
 endfunction
 
 " Whether the server is installed, and the Python that it was made from still exists.
@@ -23,7 +34,7 @@ endfunction
 
 function! llm_ls#install#run() abort
   let installer = s:CHECKOUT . '/llm_ls/installer'
-  let pythons = filter(has('win32') ? ['py', 'python'] : ['python3', 'python'], 'executable(v:val)')
+  let pythons = filter(map(has('win32') ? ['py', 'python'] : ['python3', 'python'], 'llm_ls#install#find(v:val)'), 'len(v:val)')
   if s:job isnot# v:null
     return llm_ls#message#say('llm-ls is being installed.')
   elseif !llm_ls#server#has_default_command()

@@ -63,11 +63,12 @@ endfunction
 
 function! s:start() abort
   let command = llm_ls#server#command()
-  if !executable(command[0])
+  let program = llm_ls#install#find(command[0])
+  if empty(program)
     return llm_ls#server#fail(llm_ls#server#has_default_command() ? 'Run :LlmLs install to install the server, privately.'
           \ : printf('Install it or set g:llm_ls_command: cannot run "%s".', command[0]))
   endif
-  call s:channel('start', command)
+  call s:channel('start', [program] + command[1:])
   let s:is_running = 1
   call s:set_status({'state': 'loading'})
   let s:root = llm_ls#sync#uri(getcwd())

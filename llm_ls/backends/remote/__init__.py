@@ -1,0 +1,1 @@
+"""A model on another program's server, such as Ollama or llama-server."""

@@ -1,0 +1,118 @@
+"""The backend for `remote.url`. It opens the model, and reports its failures and tries again."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from msgspec.structs import replace
+
+from llm_ls.backends.backend import Backoff, OnChunk
+from llm_ls.backends.remote.connection import Connection, RefusedError, RemoteError
+from llm_ls.backends.remote.model import RemoteModel
+from llm_ls.core import requests
+from llm_ls.core.errors import BadRequestError, LlmLsError
+from llm_ls.core.requests import AnchoredPrompt, AnyRequest, GenerationRequest, Priority, R, Request
+from llm_ls.core.results import Generation, ModelStatus, Result, SuggestResult, TokenCount, TokenIds, Usage
+from llm_ls.core.settings import Settings
+
+T = TypeVar("T")
+
+
+class RemoteBackend:
+    def __init__(self, settings: Settings, on_status: Callable[[ModelStatus], None]) -> None:
+        self.status = ModelStatus()
+        self._settings, self._on_status = settings, on_status
+        self._backoff = Backoff()
+        self._is_free = asyncio.Semaphore()  # the tokenizer blocks, and has one caller at a time
+        self._connection: Connection | None = None
+        self._model: RemoteModel | None = None
+        self._starting: asyncio.Task[None] | None = None
+        self._last_prompt: tuple[AnchoredPrompt, list[int]] | None = None
+
+    @property
+    def is_backing_off(self) -> bool:
+        return self._backoff.is_waiting
+
+    def start(self) -> None:
+        async def open_quietly() -> None:
+            with contextlib.suppress(LlmLsError):  # the status reports it
+                self._succeeded(await self._in_thread(lambda model: model))
+
+        if self.status.state == "idle":
+            self._set_status(ModelStatus("loading", self._settings.remote_model))
+            self._starting = asyncio.create_task(open_quietly())
+
+    async def last_prompt(self) -> tuple[AnchoredPrompt, str] | None:
+        if not (last := self._last_prompt):
+            return None
+        return last[0], await self._in_thread(lambda model: model.tokenizer.as_text(last[1]))
+
+    async def close(self) -> None:
+        if self._connection:
+            await self._connection.close()
+
+    async def run(self, request: Request[R], on_chunk: OnChunk | None = None) -> R:
+        return cast(R, await self._run(cast(AnyRequest, request), on_chunk))
+
+    async def _run(self, request: AnyRequest, on_chunk: OnChunk | None) -> Result:
+        if isinstance(request, GenerationRequest) and (request.options.banned_words or request.options.dry):
+            raise BadRequestError("bannedWords and dry need a local model")
+        if isinstance(request, requests.Prefill):
+            return TokenCount(0)
+        if request.priority == Priority.PREFETCH:  # the server would keep no logits
+            return SuggestResult((Generation("", "length", Usage(), False),))
+        model, prompt = await self._in_thread(lambda model: (model, model.plan(request)))
+        if not isinstance(request, GenerationRequest):
+            return TokenIds(tuple(prompt.tokens), prompt.truncated)
+        if isinstance(request, requests.Suggest):
+            self._last_prompt = request.prompt, prompt.tokens
+        try:
+            generation = await model.generate(request, prompt, on_chunk)
+        except RefusedError as error:
+            if error.cause == "length":  # the server may have been started again with a smaller context
+                self._model = None
+            self._set_status(replace(model.status, warnings=(str(error),)))
+            raise
+        except RemoteError as error:
+            self._failed(error)
+            raise
+        self._succeeded(model)
+        return SuggestResult((generation,)) if isinstance(request, requests.Suggest) else generation
+
+    async def _in_thread(self, work: Callable[[RemoteModel], T]) -> T:
+        """Runs blocking work, one call at a time. A failure reaches the status even if the caller was cancelled."""
+
+        def open_and_work() -> T:
+            connection = self._connection = self._connection or Connection(self._settings.remote_url or "")
+            with connection.explained():
+                model = self._model = self._model or RemoteModel(connection, self._settings)
+                return work(model)
+
+        def finish(done: asyncio.Future[T]) -> None:
+            if not done.cancelled() and isinstance(error := done.exception(), RemoteError):
+                self._failed(error)
+            self._is_free.release()
+
+        await self._is_free.acquire()
+        if self._backoff.is_waiting:
+            self._is_free.release()
+            raise LlmLsError(self.status.error or "")
+        running = asyncio.get_running_loop().run_in_executor(None, open_and_work)
+        running.add_done_callback(finish)
+        return await asyncio.shield(running)
+
+    def _succeeded(self, model: RemoteModel) -> None:
+        self._backoff.reset()
+        self._set_status(model.status)
+
+    def _failed(self, error: RemoteError) -> None:
+        if not self._backoff.is_waiting:  # one outage counts once, however many requests it ends
+            self._backoff.fail(error.retry_after)
+        self._model = None  # the key, or the server's model, may be another by the next try
+        self._set_status(ModelStatus("failed", self.status.model, error=str(error)))
+
+    def _set_status(self, status: ModelStatus) -> None:
+        if status != self.status:
+            self.status = status
+            self._on_status(status)

@@ -1,0 +1,200 @@
+"""HTTP to a remote server, and plain words for each way in which that can fail.
+
+A reply to the user's text could quote it, so such a reply's body never reaches an error. Nor does a key or a password.
+"""
+
+import contextlib
+import email.utils
+import ipaddress
+import json
+import os
+import re
+import time
+from collections.abc import AsyncGenerator, Iterator
+from typing import Any
+
+import httpx2
+
+from llm_ls.core.config import config_path
+from llm_ls.core.errors import LlmLsError
+
+KEY_VARIABLE = "LLM_LS_API_KEY"
+CONNECT_SECONDS, REPLY_SECONDS, LOAD_SECONDS = 5, 30, 180
+# Users often paste the address of one route, or of a server's API.
+ROUTE = re.compile(r"(?:/v1(?:/completions)?|/completions|/api(?:/generate)?)?/*$")
+TOO_LONG = re.compile(r"context[ _](?:size|length|window)|max_seq_len|too long|maximum model length", re.IGNORECASE)
+OPTION_NAMES = {
+    "min_p": "minP",
+    "temperature": "temperature",
+    "top_k": "topK",
+    "top_p": "topP",
+    "logprobs": "topProbs",
+    "logit_bias": "onEos",
+    "penalty": "repeatPenalty",
+}
+
+
+class RemoteError(LlmLsError):
+    """The server cannot be used for now."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class RefusedError(LlmLsError):
+    """The server works, but has refused one request. `cause` is "length", an option's name, or empty if unknown."""
+
+    def __init__(self, server: str, status: int, body: str) -> None:
+        self.cause = "length" if TOO_LONG.search(body) else next((name for name in OPTION_NAMES if name in body), "")
+        reasons = {name: f"It does not take this {option}" for name, option in OPTION_NAMES.items()}
+        reasons["length"] = "The prompt is too long for its context. Lower contextTokens, or raise the server's"
+        super().__init__(f"{server} refused this request ({status}). {reasons.get(self.cause, 'See its log')}.")
+
+
+def read_key() -> str:
+    file = config_path().with_name("api-key")
+    try:
+        key = os.environ.get(KEY_VARIABLE) or (file.read_text(encoding="utf-8-sig") if file.exists() else "")
+    except (OSError, ValueError):
+        raise RemoteError(f"Cannot read {file}. Save the key there as UTF-8 text.") from None
+    if not (key.strip().isascii() and key.strip().isprintable()):
+        raise RemoteError(f"The API key in {KEY_VARIABLE} or {file} must be one line of ASCII.")
+    return key.strip()
+
+
+def is_this_machine(host: str) -> bool:
+    with contextlib.suppress(ValueError):
+        return (address := ipaddress.ip_address(host)).is_loopback or address.is_unspecified
+    return host == "localhost"
+
+
+def seconds_until(retry_after: str) -> float:
+    """Reads a Retry-After header, which is a number of seconds or a date."""
+    if date := email.utils.parsedate_tz(retry_after):
+        return email.utils.mktime_tz(date) - time.time()
+    return int(retry_after) if retry_after.isdecimal() else 0
+
+
+class Connection:
+    def __init__(self, url: str) -> None:
+        try:
+            base = httpx2.URL(ROUTE.sub("", url, count=1))
+        except httpx2.InvalidURL:
+            raise RemoteError("remote.url is no URL. Set it as in http://gpubox:8080.") from None
+        self.name, self._key = base.netloc.decode(), ""
+        # Text for a server on this machine must not leave it through the environment's proxy.
+        direct = {f"all://{self.name}": None} if is_this_machine(base.host) else None
+        try:
+            self._blocking = httpx2.Client(base_url=base, mounts=direct)
+            # A stream's pings would reset a time-out for reading, so the caller times its tokens.
+            timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
+            self._streaming = httpx2.AsyncClient(base_url=base, mounts=direct, timeout=timeout)
+        except (ValueError, OSError):
+            raise RemoteError(
+                "Cannot use the environment's proxy or certificates. Check ALL_PROXY and SSL_CERT_FILE."
+            ) from None
+
+    def renew_key(self) -> None:
+        self._key = read_key()
+
+    def call(self, path: str, body: object = None, may_load: bool = False) -> Any:
+        """GETs or POSTs JSON. A request that `may_load` a model gets longer, and must hold none of the user's text."""
+        with self.explained():
+            return self._checked(self._send(path, body, may_load), may_quote=may_load).json()
+
+    def probe(self, path: str, field: str, body: object = None) -> Any:
+        """A field of the reply, or None if the server lacks this route. Some answer 200 to any route."""
+        with self.explained():
+            reply = self._send(path, body, may_load=False)
+        with contextlib.suppress(ValueError, AttributeError):
+            return reply.json().get(field) if reply.is_success else None
+        return None
+
+    async def stream(self, path: str, body: object, is_sse: bool) -> AsyncGenerator[Any]:
+        """Yields server-sent events, or else lines, as JSON. Closing the generator early makes the server stop."""
+        with self.explained():
+            async with self._streaming.stream("POST", path, json=body, headers=self._headers) as reply:
+                if not reply.is_success:
+                    await reply.aread()
+                if reply.status_code in (400, 413, 422):
+                    raise RefusedError(self.name, reply.status_code, reply.text)
+                texts = events_of(self._checked(reply)) if is_sse else lines_of(self._checked(reply))
+                # The caller notices that an answer has no end.
+                with contextlib.suppress(httpx2.RemoteProtocolError, httpx2.ReadError):
+                    async with contextlib.aclosing(texts):
+                        async for text in texts:
+                            yield self._checked_event(json.loads(text))
+
+    async def close(self) -> None:
+        self._blocking.close()
+        await self._streaming.aclose()
+
+    @contextlib.contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx2.TimeoutException, TimeoutError):
+            raise RemoteError(f"{self.name} timed out, and will be tried again.") from None
+        except httpx2.ProxyError:
+            raise RemoteError(f"The proxy would not connect to {self.name}. Add that to NO_PROXY.") from None
+        except (httpx2.SSEError, ValueError, LookupError, TypeError, AttributeError):
+            raise RemoteError(f"{self.name} does not answer as a known server does. Check remote.url.") from None
+        except httpx2.HTTPError as error:
+            cause = str(error) if isinstance(error, httpx2.ConnectError) else type(error).__name__
+            raise RemoteError(f"Cannot reach {self.name} ({cause}). Start it, or check remote.url.") from None
+
+    @property
+    def _headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self._key}"} if self._key else {}
+
+    def _send(self, path: str, body: object, may_load: bool) -> httpx2.Response:
+        timeout = httpx2.Timeout(LOAD_SECONDS if may_load else REPLY_SECONDS, connect=CONNECT_SECONDS)
+        method = "GET" if body is None else "POST"
+        return self._blocking.request(method, path, json=body, headers=self._headers, timeout=timeout)
+
+    def _checked_event(self, event: Any) -> Any:
+        if not (error := event.get("error")):
+            return event
+        if TOO_LONG.search(str(error)):
+            raise RefusedError(self.name, 400, str(error))
+        raise RemoteError(f"{self.name} failed during the request. See its log.")
+
+    def _checked(self, reply: httpx2.Response, may_quote: bool = False) -> httpx2.Response:
+        if reply.is_success:
+            return reply
+        if reply.status_code in (401, 403):
+            advice = f"Put its API key in {KEY_VARIABLE} or {config_path().with_name('api-key')}"
+        elif reply.status_code < 400:
+            advice = "Redirects are not followed: set remote.url to the final address"
+        elif may_quote and (said := error_in(reply)):
+            advice = f"It says: {said.replace(self._key, '...') if self._key else said}"[:300]
+        elif reply.status_code == 429 or reply.status_code >= 500:
+            advice = "It is busy or failing, and will be tried again"
+        else:
+            advice = "Check remote.url and remote.model"
+        wait = seconds_until(reply.headers.get("Retry-After", ""))
+        raise RemoteError(f"{self.name} answered {reply.status_code}. {advice}.", wait)
+
+
+def error_in(reply: httpx2.Response) -> str:
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        error = reply.json()["error"]
+        return " ".join(str(error if isinstance(error, str) else error["message"]).split()).rstrip(".")
+    return ""
+
+
+async def events_of(reply: httpx2.Response) -> AsyncGenerator[str]:
+    reply.headers.setdefault("Content-Type", "text/event-stream")
+    async for event in httpx2.EventSource(reply):
+        if event.data not in ("", "[DONE]"):
+            yield event.data
+
+
+async def lines_of(reply: httpx2.Response) -> AsyncGenerator[str]:
+    """httpx's own lines also end at characters such as U+2028, which JSON may hold."""
+    unfinished = ""
+    async for chunk in reply.aiter_text():
+        *lines, unfinished = (unfinished + chunk).split("\n")
+        for line in filter(str.strip, lines):
+            yield line
