@@ -16,6 +16,7 @@ from hypothesis import settings
 from llm_ls.backends.hosts import HOST_MODULE
 from llm_ls.engine.native import find_gpus
 from llm_ls.models.obtain import obtain
+from llm_ls.models.stores import VARIABLES as STORE_VARIABLES
 from tests.editor import Session
 from tests.ggufs import write_scripted
 from tests.hub import Hub
@@ -42,6 +43,12 @@ def environment(tmp_path_factory):
             patch.setenv("CUDA_VISIBLE_DEVICES", "")
         with own_hosts(patch):  # for the editors, which outlive a test
             yield
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path_factory, monkeypatch):
+    """A notebook that one test stores must not open in another."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
 
 
 @contextmanager
@@ -76,6 +83,9 @@ def config_file(tmp_path, monkeypatch):
 def hub(tmp_path, monkeypatch):
     with closing(Hub()) as server:
         monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.setenv("HOME", str(tmp_path / "home"))  # the developer's own Ollama may have the default model
+        for variable in STORE_VARIABLES:
+            monkeypatch.delenv(variable, raising=False)
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
         monkeypatch.delenv("HF_TOKEN", raising=False)

@@ -10,6 +10,7 @@ EOS = "<|endoftext|>"
 QWEN = ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>")
 STARCODER2 = ("<fim_prefix>", "<fim_suffix>", "<fim_middle>", "<file_sep>")
 MIDDLE = QWEN[2]
+CHAT_TEMPLATE = "{% for each in messages %}{{ each.role }}: {{ each.content }}{{ eos_token }}{% endfor %}assistant: "
 KINDS = gguf.TokenType
 
 # Byte-level BPE spells each byte as a printable character.
@@ -78,7 +79,9 @@ def llama_layer(writer, width, fill, head=32):
     )
 
 
-def write_scripted(path, *scripts, markers=QWEN, user_defined=(), pre="gpt-2", add_bos=False, fim_ids=()):
+def write_scripted(
+    path, *scripts, markers=QWEN, user_defined=(), pre="gpt-2", add_bos=False, fim_ids=(), chat_template=""
+):
     """A model that is a next-token table. In a script, each piece follows the one before it.
 
     A piece may be a (piece, probability) pair; the rest of the probability is spread thinly. Scripts may
@@ -104,6 +107,8 @@ def write_scripted(path, *scripts, markers=QWEN, user_defined=(), pre="gpt-2", a
     writer = start(path, "llama", size)
     layer = llama_layer(writer, size, np.zeros)
     vocabulary.write(writer, pre, add_bos)
+    if chat_template:
+        writer.add_chat_template(chat_template)
     for key, marker in zip(("pre", "suf", "mid"), fim_ids, strict=False):
         writer.add_uint32(f"tokenizer.ggml.fim_{key}_token_id", vocabulary[marker])
     # The norm turns a one-hot embedding into sqrt(size) times itself.

@@ -53,3 +53,9 @@ def test_a_template_runs_in_a_sandbox_and_a_message_is_no_template(llama, monkey
     monkeypatch.setattr(llama.vocabulary, "chat_template", "{{ messages.__class__.__mro__[1] }}")
     with pytest.raises(BadRequestError, match="unsafe"):
         ids(llama, messages=DIALOGUE)
+
+
+def test_training_tags_are_ignored_and_thinking_is_off(llama, monkeypatch):
+    template = "{%- generation %}{{ messages[0].content }}{% endgeneration -%} {{ enable_thinking }}"
+    monkeypatch.setattr(llama.vocabulary, "chat_template", template)
+    assert llama.decode(ids(llama, messages=DIALOGUE[:1])) == b"<s> HiFalse"

@@ -45,7 +45,7 @@ def test_models_are_listed_and_removed(hub):
     assert downloaded == {CPU_DEFAULT: "2 MB", "a/b:m-00001-of-00002.gguf": "4 MB", "a/b:other.gguf": "2 MB"}
     assert rows["qwen2.5-coder-7b"].startswith("8.1 GB")
 
-    assert "Name one of" in run("remove", "a/b")[2] and "not downloaded" in run("remove", "a/b:other")[2]
+    assert "Name one of" in run("remove", "a/b")[2] and "not downloaded" in run("remove", "a/b:oth")[2]
     put(PRESETS[GPU_DEFAULT].replace(":", "/") + ".0123.partial")
     put("tiny-1.gguf")
     chat = put("tiny-chat-1.gguf")

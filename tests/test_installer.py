@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from llm_ls.installer import builds, pythons, steps
 from llm_ls.installer.builds import REQUIREMENT, Build, builds_for
 from llm_ls.machine import probes
 from llm_ls.machine.probes import SOURCE, BuildInfo, Card, find_cards
+from tests.loopback import LoopbackServer, QuietHandler
 from tests.wheels import write_index
 
 NVIDIA, RADEON = Card("RTX", "CUDA", (12, 4)), Card("Radeon", "Vulkan")
@@ -33,8 +35,19 @@ def test_the_pinned_version_is_the_projects():
         ([], "c++ nvcc", False, "cpu compile-CPU"),
         ([Card("M3", "Metal")], "c++", False, "metal cpu compile-Metal compile-CPU"),
         ([NVIDIA], "libcublas.so.12 libcublas.so.13", False, "cu124 cu123 cu122 cu121 cpu compile-CPU"),
-        ([NVIDIA, Card("RTX", "Vulkan")], "", False, "vulkan cpu compile-CPU"),  # only the driver
-        ([NVIDIA] * 2, "libcublas.so.11 nvcc", False, "cu118 cpu compile-CUDA compile-CPU"),
+        (
+            [NVIDIA, Card("RTX", "Vulkan")],
+            "",
+            False,
+            "cu124 cu123 cu122 cu121 vulkan cpu compile-CPU",
+        ),  # only the driver
+        ([Card("GTX 980", "CUDA", (12, 4), (5, 2))], "", False, "cpu compile-CPU"),
+        (
+            [Card("RTX", "CUDA", (11, 8))] * 2,
+            "libcublas.so.11 libcudart.so.11.0 nvcc",
+            False,
+            "cu118 cpu compile-CUDA compile-CPU",
+        ),
         ([RADEON], "glslc", True, "vulkan compile-Vulkan cpu compile-CPU"),
     ],
 )
@@ -78,7 +91,7 @@ def test_a_build_that_is_missing_or_broken_or_finds_no_gpu_is_passed_over(tmp_pa
     monkeypatch.delenv("PIP_FIND_LINKS", raising=False)
     with steps.scratch_pip() as (trial, scratch):
         wanted = [Build("CUDA", "cu124"), Build("CUDA", "cu123"), Build("Vulkan", "vulkan")]
-        found = steps.first_that_works(wanted, trial, scratch)
+        found = steps.first_that_works(wanted, trial, scratch, [])
     missing, broken, *rest = (line for line in capsys.readouterr().out.splitlines() if line.startswith("That"))
     assert "cannot be reached" in missing and "Failed to load shared library" in broken
     if not probes.build_info_of(sys.executable).gpus:
@@ -93,7 +106,7 @@ def test_an_old_python_can_look_for_a_new_one(tmp_path, monkeypatch):
     monkeypatch.setattr(pythons, "FOLDERS", ())
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(LlmLsError, match=r"Python 3\.11 or newer"):
+    with pytest.raises(LlmLsError, match=r"Python 3\.11 or newer.*uv python install"):
         pythons.find_python()
     (tmp_path / "python3.12").symlink_to(real)
     assert Path(pythons.find_python()).resolve() == Path(real).resolve()
@@ -113,3 +126,42 @@ def test_a_second_installer_and_an_unusable_folder_are_named(tmp_path):
     with steps.install_lock(tmp_path / "llm-ls/server.lock"):
         assert "Another editor is installing" in install(tmp_path)
     assert "Not a directory" in install(tmp_path / "llm-ls/server.lock")
+
+
+def test_with_only_the_driver_cudas_libraries_are_installed_too(monkeypatch):
+    monkeypatch.setattr(builds, "has_library", lambda _: False)
+    assert "nvidia-cublas-cu12" in Build("CUDA", "cu124").packages
+    monkeypatch.setattr(builds, "has_library", lambda _: True)
+    assert Build("CUDA", "cu124").packages == ()
+
+
+def test_a_build_that_loads_but_dies_in_its_first_pass_fails_the_trial(tmp_path, monkeypatch):
+    crash = "import llama_cpp, os, signal; llama_cpp.llama_decode = lambda *_: os.kill(os.getpid(), signal.SIGILL)"
+    (tmp_path / "sitecustomize.py").write_text(crash)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert probes.build_info_of(sys.executable).version == builds.VERSION
+    with pytest.raises(LlmLsError, match="newer CPU"):
+        probes.build_info_of(sys.executable, decodes=True)
+
+
+class Refusing(QuietHandler):
+    def do_GET(self):
+        self.send_error(429)
+
+    def do_CONNECT(self):
+        self.send_error(407)
+
+
+@pytest.mark.parametrize(("is_proxy", "fix"), [(False, "limiting requests"), (True, "Check HTTPS_PROXY")])
+def test_a_rate_limit_and_a_proxy_each_get_a_way_forward(tmp_path, monkeypatch, is_proxy, fix):
+    with closing(LoopbackServer(Refusing)) as server:
+        monkeypatch.setenv("LLM_LS_WHEELS", server.url.replace("http", "https") if is_proxy else server.url)
+        monkeypatch.delenv("PIP_FIND_LINKS", raising=False)
+        for name, value in {"https_proxy": server.url, "no_proxy": "" if is_proxy else "*"}.items():
+            monkeypatch.setenv(name, value)
+            monkeypatch.setenv(name.upper(), value)
+        assert (
+            steps.first_that_works([Build(None, "cpu")], builds.Pip(Path(sys.executable)), tmp_path, fixes := [])
+            is None
+        )
+    assert fix in fixes[0]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from llm_ls.assist.notebook.options import ABOUT, parse_options
+from llm_ls.core.settings import OPTION_NAMES
 from llm_ls.replay.editor import offset_of, position
 from llm_ls.replay.lsp_client import LspError
 from tests.editor import unmark
@@ -10,10 +12,10 @@ STORY = ["$", (" one", 0.9), (" two", 0.3), (" 🚀\n", 0.1), ("end", 0.01)]
 
 
 class Notebook:
-    def __init__(self, session, marked):
+    def __init__(self, session, marked, name="story.txt"):
         self.session = session
         text, self.cursor = unmark(marked)
-        session.open("story.txt", text)
+        session.open(name, text)
 
     def start(self, method, at=None, to=None, **params):
         place = self.session.place(self.cursor if at is None else at)
@@ -172,3 +174,76 @@ def test_control_characters_stay_out_of_the_buffer(notebook):
 def test_bad_options_are_named(notebook, options, named):
     with pytest.raises(LspError, match=named):
         notebook("$‸", STORY).ask("run", options=options)
+
+
+def test_options_are_listed_as_they_can_be_typed(notebook):
+    book = notebook("$‸", STORY)
+    listed = book.ask("options", options='bannedWords=["a b=c", "é"] endAt = "paragraph" seed=3')["options"]
+    values = parse_options(" ".join(f"{each['name']}={each['value']}" for each in listed))
+    assert (values["bannedWords"], values["endAt"], values["temperature"]) == (["a b=c", "é"], "paragraph", 0)
+    assert sorted(ABOUT) == sorted(OPTION_NAMES)
+
+
+def test_looking_through_the_takes_is_one_undo_step(notebook):
+    book = notebook("$‸", STORY)
+    book.ask("run")
+    book.ask("retry", options="maxTokens = 1")
+    assert book.ask("takes") == {
+        "takes": [{"label": "one two 🚀 end", "detail": ""}, {"label": "one", "detail": ""}],
+        "number": 2,
+    }
+    joins = []
+    for number in (1, 2, 1):
+        assert book.start("take", number=number)[1].result()["message"] == f"Take {number} of 2."
+        joins.append(book.view()["edit"]["joinsUndo"])
+    assert (joins, book.view()["label"]["text"]) == ([False, True, True], "1 of 2")
+    book.session.edit(book.text + "!")
+    assert "label" not in book.view()
+
+
+PIECES = [
+    "$",
+    " He",
+    " saw",
+    " Mr",
+    ".",
+    " Low",
+    "e",
+    " pay",
+    " 3.",
+    "5",
+    ". ",
+    '"Stop!',
+    '"',
+    " she",
+    " said.",
+    " So",
+    " it",
+    " went.\n",
+    "\n",
+    "New",
+    " day",
+]
+
+
+@pytest.mark.parametrize(
+    ("options", "ending"),
+    [
+        ({"maxTokens": 3}, "pay 3.5."),
+        ({"maxTokens": 10}, "pay 3.5."),
+        ({"maxTokens": 11}, "she said."),
+        ({"maxTokens": 3, "endAt": "paragraph"}, "it went."),
+        ({"maxTokens": 5, "endAt": "token"}, "Mr. Low"),
+    ],
+)
+def test_a_run_ends_where_a_writer_would(notebook, options, ending):
+    book = notebook("$‸", PIECES)
+    book.ask("run", options=options)
+    assert book.text.endswith(ending)
+    assert book.session.go_on("$", maxTokens=5)["text"] == " He saw Mr. Low"
+
+
+def test_a_text_with_no_sentences_still_ends_after_a_whole_word(notebook):
+    book = notebook("$‸", ["$", " a", "b", "c", " a"])
+    book.ask("run", options={"maxTokens": 5})
+    assert set(book.text.split()) == {"$", "abc"} and len(book.text) < 200

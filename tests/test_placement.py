@@ -1,4 +1,4 @@
-"""Devices and threads. No test here needs a GPU, so none proves that one works."""
+"""Devices and threads. No test here needs a GPU. Those that do are in test_gpu.py."""
 
 import os
 import subprocess

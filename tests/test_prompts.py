@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from llm_ls.core.options import Options
 from llm_ls.core.requests import AnchoredPrompt, FimPrompt, StopRules, Suggest
 from llm_ls.core.speed import REMOTE_SPEED
+from llm_ls.tokens.families import family_by_model_name
 from llm_ls.tokens.fim import infill_prompt
 from llm_ls.tokens.planner import PromptPlanner, WindowSizes
+from llm_ls.tokens.tokenizer import Tokenizer
 from tests.ggufs import EOS, QWEN, STARCODER2, write_scripted, write_with_markers
 from tests.test_tokenizer import load
 
@@ -174,3 +176,10 @@ def test_unchanged_text_is_not_tokenized_again(starcoder, monkeypatch):
     monkeypatch.setattr(starcoder.vocabulary, "tokenize", lambda text: seen.append(text) or tokenize(text))
     window.prompt(AnchoredPrompt(prefix, suffix, "\nva"))
     assert seen == ["\nva"]
+
+
+def test_qwen3_coder_gets_the_gap_as_a_message(tmp_path):
+    write_scripted(path := tmp_path / "m.gguf", markers=(*QWEN, "<|file_sep|>", "<|im_start|>", "<|im_end|>"))
+    tokenizer = Tokenizer(load(path).vocabulary, family_by_model_name("Qwen3-Coder-30B-A3B-Instruct"))
+    text = tokenizer.decode(infill_prompt(tokenizer, FimPrompt("P", "S"), 999).tokens).decode()
+    assert text.endswith(f"assistant.<|im_end|>\n<|im_start|>user\n{PIPED_PROMPT}<|im_end|>\n<|im_start|>assistant\n")

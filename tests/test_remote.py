@@ -3,26 +3,23 @@
 import asyncio
 import json
 import re
-import socket
-import subprocess
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 
 from bench.waiting import wait_until
-from llm_ls.backends import endpoint
 from llm_ls.backends.hosts import find_hosts
-from llm_ls.backends.remote import RemoteBackend
+from llm_ls.backends.remote import connection
+from llm_ls.backends.remote.backend import RemoteBackend
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import Options
 from llm_ls.core.requests import FimPrompt, Infill
 from llm_ls.core.settings import Settings
 from llm_ls.replay.lsp_client import LspError
-from tests.editors.conftest import require
 from tests.ggufs import MIDDLE, write_scripted
+from tests.servers import KEY, running_llama_server
 
-KEY = "fake-key-123"
 CODE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    "
 
 
@@ -30,25 +27,6 @@ CODE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    "
 def llama_server(granite):
     with running_llama_server(granite) as url:
         yield url
-
-
-@contextmanager
-def running_llama_server(model):
-    require("llama-server")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["llama-server", "-m", model, "--host", "127.0.0.1", "--port", str(port), "--api-key", KEY, "-c", "4096"]
-
-    def is_up():
-        with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
-            return True
-
-    with subprocess.Popen([*command, "-np", "1", "-t", "2", "--metrics"], stderr=subprocess.DEVNULL) as process:
-        try:
-            wait_until(is_up)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.kill()
 
 
 @pytest.fixture
@@ -87,14 +65,16 @@ def test_prompts_and_text_equal_the_local_ones(real, connect, granite):
     assert "".join(real.pieces("t")) == "".join(span["text"] for span in remote["spans"]) == remote["text"]
     assert len(remote["spans"][0]["tokens"][0]["alternatives"]) == 3
     with pytest.raises(LspError, match="can only"):
-        real.go_on(messages=[{"role": "user", "content": "hi"}])
+        real.go_on([1, 2])
+    chat = {"messages": [{"role": "user", "content": "What is the capital of France?"}], "maxTokens": 12}
+    assert "Paris" in real.go_on(**chat)["text"]
 
 
 def test_a_wrong_key_or_family_is_named(llama_server, real, connect, monkeypatch):
     real.configure(**{"remote.family": "codestral"})
     with pytest.raises(LspError, match=r"remote\.family"):
         real.infill()
-    monkeypatch.setenv(endpoint.KEY_VARIABLE, "wrong")
+    monkeypatch.setenv(connection.KEY_VARIABLE, "wrong")
     with pytest.raises(LspError, match=r"401.*API key"):
         connect({"remote.url": llama_server}).infill()
 
@@ -115,7 +95,7 @@ def test_vllms_shapes_and_nothing_is_sent_unasked(mock, connect):
 
 @pytest.mark.parametrize("status", [307, 401, 429, 503])
 def test_a_fault_shows_in_the_status_and_backs_off(mock, connect, monkeypatch, tmp_path, status):
-    monkeypatch.setenv(endpoint.KEY_VARIABLE, KEY)
+    monkeypatch.setenv(connection.KEY_VARIABLE, KEY)
     with (log := tmp_path / "log").open("w") as stderr:
         session = connect({"remote.url": mock.url}, stderr=stderr)
     mock.fault = status
@@ -128,18 +108,23 @@ def test_a_fault_shows_in_the_status_and_backs_off(mock, connect, monkeypatch, t
     assert KEY not in log.read_text() + json.dumps(session.client.messages)
 
 
-def test_a_silent_server_times_out_even_if_each_key_cancels_the_last(mock, monkeypatch):
-    monkeypatch.setattr(endpoint, "TIMEOUT", 0.5)
-    mock.fault = "silence"
+def error_while_typing(url):
+    """Each key cancels the request before it."""
 
     async def type_on():
-        backend = RemoteBackend(Settings(remote_url=mock.url), lambda _: None)
+        backend = RemoteBackend(Settings(remote_url=url), lambda _: None)
         while backend.status.state != "failed":
             with suppress(TimeoutError, LlmLsError):
-                await asyncio.wait_for(backend.run(Infill(FimPrompt("", ""), Options())), 0.02)
+                await asyncio.wait_for(backend.run(Infill(FimPrompt("", ""), Options())), 0.1)
         return backend.status.error
 
-    assert "timed out" in asyncio.run(type_on())
+    return asyncio.run(type_on())
+
+
+def test_a_silent_server_times_out_even_if_each_key_cancels_the_last(mock, monkeypatch):
+    monkeypatch.setattr(connection, "REPLY_SECONDS", 0.5)
+    mock.fault = "silence"
+    assert "timed out" in error_while_typing(mock.url)
     assert len(mock.requests) == 1
 
 
@@ -172,7 +157,7 @@ def test_a_reply_of_the_wrong_shape_shows_in_the_status(mock, connect):
 def test_a_real_server_ends_at_a_marker_as_a_local_model_does(tmp_path, connect):
     write_scripted(path := tmp_path / "m.gguf", [MIDDLE, "one", "<|fim_suffix|>", "two"])
     with running_llama_server(str(path)) as url, pytest.MonkeyPatch.context() as patch:
-        patch.setenv(endpoint.KEY_VARIABLE, KEY)
+        patch.setenv(connection.KEY_VARIABLE, KEY)
         results = [connect(settings).infill() for settings in ({"remote.url": url}, {"model": str(path)})]
     assert [(result["text"], result["finishReason"]) for result in results] == [("one", "eos")] * 2
 

@@ -17,12 +17,13 @@ from llm_ls.core.requests import TextPrompt, Tokenize
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.settings import Settings
 from llm_ls.core.wire import Hello, ModelSpec
-from llm_ls.models.sources import PROSE_DEFAULT, is_path, locate
+from llm_ls.models.sources import CHAT_DEFAULTS, PROSE_DEFAULT, is_base_model, is_path, locate
 
 
 class Role(enum.Enum):
     CODE = enum.auto()  # suggestions in code, and llm/infill
     PROSE = enum.auto()  # the notebook, next words, and suggestions in prose
+    CHAT = enum.auto()  # rewriting by instruction, where neither of the others can do it
 
 
 def role_of(language_id: str) -> Role:
@@ -37,9 +38,12 @@ def lacks_prose_model(settings: Settings) -> bool:
 def model_spec(settings: Settings, role: Role) -> ModelSpec | None:
     """The local model that the settings give a role, or None for the one at `remote.url`."""
     model, context_tokens, folder = settings.model, settings.context_tokens, None
-    if settings.remote_url and not (role is Role.PROSE and settings.notebook_model):
+    if role is Role.CHAT:
+        model = settings.notebook_chat_model or next(filter(locate, reversed(CHAT_DEFAULTS)), None)
+        context_tokens = settings.notebook_context_tokens
+    elif settings.remote_url and not (role is Role.PROSE and settings.notebook_model):
         return None
-    if role is Role.PROSE:
+    elif role is Role.PROSE:
         model = None if lacks_prose_model(settings) else settings.notebook_model or model or PROSE_DEFAULT
         context_tokens = settings.notebook_context_tokens or (context_tokens if model == settings.model else None)
     if model and is_path(model) and not model.startswith("~") and not Path(model).is_absolute():
@@ -55,6 +59,10 @@ def name_notebook_settings(message: str) -> str:
     return message if "notebook." in message else f"notebook.model: {message}"
 
 
+def name_chat_settings(message: str) -> str:
+    return name_notebook_settings(message).replace("notebook.model", "notebook.chatModel")
+
+
 async def until_loaded(backend: Backend) -> None:
     """Waits for the model, and raises LlmLsError if it does not load."""
     await backend.run(Tokenize(TextPrompt()))
@@ -68,6 +76,7 @@ class Models:
         self._local = {
             Role.CODE: LocalBackend(functools.partial(on_status, Role.CODE)),
             Role.PROSE: LocalBackend(functools.partial(on_status, Role.PROSE), name_notebook_settings),
+            Role.CHAT: LocalBackend(functools.partial(on_status, Role.CHAT), name_chat_settings),
         }
         self._remote: Backend | None = None
         self._why_no_downloads: str | None = None
@@ -83,6 +92,28 @@ class Models:
             return self._remote or self._local[Role.CODE]
         return self._configure_local(Role.PROSE, self._spec(Role.PROSE))
 
+    def is_remote(self, backend: Backend) -> bool:
+        return backend is self._remote
+
+    async def chat_backend(self) -> Backend | None:
+        """A model that follows instructions, or None. One that the user has named for another role saves a load."""
+        for role in () if self.settings.notebook_chat_model else (Role.PROSE, Role.CODE):
+            spec, backend = self._spec(role), self.backend(role)
+            if not spec or (spec.model and not is_base_model(spec.model)):
+                await until_loaded(backend)
+                if backend.status.has_chat_template and not is_base_model(backend.status.model or ""):
+                    return backend
+        if not (spec := self._spec(Role.CHAT)) or not spec.model:
+            return None
+        await until_loaded(backend := self._configure_local(Role.CHAT, spec))
+        if not backend.status.has_chat_template:
+            raise LlmLsError(f"{spec.model} has no chat template. Set notebook.chatModel to an instruct model.")
+        return backend
+
+    async def download_chat_model(self, name: str) -> None:
+        spec = self._spec(Role.CHAT, replace(self.settings, notebook_chat_model=name))
+        await until_loaded(self._configure_local(Role.CHAT, spec))
+
     def configure(self, settings: Settings, why_no_downloads: str | None = None) -> None:
         """Takes new settings, and lets go of the models that they no longer name."""
         old, old_prose = self.settings, self._spec(Role.PROSE)
@@ -94,6 +125,8 @@ class Models:
         self._configure_local(Role.CODE, self._spec(Role.CODE))
         if old_prose != self._spec(Role.PROSE):
             self._local[Role.PROSE].release()
+        if old.notebook_chat_model != settings.notebook_chat_model:
+            self._local[Role.CHAT].release()
 
     def problems(self) -> list[str]:
         """The mistakes in `notebook.model` that would otherwise show only once the notebook is used."""

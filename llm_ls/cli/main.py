@@ -27,7 +27,7 @@ NUMBER_OPTIONS = {
 FLAGS = (*FLAG_TYPES, "completionMenu")
 # A command's module is imported only when it runs, which keeps start-up light.
 COMMAND_MODULES = {"doctor": "doctor", "bench": "bench"} | dict.fromkeys(("complete", "continue", "tokenize"), "text")
-COMMAND_MODULES |= dict.fromkeys(("models", "pull", "remove", "stop", "rebuild"), "models")
+COMMAND_MODULES |= dict.fromkeys(("models", "pull", "remove", "stop", "rebuild"), "models") | {"forget": "forget"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -90,6 +90,7 @@ def build_parser() -> Parser:
     add("pull", "download the model, and print its path")
     add("models", "list the models, with their sizes and whether they fit this machine")
     add("remove", "delete a downloaded model").add_argument("name", metavar="MODEL")
+    add("forget", "delete the stored takes of a notebook, or of all").add_argument("file", nargs="?", metavar="FILE")
     add("doctor", "check the set-up, and say how to fix any problem")
     add("rebuild", "replace llama.cpp with the build that suits this machine's GPU")
     add("stop", "unload every model now, and free its memory")

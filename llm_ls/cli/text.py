@@ -128,7 +128,7 @@ def options_from(arguments: Namespace, defaults: ProseOptions) -> ProseOptions:
     given = {name: value for name in OPTION_NAMES if (value := getattr(arguments, name, None)) is not None}
     defaults = for_dialogue(defaults) if arguments.interactive else defaults
     try:
-        return msgspec.convert(msgspec.to_builtins(defaults) | given, ProseOptions)
+        return msgspec.convert(msgspec.to_builtins(defaults) | given, type(defaults))
     except msgspec.ValidationError as error:
         raise LlmLsError(f"Bad option: {error}. See `llm-ls continue --help`.") from None
 

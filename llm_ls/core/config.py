@@ -18,7 +18,7 @@ BACKSLASHES = r"Write a Windows path in single quotes, as in 'C:\models\m.gguf'.
 LOCK_SECONDS = 5
 SECTIONS = {name.partition(".")[0] for name in ACCEPTED if "." in name}
 # These keep text private, or stop downloads and background work. A mistake in one must not restore its default.
-PROTECTED_SETTINGS = frozenset(("exclude", "remote.url", "model", "notebook.model", "workAhead"))
+PROTECTED_SETTINGS = frozenset(("exclude", "remote.url", "model", "notebook.model", "notebook.remember", "workAhead"))
 
 
 class SettingsLayer(msgspec.Struct, frozen=True):

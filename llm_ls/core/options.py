@@ -1,6 +1,6 @@
 """The options of a generation, as users write them in requests and settings, and the limits on its size."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
@@ -43,6 +43,13 @@ class ProseOptions(Options, frozen=True, rename="camel", kw_only=True, forbid_un
     temperature: Annotated[float, Meta(ge=0, le=100)] = PROSE_TEMPERATURE
 
 
-def for_dialogue(options: ProseOptions) -> ProseOptions:
+class NotebookOptions(ProseOptions, frozen=True, rename="camel", kw_only=True, forbid_unknown_fields=True):
+    end_at: Literal["sentence", "paragraph", "token"] = "sentence"
+
+
+Prose = TypeVar("Prose", bound=ProseOptions)
+
+
+def for_dialogue(options: Prose) -> Prose:
     """Makes the model's end token hand the turn back to the user, unless the options say otherwise."""
     return replace(options, on_eos="newline") if options.on_eos == "stop" else options

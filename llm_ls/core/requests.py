@@ -118,10 +118,22 @@ class Infill(Request[Generation], frozen=True):
     options: Options
 
 
+class Overrun(Struct, frozen=True):
+    """After `length` tokens, the output ends with the unit that it is in. The options' limit leaves room for that."""
+
+    length: int
+    unit: Literal["line", "sentence", "paragraph"]
+
+
+OVERRUN_TOKENS = {"line": 64, "sentence": 128, "paragraph": 384}
+
+
 class Continue(Request[Generation], frozen=True):
     prompt: TextPrompt
     options: Options
     forced: ForcedToken | None = None
+    overrun: Overrun | None = None
+    needs_whole_prompt: bool = False  # a prompt that does not fit is then an error, and is not cut
 
 
 class Score(Request[TokenCount], frozen=True):

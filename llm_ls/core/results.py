@@ -17,6 +17,7 @@ class ForcedToken(Struct, frozen=True):
 
     token: int
     typed: int = 0
+    piece: bytes = b""  # its bytes, since the id of a stored alternative may be another model's
 
 
 class Alternative(Struct, frozen=True, omit_defaults=True):
@@ -27,7 +28,7 @@ class Alternative(Struct, frozen=True, omit_defaults=True):
 
     @property
     def forced(self) -> ForcedToken:
-        return ForcedToken(self.id, len(self.bytes) - len((self.text or "").encode()))
+        return ForcedToken(self.id, len(self.bytes) - len((self.text or "").encode()), bytes(self.bytes))
 
 
 class Token(Struct, frozen=True):
@@ -103,6 +104,7 @@ class ModelStatus(Struct, frozen=True, rename="camel"):
     fim_warning: str | None = None  # matters only where the model is to suggest code
     advice: tuple[str, ...] = ()  # about this machine. The user is shown each piece once.
     family: str = ""
+    has_chat_template: bool = False
     error: str | None = None
     was_stopped: bool = False  # by `llm-ls stop`, and the user has not typed since
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, field
 
-from llm_ls.core.options import ProseOptions, StopStrings
+from llm_ls.core.options import NotebookOptions, StopStrings
 
 ANY_LANGUAGE = "*"
 ModelName = Annotated[str, Meta(min_length=1)]
@@ -140,13 +140,25 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
         ),
     ] = field(default=None, name="notebook.contextTokens")
     notebook_options: Annotated[
-        ProseOptions,
+        NotebookOptions,
         about(
             "Options, such as `temperature` and `dry`, for notebook mode and `llm-ls continue`.",
             "a table of generation options, such as {temperature = 1.0, dry = true}",
             "none",
         ),
-    ] = field(default=ProseOptions(), name="notebook.options")
+    ] = field(default=NotebookOptions(), name="notebook.options")
+    notebook_chat_model: Annotated[
+        ModelName | None,
+        about(
+            "The model that rewrites by instruction, named as `model` is. It needs a chat template.",
+            A_MODEL,
+            "a model that you have named, if it can, else a chat preset once it is downloaded",
+        ),
+    ] = field(default=None, name="notebook.chatModel")
+    notebook_remember: Annotated[
+        bool,
+        about("Keep a notebook's text, takes, probabilities, pin and options in your state folder.", A_SWITCH),
+    ] = field(default=True, name="notebook.remember")
     remote_url: Annotated[
         Annotated[str, Meta(pattern="^https?://.")] | None,
         about(
@@ -175,4 +187,4 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
 
 ABOUT: dict[str, Any] = {each.encode_name: get_args(each.type)[-1] for each in msgspec.structs.fields(Settings)}
 ACCEPTED: dict[str, str] = {name: meta.extra["accepts"] for name, meta in ABOUT.items()}
-OPTION_NAMES = [each.encode_name for each in msgspec.structs.fields(ProseOptions)]
+OPTION_NAMES = [each.encode_name for each in msgspec.structs.fields(NotebookOptions)]

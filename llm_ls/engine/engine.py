@@ -49,11 +49,14 @@ class Engine:
                 return TokenizeJob(prompt)
             case NextWords():
                 return NextWordsJob(prompt, tokenizer)
-        forced = [request.forced.token] if isinstance(request, Continue) and request.forced else []
-        if forced and forced[0] not in tokenizer.starting_with(prompt.healing_bytes):
+        forced = request.forced if isinstance(request, Continue) else None
+        if forced and (
+            forced.token not in tokenizer.starting_with(prompt.healing_bytes)
+            or tokenizer.pieces[forced.token] != forced.piece
+        ):
             raise LlmLsError("That alternative no longer fits the text or the model. Score the text again.")
         sampler = sampler_for(self.loaded.model, request.options, prompt.tokens)
-        return GenerateJob(request, prompt, tokenizer, sampler, forced)
+        return GenerateJob(request, prompt, tokenizer, sampler, [forced.token] if forced else [])
 
     def step(self, jobs: list[Job], abort_when: Callable[[], bool] | None = None) -> int:
         """Advances the first job, and the others if they can share its pass. Returns the number of tokens evaluated."""

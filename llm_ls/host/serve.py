@@ -62,6 +62,7 @@ def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> tup
     fim_warning = NO_FIM_WARNING.format(Path(model.name).name) if family is NO_FIM and not spec.family else None
     status = replace(status, advice=(*status.advice, *loaded.advice))
     status = replace(status, device=loaded.device, gpu_layers=loaded.gpu_layers, fim_warning=fim_warning)
+    status = replace(status, has_chat_template=bool(engine.tokenizer.vocabulary.chat_template))
     return engine, replace(status, state="ready", family=family.name, warnings=(*model.warnings, *loaded.warnings))
 
 

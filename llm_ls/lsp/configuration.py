@@ -79,6 +79,8 @@ class Configuration:
             settings, limits = replace(settings, exclude=("*",)), ["no other file is read"]
         if "workAhead" in unread and all(layer.values.get("workAhead") is None for layer in layers):
             settings, limits = replace(settings, work_ahead=False), [*limits, "workAhead is off"]
+        if "notebook.remember" in unread and all(layer.values.get("notebook.remember") is None for layer in layers):
+            settings, limits = replace(settings, notebook_remember=False), [*limits, "no takes are kept"]
         if unread & DOWNLOAD_SETTINGS:
             limits.append("nothing is downloaded")
         if limits:

@@ -30,6 +30,7 @@ class Documents:
         self._too_large: set[str] = set()
         self.has_had_any = False
         self.watchers: list[Callable[[str, Document | None], None]] = []  # told of each change, and of the end
+        self.change_watchers: list[Callable[[str, Sequence[LineChange]], None]] = []  # told which lines changed
 
     def get(self, uri: str) -> Document | None:
         return self._open.get(uri)
@@ -63,10 +64,13 @@ class Documents:
     def change(
         self, name: types.VersionedTextDocumentIdentifier, changes: Sequence[types.TextDocumentContentChangeEvent]
     ) -> None:
-        if not (document := self._open.pop(name.uri, None)):
+        if not changes or not (document := self._open.pop(name.uri, None)):
             return
         self._open[name.uri], document.version = document, name.version
-        self.workspace.history.record_together(document, [apply(change, document) for change in changes])
+        line_changes = [apply(change, document) for change in changes]
+        self.workspace.history.record_together(document, line_changes)
+        for watcher in self.change_watchers:
+            watcher(name.uri, line_changes)
         if document.size > MAX_DOCUMENT_CHARACTERS:
             self.drop_too_large(name.uri)
         self._notify_watchers(name.uri)

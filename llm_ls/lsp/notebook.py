@@ -1,22 +1,24 @@
 """The methods of notebook mode. An editor sends a position, makes the edits that it is offered, and draws."""
 
 import asyncio
-import tomllib
+from collections.abc import Awaitable
 from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.document import Document
-from llm_ls.assist.notebook.session import NotebookSession, alternatives_of, next_words
-from llm_ls.assist.notebook.view import highlights, label, offset_of, point_of
+from llm_ls.assist.notebook.notebooks import Notebooks
+from llm_ls.assist.notebook.options import describe_options, parse_options
+from llm_ls.assist.notebook.session import NoChatModelError, NotebookSession, alternatives_of
+from llm_ls.assist.notebook.view import beginnings, highlights, label
+from llm_ls.assist.notebook.words import WordFinder
 from llm_ls.assist.workspace import why_not_automatic
 from llm_ls.backends.roles import Models, Role, lacks_prose_model
-from llm_ls.core.errors import BadRequestError
 from llm_ls.core.languages import is_prose
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, Count, InDocument, InRange, Position, add_own, range_of
-from llm_ls.models.sources import PROSE_DEFAULT, SIZES, size_text
+from llm_ls.models.sources import CPU_CHAT_DEFAULT, GPU_CHAT_DEFAULT, PROSE_DEFAULT, SIZES, size_text
 
 # An editor that redrew for every token would take a core from the model.
 REDRAW_SECONDS = 0.04
@@ -43,20 +45,34 @@ class ViewParams(InDocument, frozen=True, rename="camel"):
     last_line: Count
 
 
-def parse_options(options: dict[str, Any] | str) -> dict[str, Any]:
-    try:
-        return dict(tomllib.loads(f"options = {{{options}}}")["options"]) if isinstance(options, str) else options
-    except tomllib.TOMLDecodeError:
-        raise BadRequestError('write options as in temperature = 1.2, reversePrompts = ["User:"]') from None
+class RewriteParams(InRange, frozen=True):
+    instruction: str
+
+
+class TakeParams(InDocument, frozen=True):
+    number: Count
+
+
+class OptionsParams(InDocument, frozen=True):
+    options: dict[str, Any] | str = ""
 
 
 class NotebookMethods:
     def __init__(self, server: LanguageServer, documents: Documents, models: Models) -> None:
         self._server, self._documents, self._models = server, documents, models
-        self._sessions: dict[str, NotebookSession] = {}
+        self.notebooks, self._words = Notebooks(models, documents.workspace, self._redraw, self._warn), WordFinder()
         self._to_redraw: set[str] = set()
-        self._has_offered_download = False
-        documents.watchers.append(self._follow)
+        self._said: set[str] = set()
+        self._has_offered_prose_model = False
+        self._offered = PROSE_DEFAULT  # the model that `fetch` downloads
+        documents.watchers.append(self._open_or_close)
+        documents.change_watchers.append(self.notebooks.follow)
+        add_own(server, "llm/notebook/rewrite", RewriteParams, self._rewrite)
+        add_own(server, "llm/notebook/original", AtPosition, self._original)
+        add_own(server, "llm/notebook/takes", AtPosition, self._takes)
+        add_own(server, "llm/notebook/take", TakeParams, self._take)
+        add_own(server, "llm/notebook/options", OptionsParams, self._options)
+        add_own(server, "llm/notebook/forget", InDocument, self._forget)
         add_own(server, "llm/nextWords", AtPosition, self._next_words)
         add_own(server, "llm/notebook/run", RunParams, self._run)
         add_own(server, "llm/notebook/retry", RetryParams, self._retry)
@@ -68,27 +84,35 @@ class NotebookMethods:
         add_own(server, "llm/notebook/view", ViewParams, self._view)
         add_own(server, "llm/notebook/fetch", dict, self._fetch)
 
-    def _follow(self, uri: str, document: Document | None) -> None:
-        if (session := self._sessions.get(uri)) and document:
-            session.update(document.text())
-        elif session:
-            self._sessions.pop(uri).stop()
+    def _open_or_close(self, uri: str, document: Document | None) -> None:
+        if not (document and document.revision):
+            self.notebooks.close(uri)
+            # Other clients may warn of a notification that they do not know.
+            if document and self.notebooks.has_history(uri, document) and self._documents.workspace.takes_rich_items:
+                self._redraw(uri)
 
-    def _open(self, params: InDocument) -> tuple[Document, NotebookSession]:
-        document = self._documents.require(uri := params.text_document.uri)
-        if uri not in self._sessions:
-            models = self._models
-            self._sessions[uri] = NotebookSession(
-                document.text(),
-                lambda: models.backend(Role.PROSE),
-                lambda: models.settings.notebook_options,
-                lambda: self._redraw(uri),
-            )
-        return document, self._sessions[uri]
+    def _warn(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
+
+    def _session(self, params: InDocument) -> NotebookSession:
+        return self.notebooks.session(uri := params.text_document.uri, self._documents.require(uri))
 
     def _at(self, params: InDocument, *positions: Position) -> tuple[NotebookSession, list[int]]:
-        document, session = self._open(params)
-        return session, sorted(offset_of(session.annotated.text, position.point(document)) for position in positions)
+        session = self._session(params)
+        return session, sorted(session.annotated.offset_of(position.point(session.document)) for position in positions)
+
+    async def _saved(self, params: InDocument, command: Awaitable[str]) -> dict[str, object]:
+        """Runs a command, and answers once what it has made is stored."""
+        try:
+            return {"message": await command}
+        finally:
+            await self.notebooks.save(params.text_document.uri)
+
+    def _offer(self, model: str, purpose: str) -> dict[str, object]:
+        self._offered = model
+        return {"offer": {"model": model, "size": size_text(SIZES[model]), "purpose": purpose}}
 
     def _redraw(self, uri: str) -> None:
         def send() -> None:
@@ -105,7 +129,7 @@ class NotebookMethods:
         is_wanted = (is_prose(document.language) or not document.language) and not why_not_automatic(
             document, self._models.backend(Role.PROSE)
         )
-        words = await next_words(self._models.backend(Role.PROSE), document, cursor) if is_wanted else []
+        words = await self._words.next_words(self._models.backend(Role.PROSE), document, cursor) if is_wanted else []
         return {
             "words": [
                 {"text": word.text, "range": range_of(document, word.start, cursor), "probability": word.probability}
@@ -117,47 +141,91 @@ class NotebookMethods:
     async def _run(self, params: RunParams) -> object:
         session, (start, end) = self._at(params, params.range.start, params.range.end)
         session.set_options(parse_options(params.options))
-        message = await session.write(start, end)
-        if self._has_offered_download or not lacks_prose_model(self._models.settings):
-            return {"message": message}
-        self._has_offered_download = True
-        return {"message": message, "offer": {"model": PROSE_DEFAULT, "size": size_text(SIZES[PROSE_DEFAULT])}}
+        result = await self._saved(params, session.write(start, end))
+        if self._has_offered_prose_model or not lacks_prose_model(self._models.settings):
+            return result
+        self._has_offered_prose_model = True
+        return result | self._offer(PROSE_DEFAULT, "better prose")
+
+    async def _rewrite(self, params: RewriteParams) -> object:
+        from llm_ls.machine.advice import gpu_room  # not needed at start-up
+
+        session, (start, end) = self._at(params, params.range.start, params.range.end)
+        try:
+            return await self._saved(params, session.rewrite(start, end, params.instruction))
+        except NoChatModelError as error:
+            # The code model stays on the GPU beside it.
+            has_room = (
+                await asyncio.to_thread(gpu_room, self._models.settings.gpu_layers) > 1.5 * SIZES[GPU_CHAT_DEFAULT]
+            )
+            return {"message": str(error)} | self._offer(
+                GPU_CHAT_DEFAULT if has_room else CPU_CHAT_DEFAULT, "rewriting"
+            )
 
     async def _retry(self, params: RetryParams) -> object:
         session, (offset,) = self._at(params, params.position)
         session.set_options(parse_options(params.options))
-        return {"message": await session.retry(offset)}
+        return await self._saved(params, session.retry(offset))
 
     async def _cycle(self, params: CycleParams) -> object:
         session, (offset,) = self._at(params, params.position)
         return {"message": session.cycle(offset, params.step)}
 
+    async def _original(self, params: AtPosition) -> object:
+        session, (offset,) = self._at(params, params.position)
+        return {"message": session.go_to_original(offset)}
+
+    async def _takes(self, params: AtPosition) -> object:
+        session, (offset,) = self._at(params, params.position)
+        run = session.look_at(offset)
+        takes = [
+            {"label": text, "detail": ("original" if take is run.takes[0] else "edited") * take.is_the_users}
+            for take, text in zip(run.choices, beginnings([take.text for take in run.choices]), strict=True)
+        ]
+        return {"takes": takes, "number": run.number}
+
+    async def _take(self, params: TakeParams) -> object:
+        return {"message": self._session(params).go_to_take(params.number)}
+
+    async def _options(self, params: OptionsParams) -> object:
+        session = self._session(params)
+        if options := parse_options(params.options):
+            session.set_options(options)
+            await self.notebooks.save(params.text_document.uri)
+        return {"options": describe_options(session.options)}
+
     async def _choose(self, params: ChooseParams) -> object:
         session, (offset,) = self._at(params, params.position)
-        session.set_options({})
-        return {"message": await session.choose(offset, params.id)}
+        return await self._saved(params, session.choose(offset, params.id))
 
     async def _score(self, params: InRange) -> object:
         session, (start, end) = self._at(params, params.range.start, params.range.end)
-        return {
-            "message": await (
-                session.score(start, end) if start < end else session.score(0, len(session.annotated.text))
-            )
-        }
+        start, end = (start, end) if start < end else (0, len(session.annotated.text))
+        return await self._saved(params, session.score(start, end))
 
     async def _pin(self, params: InRange) -> object:
         session, (start, end) = self._at(params, params.range.start, params.range.end)
-        return {"message": session.pin(start, end)}
+        message = session.pin(start, end)
+        await self.notebooks.save(params.text_document.uri)
+        return {"message": message}
+
+    async def _forget(self, params: InDocument) -> object:
+        self.notebooks.forget(uri := params.text_document.uri, self._documents.require(uri))
+        return {"message": "This file's takes, colours, pin and options are forgotten."}
 
     async def _fetch(self, _params: object) -> object:
+        if (model := self._offered) != PROSE_DEFAULT:
+            await self._models.download_chat_model(model)
+            self._offered = PROSE_DEFAULT
+            return {"message": f"Rewriting now uses {model}. Ask for the rewrite again."}
         if not lacks_prose_model(self._models.settings):
             return {"message": "Notebook mode already has its model."}
         await self._models.download_prose_model()
         return {"message": f"Notebook mode now uses {PROSE_DEFAULT}."}
 
     def _range(self, params: InDocument, start: int, end: int) -> types.Range:
-        document, session = self._open(params)
-        return range_of(document, point_of(session.annotated.text, start), point_of(session.annotated.text, end))
+        session = self._session(params)
+        return range_of(session.document, session.annotated.point_of(start), session.annotated.point_of(end))
 
     async def _token(self, params: AtPosition) -> object:
         session, (offset,) = self._at(params, params.position)
@@ -174,12 +242,18 @@ class NotebookMethods:
         }
 
     async def _view(self, params: ViewParams) -> object:
-        document, session = self._open(params)
+        session = self._session(params)
+        document = session.document
         view: dict[str, object] = {"version": document.version}
         if edit := session.annotated.pending_edit():
             span = self._range(params, edit.start, edit.end)
             text = edit.text.replace("\n", document.line_ending(span.start.line))
             view["edit"] = {"range": span, "newText": text, "joinsUndo": edit.joins_undo}
+        elif (run := session.current) and run.number and len(run.choices) > 1 and run in session.annotated.runs:
+            view["label"] = {
+                "position": self._range(params, run.end, run.end).end,
+                "text": f"{run.number} of {len(run.choices)}",
+            }
         first, last = document.point(params.first_line, 0), document.point(params.last_line + 1, 0)
         return view | {
             "marks": [[*highlight] for highlight in highlights(session.annotated, first, last, edit, document.units)]

@@ -63,7 +63,7 @@ class Server(LanguageServer):
         DefinitionMethods(self, self.documents, self.models)
         ModelMenuMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)
-        NotebookMethods(self, self.documents, self.models)
+        self.notebooks = NotebookMethods(self, self.documents, self.models).notebooks
 
         add_standard(self, types.SHUTDOWN, lambda _: setattr(self.reader, "is_shut_down", True))
         add_standard(self, types.INITIALIZE, self._initialize)
@@ -192,6 +192,7 @@ async def serve_stdio(flags: SettingsLayer) -> NoReturn:
         editor_death(server),
     )
     await asyncio.wait(map(asyncio.create_task, endings), return_when=asyncio.FIRST_COMPLETED)
+    server.notebooks.close_all()
     await server.models.close()
     # Returning normally would cancel the open requests, and send answers to an editor that has gone.
     os._exit(int(server.should_exit.is_set() and not server.reader.is_shut_down))

@@ -88,7 +88,8 @@ class StatusReporter:
 
     def status(self) -> dict[str, Any]:
         code, notebook = self._models[Role.CODE], self._models[Role.PROSE]
-        optional = {"last": self._last, "notebook": notebook.state != "idle" and describe(notebook)}
+        busy = self._models[Role.CHAT] if self._models[Role.CHAT].state in ("downloading", "loading") else notebook
+        optional = {"last": self._last, "notebook": busy.state != "idle" and describe(busy)}
         problems = filter(None, (notebook.error, *self._setting_problems, self._context_problem))
         status = describe(code, problems)
         status.update((name, value) for name, value in optional.items() if value)

@@ -10,10 +10,21 @@ import psutil
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.models import sources
-from llm_ls.models.sources import PRESETS, PROSE_DEFAULT, SIZES, TINY, TINY_CHAT, hub_model, locate, model_folder
+from llm_ls.models.sources import (
+    CHAT_DEFAULTS,
+    PRESETS,
+    PROSE_DEFAULT,
+    SIZES,
+    TINY,
+    TINY_CHAT,
+    hub_model,
+    locate,
+    model_folder,
+)
 from llm_ls.models.stores import OLLAMA_PREFIX, ollama_models, repo_folders
 
 NOTES = {TINY: "weak, for tests", TINY_CHAT: "weak, for tests", PROSE_DEFAULT: "for prose"}
+NOTES |= dict.fromkeys(CHAT_DEFAULTS, "for rewriting")
 MEMORY_SHARE = 0.6  # the rest is for the cache, the editor and everything else
 # A CPU reads all the weights for each token.
 MAX_BYTES_FOR_A_CPU = 2 * 10**9
@@ -27,7 +38,7 @@ class Entry:
 
     @property
     def is_for_code(self) -> bool:
-        return self.name not in (PROSE_DEFAULT, TINY_CHAT)
+        return self.name not in (PROSE_DEFAULT, *CHAT_DEFAULTS, TINY_CHAT)
 
     def detail(self, gpu_bytes: int) -> str:
         parts = (sources.size_text(self.size), fit(self.size, gpu_bytes), self.place)

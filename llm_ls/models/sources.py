@@ -16,10 +16,15 @@ from llm_ls.models.stores import OLLAMA_PREFIX, find_in_ollama, matching, ollama
 
 GRANITE, TINY, TINY_CHAT = BUILT_HERE = ("granite-4.0-350m", "tiny", "tiny-chat")
 PROSE_DEFAULT = "qwen3-1.7b-base"
+CPU_CHAT_DEFAULT, GPU_CHAT_DEFAULT = CHAT_DEFAULTS = ("qwen3-1.7b", "qwen3-4b-instruct")
 PRESETS = {
     f"qwen2.5-coder-{size}b": f"ggml-org/Qwen2.5-Coder-{size}B-Q8_0-GGUF:qwen2.5-coder-{size}b-q8_0.gguf"
     for size in ("0.5", "1.5", "7")
-} | {PROSE_DEFAULT: "mradermacher/Qwen3-1.7B-Base-GGUF:Qwen3-1.7B-Base.Q4_K_M.gguf"}
+} | {
+    PROSE_DEFAULT: "mradermacher/Qwen3-1.7B-Base-GGUF:Qwen3-1.7B-Base.Q4_K_M.gguf",
+    CPU_CHAT_DEFAULT: "ggml-org/Qwen3-1.7B-GGUF:Qwen3-1.7B-Q4_K_M.gguf",
+    GPU_CHAT_DEFAULT: "ggml-org/Qwen3-4B-Instruct-2507-Q8_0-GGUF:qwen3-4b-instruct-2507-q8_0.gguf",
+}
 CPU_DEFAULT, GPU_DEFAULT = "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b"
 # Roughly, in bytes.
 SIZES = {
@@ -28,6 +33,8 @@ SIZES = {
     "qwen2.5-coder-7b": 8_100_000_000,
     GRANITE: 378_000_000,
     PROSE_DEFAULT: 1_100_000_000,
+    CPU_CHAT_DEFAULT: 1_280_000_000,
+    GPU_CHAT_DEFAULT: 4_280_000_000,
     TINY: 145_000_000,
     TINY_CHAT: 145_000_000,
 }
@@ -144,6 +151,13 @@ def check_gguf(path: Path) -> None:
         raise LlmLsError(f"Cannot read the model {path}: {error.strerror}. Set model to a GGUF file.") from None
     if magic != b"GGUF":
         raise LlmLsError(f"{path} is not a GGUF file. Set model to a GGUF file, or to a preset (see `llm-ls models`).")
+
+
+def is_base_model(name: str) -> bool:
+    """Whether a model is known to follow no instructions. Qwen's base models have a chat template all the same."""
+    name = re.split(r"[/\\]", PRESETS.get(name, name).lower())[-1]
+    is_plain_coder = re.search(r"qwen2\.5-coder-\d", name) and "instruct" not in name
+    return bool(is_plain_coder or re.search(r"(?<![a-z])base(?![a-z])", name))
 
 
 def is_path(name: str) -> bool:

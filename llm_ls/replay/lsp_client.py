@@ -49,12 +49,16 @@ class LspClient:
         if "method" in message:
             if "id" in message:
                 with contextlib.suppress(OSError, ValueError):  # closed meanwhile
-                    self.send({"id": message["id"], "result": None})
+                    self.send({"id": message["id"], "result": self.answer(message["method"])})
         elif reply := self._replies.pop(message["id"], None):
             if "error" in message:
                 reply.set_exception(LspError(message["error"]))
             else:
                 reply.set_result(message["result"])
+
+    def answer(self, _method: str) -> object:
+        """The result for a request that the server makes."""
+        return None
 
     def write(self, data: bytes) -> None:
         with self._writing:

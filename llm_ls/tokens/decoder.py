@@ -9,9 +9,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from llm_ls.core.requests import GenerationRequest, Infill, StopRules, Suggest
+from llm_ls.core.requests import Continue, GenerationRequest, Infill, StopRules, Suggest
 from llm_ls.core.results import Chunk, FinishReason, Generation, Span, Token, Usage
 from llm_ls.tokens.fim import TokenPrompt
+from llm_ls.tokens.overrun import EndFinder
 from llm_ls.tokens.stop_rules import Candidate, Confidence, Ending, find_ending
 from llm_ls.tokens.tokenizer import Tokenizer
 
@@ -35,6 +36,8 @@ class Decoder:
         self.output = OutputText(options.stop or (), options.reverse_prompts, rules, options.top_probs > 0, end_strings)
         self.healing_bytes = prompt.healing_bytes
         self._generated, self._room = 0, prompt.output_room
+        self._end_finder = EndFinder(request.overrun) if isinstance(request, Continue) and request.overrun else None
+        self.output.holds_spaces = bool(self._end_finder)
 
     def add(self, piece: bytes, candidates: Sequence[tuple[bytes, float]] = (), token: Token | None = None) -> None:
         """Takes the next token. `candidates` are the likeliest pieces with their probabilities, this one first."""
@@ -56,6 +59,8 @@ class Decoder:
         if output.finish_reason == "eos":  # the piece was a marker's text
             self._last_piece = output.text[-1:].encode()
             self._hand_turn_back(None)
+        elif self._end_finder and not output.finish_reason:
+            output.finish_at(self._end_finder.size_to_keep(output.text, self._generated))
         self.check_finished()
 
     def add_end(self, candidates: Sequence[tuple[bytes, float]] = (), token: Token | None = None) -> None:
@@ -103,6 +108,7 @@ class OutputText:
     ) -> None:
         self.text = ""
         self.finish_reason: FinishReason | None = None
+        self.holds_spaces = False  # whether white space is streamed only once text follows it
         kinds: dict[FinishReason, Sequence[str]] = {"stop": stops, "eos": end_strings, "reversePrompt": reverse_prompts}
         self._reasons = {string: reason for reason, strings in kinds.items() for string in strings}
         self._sorted_stops = sorted(self._reasons.keys() - set(reverse_prompts))
@@ -151,6 +157,11 @@ class OutputText:
         self._cut(max(0, self.text.rfind("\n")))
         self.finish("line")
 
+    def finish_at(self, size: int | None) -> None:
+        if size is not None:
+            self._cut(max(size, self._streamed))
+            self.finish("length")
+
     def finish(self, reason: FinishReason) -> None:
         if self._rules and reason != "unsure" and (end := find_ending(self.text, self._rules, finished=True)):
             self._cut(end.size)
@@ -189,11 +200,12 @@ class OutputText:
             self._spanned, self._open_tokens = self._spanned - len(span.text), [*span.tokens]
 
     def _safe_size(self) -> int:
-        for start in range(self._streamed, len(self.text)):
+        end = max(self._streamed, len(self.text.rstrip())) if self.holds_spaces else len(self.text)
+        for start in range(self._streamed, end):
             at = bisect.bisect_left(self._sorted_stops, ending := self.text[start:])
             if any(stop.startswith(ending) for stop in self._sorted_stops[at : at + 1]):
                 return start
-        return len(self.text)
+        return end
 
     def _matched_end(self, old_size: int) -> Ending | None:
         matches = [

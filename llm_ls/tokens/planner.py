@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from llm_ls.core import requests
+from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import MAX_INLINE_TOKENS, MAX_TOKENS, Options
 from llm_ls.core.requests import AnchoredPrompt, TextPrompt
 from llm_ls.core.speed import Speed
@@ -18,6 +19,7 @@ from llm_ls.tokens.fim import Excerpt, TokenPrompt, infill_prompt, prompt_budget
 from llm_ls.tokens.tokenizer import Tokenizer
 from llm_ls.tokens.window import MIN_PREFIX_TOKENS, Window, WindowPrompts
 
+TOO_LONG = "That is too long for the model's context. Select less, or raise notebook.contextTokens."
 FILES_SHARE, RECENT_WINDOWS = 3 / 8, 8
 # The most tokens of the current file and of others, by how many the model reads in a second. More slow every pass.
 SIZES_BELOW_SPEED = {60: (448, 256), 500: (896, 512), 1500: (1792, 1024)}
@@ -25,7 +27,7 @@ SIZES_BELOW_SPEED = {60: (448, 256), 500: (896, 512), 1500: (1792, 1024)}
 TYPING_TOKENS = 16
 # A keystroke may wait this much longer in order to have a larger window.
 SLACK_SECONDS = 0.04
-# A typist waits for next words, and the last page is enough to decide them.
+# A page in a script that takes many tokens is cut to this, since a typist waits for next words.
 NEXT_WORDS_TOKENS = 512
 # The suffix is read again at each new place. Its first few tokens matter most, since they show where the gap ends.
 FULL_SUFFIX, MEDIUM_SUFFIX, SHORT_SUFFIX = SUFFIX_SIZES = (MAX_TOKENS, 80, 12)
@@ -80,7 +82,10 @@ class PromptPlanner:
             case requests.Infill():
                 return infill_prompt(tokenizer, request.prompt, budget(request.options.max_tokens))
             case requests.Continue():
-                return text_prompt(tokenizer, request.prompt, budget(request.options.max_tokens), request.forced)
+                prompt = text_prompt(tokenizer, request.prompt, budget(request.options.max_tokens), request.forced)
+                if prompt.truncated and request.needs_whole_prompt:
+                    raise LlmLsError(TOO_LONG)
+                return prompt
             case requests.Tokenize():
                 return unhealed_prompt(tokenizer, request.prompt, budget(request.max_tokens))
             case requests.Score():

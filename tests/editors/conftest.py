@@ -12,7 +12,7 @@ import pytest
 from bench.terminal_editor import TerminalEditor, with_plugin
 from bench.waiting import PATIENCE_SECONDS, wait_until
 from tests.editor import COMMAND
-from tests.ggufs import write_scripted
+from tests.ggufs import CHAT_TEMPLATE, write_scripted
 
 # LLM_LS_TEST_VIMS lists further builds to test, as PATH lists folders.
 VIMS = ["vim", "nvim", *filter(None, os.environ.get("LLM_LS_TEST_VIMS", "").split(os.pathsep))]
@@ -89,6 +89,8 @@ class Server:
             ["Y", ("es:\n", 0.5), "    one()"],
             ["Y", ("ou:\n", 0.4), "    two()"],
             ["!", "<Esc>|\\ 'q' \"é\"\t<CR>"],
+            ["p", "\nfresh"],  # a rewrite in PHP, whose answer we begin with "```php"
+            chat_template=CHAT_TEMPLATE,
         )
         self._record.touch()
         server = shlex.join([*COMMAND, "--model", str(self.model), "--threads", "1"])

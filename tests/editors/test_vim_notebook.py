@@ -1,11 +1,14 @@
 """Notebook mode, in Vim and Neovim in a terminal."""
 
 from contextlib import closing
+from pathlib import Path
 
+import psutil
 import pytest
 
 from bench.terminal_editor import is_neovim, with_plugin
 from bench.waiting import wait_until
+from llm_ls.assist.notebook import store
 from tests.editors.conftest import VIMS, Vim, eventually, require
 
 RUN = ["~ once upon", "é[x](command:y)"]
@@ -38,10 +41,16 @@ def write(vim, text):
 def tints(vim):
     if vim.is_neovim:
         marks = vim.eval("nvim_buf_get_extmarks(0, nvim_create_namespace('llm_ls_highlights'), 0, -1, {'details': 1})")
-        found = [(line, start, each["end_col"], each["hl_group"]) for _, line, start, each in marks]
+        found = [
+            (line, start, each["end_col"], each["hl_group"]) for _, line, start, each in marks if "end_col" in each
+        ]
     else:
         props = vim.eval("prop_list(1, {'end_lnum': -1})")
-        found = [(each["lnum"] - 1, each["col"] - 1, each["col"] - 1 + each["length"], each["type"]) for each in props]
+        found = [
+            (each["lnum"] - 1, each["col"] - 1, each["col"] - 1 + each["length"], each["type"])
+            for each in props
+            if each["type"] != "LlmLsTake"
+        ]
     lines = [*vim.lines(), ""]  # the marks may be of a moment before
     return [(lines[line].encode()[start:end].decode(), group[5:]) for line, start, end, group in sorted(found)]
 
@@ -141,7 +150,7 @@ def test_with_no_maps_a_run_leaves_ctrl_c_alone_and_names_the_command(vim):
 
 
 def test_a_long_run_from_insert_mode_is_one_undo_step(vim):
-    vim.run("LlmNotebook retry maxTokens = 3000")  # only to set the option
+    vim.run('LlmNotebook options maxTokens=3000 endAt="token"')
     vim.type("i&")
     vim.press("C-g", "Enter")
     vim.holds("&" + "-+" * 1500)
@@ -168,3 +177,60 @@ def test_next_words_show_in_the_menu_and_take_no_key(vim):
     vim.holds("a Q", "Quiet")
     vim.escape()
     assert vim.eval("&completeopt") == own
+
+
+def has_on_screen(vim, text):
+    wait_until(lambda: any(text in row for row in vim.screen()))
+
+
+def test_the_picker_previews_each_take(vim):
+    write(vim, "~")
+    vim.type(":LlmNotebook continue maxTokens=1\r")
+    vim.holds("~ once")
+    vim.type(":LlmNotebook retry maxTokens=2\r")
+    vim.shows("~ once upon [2 of 2]")
+    for key, kept in [("Escape", "~ once upon [2 of 2]"), ("Enter", "~ once [1 of 2]")]:
+        vim.type(":LlmNotebook takes\r")
+        has_on_screen(vim, "2  once upon")
+        vim.type("k")
+        vim.shows("~ once [1 of 2]")
+        vim.press(key)
+        wait_until(lambda: not any("Takes" in row for row in vim.screen()))
+        vim.shows(kept)
+
+
+def test_options_complete_with_their_present_values(vim):
+    vim.type(":LlmNotebook options topP\t")
+    has_on_screen(vim, "options topP=1")
+    vim.type(' endAt="p\t')
+    has_on_screen(vim, 'endAt="paragraph"')
+    vim.type("\r:LlmNotebook options\r")
+    has_on_screen(vim, "Where a run ends")
+    assert any('endAt="paragraph"' in row and "Where" in row for row in vim.screen())
+    vim.press("Escape")
+
+
+def test_a_rewrite_is_one_undo_step(vim):
+    write(vim, "top\r  old\r  text\rend")
+    vim.run("set filetype=php")
+    vim.type("kVk:LlmNotebook rewrite make it | new\r")
+    vim.holds("top", "  fresh", "end")
+    vim.type("u")
+    vim.holds("top", "  old", "  text", "end")
+
+
+def test_colours_come_back_after_a_kill_and_a_rename(program, server, launch, tmp_path):
+    vimrc = with_plugin(server.command, SETTINGS) + f"let $XDG_STATE_HOME = '{store.folder().parent.parent}'"
+    first, second = (launch(program, vimrc) for _ in range(2))
+    first.run(f"edit {tmp_path}/a.txt")
+    write(first, "~")
+    first.type(":LlmNotebook continue maxTokens=2\r")
+    first.holds("~ once upon")
+    first.run("write")
+    wait_until(lambda: any(store.read(each).strips for each in store.saved_for(tmp_path / "a.txt")))
+    psutil.Process(first.eval("getpid()")).kill()
+    for command in (f"noswapfile edit {tmp_path}/a.txt", f"saveas {tmp_path}/b.txt"):
+        second.run(command)
+        wait_until(lambda: store.saved_for(Path(second.eval("expand('%:p')"))))
+        eventually(lambda: tints(second), [(" once", "Likely"), (" upon", "Plausible")])
+    assert second.eval("v:errmsg") == ""

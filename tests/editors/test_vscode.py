@@ -43,7 +43,7 @@ def running(server, tmp_path_factory):
     (project := folder / "project/.vscode").mkdir(parents=True)
     # The workspace stays untrusted, so every test also shows that these are ignored.
     (project / "settings.json").write_text(json.dumps({"llm-ls.command": "not-this", "llm-ls.model": "not-this"}))
-    for name in [*(f"file{number:02}.py" for number in range(40)), "notes.md", "words.txt", "switched.txt"]:
+    for name in [*(f"file{number:02}.py" for number in range(40)), "notes.md", "words.txt", "switched.txt", "a.php"]:
         (project.parent / name).touch()
     cell = {"cell_type": "code", "source": [], "metadata": {}, "outputs": [], "execution_count": None}
     (project.parent / "book.ipynb").write_text(
@@ -80,10 +80,15 @@ def tinted(code):
     )
 
 
-def with_options(code, command, options):
+def open_list(code, command):
     code.page.locator(".command-center-quick-pick").click()
-    (box := code.page.locator(".quick-input-box input")).fill(f">llm-ls: {command} with Options…")
-    code.page.locator(".quick-input-list").get_by_text(f"llm-ls: {command} with Options…").first.click()
+    (box := code.page.locator(".quick-input-box input")).fill(f">llm-ls: {command}")
+    (rows := code.page.locator(".quick-input-list")).get_by_text(f"llm-ls: {command}").first.click()
+    return box, rows
+
+
+def with_options(code, command, options):
+    box, _ = open_list(code, f"{command} with Options…")
     expect(box).to_have_attribute("placeholder", re.compile("temperature"))
     box.fill(options)
     code.press("Enter")
@@ -113,10 +118,49 @@ def test_a_run_is_coloured_hovered_chosen_from_and_undone(code):
     code.pick(">llm-ls: Previous Take")
     code.holds(RUN)
     code.pick(">llm-ls: Restart the Server")
-    eventually(lambda: tinted(code), 0)
     expect(code.status).to_contain_text("idle")
+    eventually(lambda: tinted(code), 3)  # from the store
+    code.pick(">llm-ls: Forget This File's Takes")
+    eventually(lambda: tinted(code), 0)
     code.type("1")
     expect(code.status).to_contain_text("on CPU")
+
+
+def test_options_and_takes_are_picked_from_lists(code):
+    code.type("~")
+    code.shows("~ once")
+    with_options(code, "Continue", "temperature = 0, maxTokens = 1")
+    code.holds("~ once")
+    box, rows = open_list(code, "Retry with Options…")
+    rows.locator(".monaco-list-row", has_text=re.compile("^maxTokens1")).click()
+    expect(box).to_have_value("1")
+    box.fill("2")
+    code.press("Enter")
+    expect(rows).to_contain_text("maxTokens2")
+    code.press("Enter")
+    code.holds("~ once upon")
+    label = "all => all.map(each => getComputedStyle(each, '::after').content).filter(text => text !== 'none')"
+    eventually(lambda: code.page.locator(".monaco-editor.focused .view-line span").evaluate_all(label), ['"[2 of 2]"'])
+    for key, kept in [("Escape", "~ once upon"), ("Enter", "~ once")]:
+        expect(open_list(code, "Show the Takes")[1]).to_contain_text("once upon")
+        code.press("ArrowUp")
+        eventually(lambda: code.rows(".editor-group-container .monaco-editor"), ["~ once"])
+        code.press(key)
+        code.holds(kept)
+
+
+def test_a_rewrite_is_one_undo_step(running):
+    code = running
+    code.open("a.php")
+    code.type("  7 8")
+    code.press("Control+a")
+    expect(box := open_list(code, "Rewrite the Selection…")[0]).to_have_attribute("placeholder", "add type hints")
+    box.fill("make it new")
+    code.press("Enter")
+    code.holds("  fresh")
+    code.press("Control+z")
+    code.holds("  7 8")
+    code.close()
 
 
 def test_editing_during_a_run_and_stopping_it(code):

@@ -1,4 +1,4 @@
-" Ghost text from llm-ls. Everything else loads when Insert mode is first entered, text is changed, or a command is run.
+" Ghost text from llm-ls. Nearly all else loads when Insert mode is first entered, text is changed, or a command is run.
 if exists('g:loaded_llm_ls')
   finish
 endif
@@ -27,6 +27,7 @@ nnoremap <Plug>(llm-ls-dismiss) <Cmd>call llm_ls#next_edit#reject()<CR>
 
 augroup llm_ls
   autocmd!
+  autocmd BufReadPost * call llm_ls#resume#look()
   autocmd InsertEnter * call llm_ls#trigger#enter()
   autocmd TextChanged * if &modified || exists('b:llm_ls_seen_tick') | call llm_ls#next_edit#on_change() | endif
 augroup END

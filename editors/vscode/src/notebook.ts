@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { pickOptions, pickTake, withoutIcons } from "./pickers";
 import { NotebookViews } from "./views";
 import type { Server } from "./server";
 import { SECTION } from "./settings";
@@ -15,11 +16,19 @@ interface Token extends Candidate {
 
 interface NotebookResult {
   message: string;
-  offer?: { model: string; size: string };
+  offer?: { model: string; size: string; purpose?: string };
 }
 
 const CHOOSE = `${SECTION}.notebook.choose`;
 const MESSAGE_MS = 8000;
+
+function say(message: string): void {
+  vscode.window.setStatusBarMessage(message, MESSAGE_MS);
+}
+
+function warn(error: unknown): void {
+  void vscode.window.showWarningMessage(`llm-ls: ${error instanceof Error ? error.message : String(error)}`);
+}
 
 function percent(candidate: Candidate): string {
   return `${(100 * candidate.probability).toFixed(1)}%`;
@@ -34,7 +43,7 @@ function literal(text: string): string {
 export class Notebook {
   private readonly views: NotebookViews;
   private running?: vscode.CancellationTokenSource;
-  private lastOptions = "";
+  private lastInstruction = "";
 
   constructor(private readonly server: Server) {
     this.views = new NotebookViews(server);
@@ -46,6 +55,10 @@ export class Notebook {
       continueWith: (editor) => this.startWithOptions("run", editor),
       retry: (editor) => this.start("retry", editor),
       retryWith: (editor) => this.startWithOptions("retry", editor),
+      rewrite: (editor) => this.rewrite(editor),
+      takes: (editor) => pickTake(this.server, this.place(editor)).then(say, warn),
+      original: (editor) => this.ask("original", this.place(editor)),
+      forget: (editor) => this.ask("forget", this.place(editor)),
       stop: () => this.running?.cancel(),
       next: (editor) => this.ask("cycle", { ...this.place(editor), step: 1 }),
       previous: (editor) => this.ask("cycle", { ...this.place(editor), step: -1 }),
@@ -80,13 +93,20 @@ export class Notebook {
   }
 
   private async startWithOptions(method: string, editor: vscode.TextEditor): Promise<void> {
-    const options = await vscode.window.showInputBox({
-      prompt: "Options, which hold for this document from now on",
-      placeHolder: 'temperature = 1.2, reversePrompts = ["User:"]',
-      value: this.lastOptions,
+    const options = await pickOptions(this.server, this.place(editor), method === "run" ? "Continue" : "Retry").catch(warn);
+    if (typeof options === "string") {
+      await this.start(method, editor, options);
+    }
+  }
+
+  private async rewrite(editor: vscode.TextEditor): Promise<void> {
+    const instruction = await vscode.window.showInputBox({
+      prompt: "What should the model do with the selection?",
+      placeHolder: "add type hints",
+      value: this.lastInstruction,
     });
-    if (options !== undefined) {
-      await this.start(method, editor, (this.lastOptions = options));
+    if (instruction) {
+      await this.run("rewrite", { ...this.place(editor), instruction: (this.lastInstruction = instruction) });
     }
   }
 
@@ -105,14 +125,14 @@ export class Notebook {
   private async ask(method: string, params: object, token?: vscode.CancellationToken): Promise<void> {
     try {
       const { message, offer } = await this.server.request<NotebookResult>(`llm/notebook/${method}`, params, token);
-      vscode.window.setStatusBarMessage(message, MESSAGE_MS);
+      say(message);
       if (offer) {
-        const question = `llm-ls: A code model writes poor prose. Download ${offer.model} (${offer.size})?`;
+        const question = `llm-ls: Download ${offer.model} (${offer.size}) for ${offer.purpose ?? "better prose"}?`;
         void vscode.window.showInformationMessage(question, "Download").then((yes) => yes && this.ask("fetch", {}));
       }
     } catch (error) {
       if (!token?.isCancellationRequested) {
-        void vscode.window.showWarningMessage(`llm-ls: ${error instanceof Error ? error.message : String(error)}`);
+        warn(error);
       }
     }
   }
@@ -124,8 +144,7 @@ export class Notebook {
       vscode.window.setStatusBarMessage("This text has no probabilities. Use “llm-ls: Score”.", MESSAGE_MS);
       return;
     }
-    // "$(name)" would become an icon.
-    const row = (candidate: Candidate): string => `${percent(candidate)}  ${candidate.label.replaceAll("$(", "\\$(")}`;
+    const row = (candidate: Candidate): string => `${percent(candidate)}  ${withoutIcons(candidate.label)}`;
     const items = token.alternatives.map((each) => ({ label: row(each), id: each.id }));
     const item = await vscode.window.showQuickPick(items, { placeHolder: `${percent(token)}  ${token.label}` });
     if (item) {

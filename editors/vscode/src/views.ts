@@ -6,6 +6,7 @@ interface View {
   version: number;
   edit?: { range: Record<"start" | "end", { line: number; character: number }>; newText: string; joinsUndo: boolean };
   marks: [line: number, start: number, end: number, level: number][];
+  label?: { position: { line: number }; text: string };
 }
 
 interface ViewState {
@@ -26,6 +27,10 @@ export class NotebookViews {
     }),
   );
 
+  private readonly label = vscode.window.createTextEditorDecorationType({
+    after: { color: new vscode.ThemeColor("editorCodeLens.foreground"), margin: "0 0 0 1ch" },
+  });
+
   constructor(private readonly server: Server) {}
 
   register(): vscode.Disposable[] {
@@ -34,7 +39,12 @@ export class NotebookViews {
     };
     return [
       ...this.decorations,
-      this.server.onNotebookChanged((uri) => this.refresh(this.views.get(uri))),
+      this.label,
+      // The server also tells of a document that was a notebook in an earlier sitting.
+      this.server.onNotebookChanged((uri) => {
+        const document = vscode.workspace.textDocuments.find((each) => each.uri.toString() === uri);
+        return document && this.refresh(this.views.get(this.open(document).uri));
+      }),
       this.server.onStopped(() => {
         this.forgetAll();
       }),
@@ -57,11 +67,11 @@ export class NotebookViews {
     return this.views.has(document.uri.toString()) && hasColours();
   }
 
-  /** The marks live in the server, and end with it. */
+  /** The marks live in the server. The next one tells of those that it has restored. */
   private forgetAll(): void {
     this.views.clear();
     for (const editor of vscode.window.visibleTextEditors) {
-      this.decorations.forEach((decoration) => {
+      [...this.decorations, this.label].forEach((decoration) => {
         editor.setDecorations(decoration, []);
       });
     }
@@ -92,7 +102,7 @@ export class NotebookViews {
       return;
     }
     const lines = editors.flatMap((each) => each.visibleRanges).flatMap(({ start, end }) => [start.line, end.line]);
-    const { version, edit, marks } = await this.server.request<View>("llm/notebook/view", {
+    const { version, edit, marks, label } = await this.server.request<View>("llm/notebook/view", {
       textDocument: this.open(document),
       firstLine: Math.max(0, Math.min(document.lineCount, ...lines) - MARGIN_LINES),
       lastLine: Math.max(0, ...lines) + MARGIN_LINES,
@@ -100,6 +110,13 @@ export class NotebookViews {
     if (version !== document.version || (edit && !(await write(editor, edit)))) {
       return; // the server will tell us of the newer version
     }
+    const labels = (label ? [label] : []).map(({ position, text }) => {
+      const { end } = document.lineAt(position.line).range;
+      return { range: new vscode.Range(end, end), renderOptions: { after: { contentText: `[${text}]` } } };
+    });
+    editors.forEach((each) => {
+      each.setDecorations(this.label, labels);
+    });
     const shown = hasColours() ? marks : [];
     this.decorations.forEach((decoration, level) => {
       const ranges = shown

@@ -138,7 +138,7 @@ def rule_sources(top: Path, options: list[str]) -> Iterator[Path]:
             yield (top if name == "core.excludesfile" else config.parent) / os.path.expanduser(value)  # noqa: PTH111
 
 
-def git(top: Path, *arguments: str, text: str = "") -> str:
+def git(top: Path, *arguments: str, text: str = "", index: Path | None = None) -> str:
     if not (program := shutil.which("git")):
         raise GitError("git is not installed, or not on PATH.")
     # An editor that git itself started, as for a commit message, has variables that name another repository.
@@ -148,7 +148,7 @@ def git(top: Path, *arguments: str, text: str = "") -> str:
             [program, "-C", top, "-c", "core.fsmonitor=", *arguments],
             input=os.fsencode(text),
             capture_output=True,
-            env=kept | {"GIT_CEILING_DIRECTORIES": str(top.parent)},
+            env=kept | {"GIT_CEILING_DIRECTORIES": str(top.parent)} | ({"GIT_INDEX_FILE": str(index)} if index else {}),
             timeout=GIT_SECONDS,
         )
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:

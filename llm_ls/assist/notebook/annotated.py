@@ -1,74 +1,34 @@
 """A notebook's text with its runs and marks, which move as it is edited. Offsets count characters, with LF endings."""
 
-import bisect
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from llm_ls.assist.notebook.diff import Replacement, find_edits
-from llm_ls.assist.notebook.runs import Run, Take, text_of
-from llm_ls.core.results import Span
+from llm_ls.assist.document import LineChange, Point, with_lf
+from llm_ls.assist.notebook.diff import FARTHEST_SLIDE, Replacement, find_edits
+from llm_ls.assist.notebook.marks import Marks, Passage
+from llm_ls.assist.notebook.runs import Run, Take
 from llm_ls.core.text import common_prefix_length
 
 
-@dataclass(slots=True)
-class Mark:
-    """A span of the model's tokens, with their probabilities, at an offset in the text."""
-
-    start: int
-    span: Span
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.span.text)
-
-
-class Marks:
-    """The marks of one text, in order and never overlapping."""
+class LineFinder:
+    """Converts between lines and offsets. It walks from the line last asked about, which is nearly always close."""
 
     def __init__(self) -> None:
-        self._marks: list[Mark] = []
+        self._line = self._start = 0
 
-    def _touching(self, start: int, end: int) -> slice:
-        first = bisect.bisect_right(self._marks, start, key=lambda mark: mark.end)
-        return slice(first, bisect.bisect_left(self._marks, end, first, key=lambda mark: mark.start))
+    def offset_of(self, text: str, point: Point) -> int:
+        while self._line > point.line:
+            self._line, self._start = self._line - 1, text.rfind("\n", 0, self._start - 1) + 1
+        while self._line < point.line:
+            if (end := text.find("\n", self._start)) < 0:
+                return len(text)
+            self._line, self._start = self._line + 1, end + 1
+        return self._start + point.column
 
-    def within(self, start: int, end: int) -> list[Mark]:
-        """The marks that lie even partly in the range. For an empty range, the mark that it would cut in two."""
-        return self._marks[self._touching(start, end)]
-
-    def copy(self, start: int, end: int) -> "Marks":
-        part = Marks()
-        part._marks = [Mark(mark.start, mark.span) for mark in self.within(start, end)]
-        return part
-
-    def follow(self, edits: list[Replacement]) -> None:
-        """Moves the marks with these replacements, which come last first, and drops those that they touch."""
-        kept, shift, edits = [], 0, edits.copy()
-        for mark in self._marks:
-            while edits and edits[-1].end <= mark.start:
-                shift += edits.pop().growth
-            if not edits or edits[-1].start >= mark.end:
-                mark.start += shift
-                kept.append(mark)
-        self._marks = kept
-
-    def put(self, start: int, spans: Iterable[Span]) -> None:
-        new, end = [], start
-        for span in spans:
-            if span.tokens:
-                new.append(Mark(end, span))
-            end += len(span.text)
-        if end > start:
-            self._marks[self._touching(start, end)] = new
-
-    def spans(self, text: str, start: int, end: int) -> list[Span]:
-        """A part of the text, with the marks that it wholly holds."""
-        spans = []
-        for mark in self.within(start, end):
-            if start <= mark.start and mark.end <= end:
-                spans += [Span(text[start : mark.start]), mark.span]
-                start = mark.end
-        return [span for span in (*spans, Span(text[start:end])) if span.text]
+    def point_of(self, text: str, offset: int) -> Point:
+        line = self._line + text.count("\n", self._start, offset) - text.count("\n", offset, self._start)
+        self._line, self._start = line, text.rfind("\n", 0, offset) + 1
+        return Point(line, offset - self._start)
 
 
 @dataclass
@@ -86,28 +46,43 @@ class Region:
 class PendingEdit:
     """The change that the editor must make for the document to show a run's current take."""
 
+    run: Run
+    take: Take
+    passage: Passage  # as much of the take as there was
     start: int
     end: int
-    spans: Take
     joins_undo: bool
 
     @property
     def text(self) -> str:
-        return text_of(self.spans)
+        return self.passage.text[self.start - self.run.start :]
 
 
 class AnnotatedText:
     def __init__(self, text: str) -> None:
         self.text = text
         self.marks = Marks()
-        self.runs: list[Run] = []  # the newest last
+        self.runs: list[Run] = []  # the newest last. One may lie inside another that has several takes.
         self.pinned, self.unscored = Region(), Region()
-        self._pending: tuple[Run, Take, Take] | None = None  # the take, and as much of it as there was
-        self._last_written: Take | None = None
+        self.undo_step: object = None  # edits with the same one are one undo step. None gives each take its own.
+        self._lines = LineFinder()
+        self._pending: PendingEdit | None = None
+        self._last_step: object = None
 
-    def new_run(self, start: int, end: int, is_one_token: bool = False) -> Run:
-        self._move_runs(Replacement(start, end, end - start))
-        self.runs.append(run := Run(start, self.marks.spans(self.text, start, end), is_one_token))
+    def offset_of(self, point: Point) -> int:
+        return self._lines.offset_of(self.text, point)
+
+    def point_of(self, offset: int) -> Point:
+        return self._lines.point_of(self.text, offset)
+
+    def run_for(self, start: int, end: int, is_one_token: bool = False) -> Run:
+        """The run that is to write over this range. If one has exactly that range, its takes are kept."""
+        same = (run for run in self.runs if start < end and (run.start, run.end) == (start, end))
+        if run := next(same, None):
+            self.runs.remove(run)
+        run = run or Run(start, Take(self.marks.passage(self.text, start, end), is_the_users=True))
+        run.is_one_token, run.rewrite = is_one_token, None
+        self.runs.append(run)
         return run
 
     def run_at(self, start: int, end: int) -> Run | None:
@@ -115,64 +90,102 @@ class AnnotatedText:
 
     def pending_edit(self) -> PendingEdit | None:
         """The next change for the editor to make, if any. A run's old text stays until its first new text arrives."""
-        for run in self.runs:
-            same = common_prefix_length(run.placed, run.take)
-            if run.take != run.placed and not (run.is_writing and same == len(run.take)):
-                self._pending = run, run.take, run.take.copy()
-                start = run.start + len(text_of(run.placed[:same]))
-                pending_edit = PendingEdit(start, run.end, run.take[same:], run.take is self._last_written)
-                if pending_edit.text != self.text[start : run.end]:
-                    return pending_edit
-                self._place(run, run.take.copy())  # the editor would report no change
+        for run in [run for run in self.runs if run.take.passage is not run.placed]:
+            take, old = run.take, run.placed.text
+            if run.is_writing and take is not run.shown and old.startswith(take.text):
+                continue
+            if take.text != old:
+                start, joins = run.start + common_prefix_length(old, take.text), self._step_of(take) is self._last_step
+                self._pending = PendingEdit(run, take, take.passage, start, run.end, joins)
+                return self._pending
+            self.place(run, take, take.passage)  # the editor would report no change
         return None
 
-    def update(self, text: str) -> None:
-        """Takes the document's new text. We recognise our own edits, and their undoing, by the text that they leave."""
-        if text == self.text:
-            return
-        pending, self._pending, self._last_written = self._pending, None, None
-        if pending and pending[0] in self.runs and self._new_text_of(pending[0], text) == text_of(pending[2]):
-            self._place(pending[0], pending[2])
-            self._last_written = pending[1]
-        elif not any(self._has_gone_to_a_take(run, text) for run in reversed(self.runs)):
-            for edit in (edits := find_edits(self.text, text, self._damage)):
-                self._move_runs(edit)
-            self._move_marks(edits)
-        self.text = text
+    def follow(self, changes: Iterable[LineChange]) -> bool:
+        """Takes the document's changes. Returns whether they were the pending edit."""
+        text, head, tail = self.text, len(self.text), len(self.text)
+        for line, old, new in changes:
+            start = self._lines.offset_of(text, Point(line, 0))
+            end = start + len(with_lf("".join(old)))
+            head, tail = min(head, start), min(tail, len(text) - end)
+            text = "".join((text[:start], with_lf("".join(new)), text[end:]))
+        return self._change(text, head, tail)
 
-    def _new_text_of(self, run: Run, text: str) -> str | None:
-        """What stands in the run's place in the new text, or None if the text has also changed elsewhere."""
-        head, tail = self.text[: run.start], self.text[run.end :]
-        is_only_change = len(text) >= len(head) + len(tail) and text.startswith(head) and text.endswith(tail)
-        return text[len(head) : len(text) - len(tail)] if is_only_change else None
+    def update(self, text: str) -> list[Replacement]:
+        """Takes a whole new text that something else has written. Returns the edits that lead to it, last first."""
+        edits = find_edits(self.text, text, self._damage)
+        self._follow_edits(edits, text)
+        self.text, self._lines = text, LineFinder()
+        return edits
 
-    def _has_gone_to_a_take(self, run: Run, text: str) -> bool:
-        new = self._new_text_of(run, text)
-        take = next((take for take in run.takes if new is not None and text_of(take) == new), None)
-        if take is not None:
-            placed = take.copy()
+    def place(self, run: Run, take: Take, passage: Passage) -> None:
+        """Records that the document now holds this much of a take."""
+        if passage.text != run.placed.text:
+            same = common_prefix_length(run.placed.text, passage.text)
+            self._move(Replacement(run.start + same, run.end, len(passage.text) - same), passage.text[same:], but=run)
+        self.marks.put(run.start, passage)
+        run.shown, run.placed = take, passage
+
+    def _step_of(self, take: Take) -> object:
+        return self.undo_step or take
+
+    def _change(self, text: str, head: int, tail: int) -> bool:
+        """`head` and `tail` characters are unchanged. Our edits, and their undoing, are known by what they leave."""
+        old, growth = self.text, len(text) - len(self.text)
+        head, old_end = max(0, min(head, len(old) - tail) - FARTHEST_SLIDE), len(old) - max(0, tail - FARTHEST_SLIDE)
+        if old[head:old_end] == text[head : old_end + growth]:
+            return False
+
+        def now_holds(run: Run, wanted: str) -> bool:
+            return (
+                len(wanted) == len(run.placed.text) + growth
+                and head <= run.end
+                and run.start <= old_end
+                and text.startswith(wanted, run.start)
+                and text.startswith(old[head : run.start], head)
+                and text.endswith(old[run.end : old_end], 0, old_end + growth)
+            )
+
+        pending, self._pending, self._last_step, self.text = self._pending, None, None, text
+        if pending and pending.run in self.runs and now_holds(pending.run, pending.passage.text):
+            self.place(pending.run, pending.take, pending.passage)
+            self._last_step = self._step_of(pending.take)
+            return True
+        near = [run for run in self.runs if run.start <= old_end and head - len(run.placed.text) <= run.start]
+        for run, take in ((each, take) for each in reversed(near) for take in each.takes if now_holds(each, take.text)):
+            passage = take.passage
             run.settle()
-            run.take, take[:] = take, placed
-            self._place(run, placed)
-        return take is not None
+            run.go_to(take)
+            take.passage = passage
+            self.place(run, take, passage)
+            return False
+        window = old[head:old_end], text[head : old_end + growth]
+        edits = find_edits(*window, lambda edit: self._damage(edit.moved(head)))
+        self._follow_edits([edit.moved(head) for edit in edits], text)
+        return False
 
-    def _place(self, run: Run, spans: Take) -> None:
-        same = common_prefix_length(run.placed, spans)
-        edit = Replacement(run.start + len(text_of(spans[:same])), run.end, len(text_of(spans[same:])))
-        self._move_runs(edit, but=run)
-        self._move_marks([edit])
-        self.marks.put(edit.start, spans[same:])
-        run.placed = spans
-
-    def _move_runs(self, edit: Replacement, but: Run | None = None) -> None:
-        self.runs = [left for run in self.runs for left in ([run] if run is but else run.follow(edit))]
-
-    def _move_marks(self, edits: list[Replacement]) -> None:
-        self.marks.follow(edits)
+    def _follow_edits(self, edits: list[Replacement], text: str) -> None:
+        shift = sum(edit.growth for edit in edits)
         for edit in edits:
-            self.pinned.follow(edit)
-            self.unscored.follow(edit)
+            shift -= edit.growth
+            self._move(edit, text[edit.start + shift : edit.start + shift + edit.size])
+
+    def _move(self, edit: Replacement, new_text: str, but: Run | None = None) -> None:
+        start, end, growth, touched = edit.start, edit.end, edit.growth, []
+        for run in self.runs:
+            if run.start > end:
+                run.start += growth
+            elif run.start + len(run.placed.text) >= start and run is not but:
+                touched.append(run)
+        for run in touched:
+            if (left := run.follow(edit, new_text)) != [run]:
+                index = self.runs.index(run)
+                self.runs[index : index + 1] = left
+        self.marks.follow(edit)
+        self.pinned.follow(edit)
+        self.unscored.follow(edit)
 
     def _damage(self, edit: Replacement) -> int:
-        cut_marks = sum(len(self.marks.within(edge, edge)) for edge in (edit.start, edit.end))
-        return cut_marks + sum(run.start < edit.end and edit.start < run.end for run in self.runs)
+        return sum(len(self.marks.within(edge, edge)) for edge in (edit.start, edit.end)) + self.marks.has_any(
+            edit.start, edit.end
+        )

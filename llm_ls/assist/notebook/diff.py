@@ -26,6 +26,9 @@ class Replacement(NamedTuple):
     def growth(self) -> int:
         return self.size - (self.end - self.start)
 
+    def moved(self, offset: int) -> "Replacement":
+        return Replacement(self.start + offset, self.end + offset, self.size)
+
 
 def find_edits(old: str, new: str, damage: Callable[[Replacement], int]) -> list[Replacement]:
     """The replacements from the old text to the new, last first. `damage` chooses where several would do."""
@@ -35,9 +38,9 @@ def find_edits(old: str, new: str, damage: Callable[[Replacement], int]) -> list
         # Deleting " big" from "a big bear" could also be deleting "ig b".
         starts = range(head, max(shorter - tail, head - FARTHEST_SLIDE) - 1, -1)
         edits = (Replacement(start, start + len(old) - shorter, len(new) - shorter) for start in starts)
-        return [] if old == new else [min(edits, key=damage)]
+        return [] if old == new else [min(edits, key=damage) if len(starts) > 1 else next(edits)]
     inner = replacements_between(old[head : len(old) - tail], new[head : len(new) - tail])
-    return [Replacement(head + edit.start, head + edit.end, edit.size) for edit in inner][::-1]
+    return [edit.moved(head) for edit in inner][::-1]
 
 
 def replacements_between(old: str, new: str) -> Iterator[Replacement]:

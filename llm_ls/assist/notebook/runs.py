@@ -1,84 +1,82 @@
 """A run is a stretch of a document that the model wrote. Its takes are the texts that could stand there."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from llm_ls.assist.notebook.diff import Replacement
-from llm_ls.core.results import Span
-
-Take = list[Span]
+from llm_ls.assist.notebook.marks import Passage
 
 
-def text_of(spans: Sequence[Span]) -> str:
-    return "".join(span.text for span in spans)
+@dataclass(eq=False)
+class Take:
+    passage: Passage
+    is_the_users: bool = False  # it is the text that stood there before, or a take that the user has edited
+
+    @property
+    def text(self) -> str:
+        return self.passage.text
 
 
-def cut(spans: Sequence[Span], start: int, end: int) -> Take:
-    """The spans between two offsets. A span that is cut in two keeps its text, but loses its tokens."""
-    kept, at = [], 0
-    for span in spans:
-        if text := span.text[max(0, start - at) : max(0, end - at)]:
-            kept.append(span if text == span.text else Span(text))
-        at += len(span.text)
-    return kept
+class Rewrite(NamedTuple):
+    """What the user asked for, which a retry asks for again."""
+
+    instruction: str
+    source: str
 
 
 class Run:
-    """Its first take is the text that stood there before. A run never holds text that the user typed later."""
-
-    def __init__(self, start: int, placed: Take, is_one_token: bool = False, is_the_users: bool = True) -> None:
+    def __init__(self, start: int, first: Take, is_one_token: bool = False) -> None:
         self.start, self.is_one_token = start, is_one_token
-        self.placed = placed  # what the document holds
-        self.take = placed.copy()  # what it is to hold
-        self.takes = [self.take]
+        self.takes = [first]  # the first is the text that stood there before, which may be empty
+        self.take = first  # the one that the document is to hold
+        self.shown, self.placed = first, first.passage  # the one that it holds, and as much of it as it holds
         self.is_writing = False
-        self._original = text_of(placed) if is_the_users else None
-
-    @property
-    def holds_original(self) -> bool:
-        return bool(self._original) and text_of(self.placed) == self._original
+        self.rewrite: Rewrite | None = None
 
     @property
     def end(self) -> int:
-        return self.start + len(text_of(self.placed))
+        return self.start + len(self.placed.text)
 
-    def begin_take(self, kept: Take) -> None:
-        self.take, self.is_writing = kept, True
-        self.takes.append(kept)
+    @property
+    def holds_original(self) -> bool:
+        return self.shown is self.takes[0] and self.shown.is_the_users and bool(self.placed.text)
+
+    @property
+    def choices(self) -> list[Take]:
+        """The takes that the user can go to."""
+        return [take for take in self.takes if take.text] or [self.take]
+
+    @property
+    def number(self) -> int:
+        """The current take's place among the choices, counted from 1. It is 0 if the run has been undone."""
+        return self.choices.index(self.take) + 1 if self.take in self.choices else 0
+
+    def begin_take(self, kept: Passage) -> Take:
+        self.take, self.is_writing = Take(kept), True
+        self.takes.append(self.take)
+        return self.take
 
     def end_take(self, has_grown: bool) -> None:
         """Ends the writing. A take that failed, or was stopped before its first token, is dropped."""
         self.is_writing = False
-        if not has_grown and self.take != self.placed:
-            self.takes = [take for take in self.takes if take is not self.take]
-            self._fall_back()
+        if not has_grown and self.take is not self.shown:
+            self.takes.remove(self.take)
+            self.take = self.shown
 
-    def cycle(self, step: int) -> tuple[int, int]:
-        """Goes to the next or previous take. Returns its number, and how many takes there are."""
-        self.is_writing = False
-        takes = [take for take in self.takes if take] or [self.take]
-        now = next((index for index, take in enumerate(takes) if take is self.take), -1 if step > 0 else 0)
-        index = (now + step) % len(takes)
-        self.take = takes[index]
-        return index + 1, len(takes)
+    def go_to(self, take: Take) -> None:
+        self.take, self.is_writing = take, False
+
+    def cycle(self, step: int) -> None:
+        now = self.number - 1 if self.number or step > 0 else 0
+        self.go_to(self.choices[(now + step) % len(self.choices)])
 
     def settle(self) -> None:
         """Stops writing, and makes the text that the document holds now the current take."""
-        self.is_writing = False
-        if self._is_growing():
-            del self.take[len(self.placed) :]
-        else:
-            self._fall_back()
+        self.go_to(self.shown)
+        self.take.passage = self.placed
 
-    def _fall_back(self) -> None:
-        if self.placed not in self.takes:
-            self.takes.append(self.placed.copy())
-        self.take = self.takes[self.takes.index(self.placed)]
-
-    def _is_growing(self) -> bool:
-        return self.take[: len(self.placed)] == self.placed
-
-    def follow(self, edit: Replacement) -> list["Run"]:
-        """Follows an edit that the user made. Returns what is left of this run: nothing, itself, or two runs."""
+    def follow(self, edit: Replacement, new_text: str) -> list["Run"]:
+        """Follows an edit that this run did not make. Returns what is left of it: nothing, itself, or two runs."""
         start, end = self.start, self.end
         if edit.end <= start and edit.start < end:
             self.start += edit.growth
@@ -87,15 +85,32 @@ class Run:
             if edit.start == end and edit.size:
                 self.settle()  # the user has taken over
             return [self]
+        left, right = self.placed.cut(0, max(0, edit.start - start)), self.placed.cut(edit.end - start)
+        if any(take.text and take is not self.shown for take in self.takes):
+            is_inside = start <= edit.start and edit.end <= end
+            self.start = start if edit.start >= start else edit.start + edit.size
+            return self._keep_as_take(left + Passage(new_text * is_inside) + right)
         if self.holds_original:
             self.settle()
             return []
-        left, right = cut(self.placed, 0, edit.start - start), cut(self.placed, edit.end - start, end - start)
-        if not (right and self._is_growing()):
+        return self._split(left, right, edit.start + edit.size)
+
+    def _keep_as_take(self, edited: Passage) -> list["Run"]:
+        self.settle()
+        if not self.take.is_the_users:
+            self.takes.append(Take(edited, is_the_users=True))
+            self.take = self.shown = self.takes[-1]
+        self.take.passage = self.placed = edited
+        return [self] if edited.text else []
+
+    def _split(self, left: Passage, right: Passage, right_start: int) -> list["Run"]:
+        """With no other take to lose, a run parts around the user's words, so that a retry leaves them alone."""
+        if not (right.text and self.take is self.shown):
             self.settle()
-        self.take[: len(self.placed)] = right or left
-        self.placed = right or left
-        if not right:
-            return [self] if left else []
-        self.start, self.takes = edit.start + edit.size, [self.take]
-        return [Run(start, left, is_the_users=False), self] if left else [self]
+        unplaced, start = self.take.passage.cut(len(self.placed.text)), self.start
+        self.placed = right if right.text else left
+        self.take.passage = self.placed + unplaced
+        if not right.text:
+            return [self] if left.text else []
+        self.start, self.takes = right_start, [self.take]
+        return [Run(start, Take(left)), self] if left.text else [self]

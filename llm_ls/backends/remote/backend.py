@@ -64,6 +64,8 @@ class RemoteBackend:
             return SuggestResult((Generation("", "length", Usage(), False),))
         model, prompt = await self._in_thread(lambda model: (model, model.plan(request)))
         if not isinstance(request, GenerationRequest):
+            if self.status.state != "ready":
+                self._succeeded(model)
             return TokenIds(tuple(prompt.tokens), prompt.truncated)
         if isinstance(request, requests.Suggest):
             self._last_prompt = request.prompt, prompt.tokens

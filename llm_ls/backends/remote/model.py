@@ -13,7 +13,7 @@ from llm_ls.backends.remote.pace import Pace
 from llm_ls.backends.remote.servers import Question, RemoteStep, recognise
 from llm_ls.backends.remote.tokenizers import DEFUSER, EstimatingTokenizer, open_tokenizer, text_of_marker
 from llm_ls.core import requests
-from llm_ls.core.errors import BadRequestError
+from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS, MAX_INLINE_TOKENS
 from llm_ls.core.requests import AnchoredPrompt, AnyRequest, GenerationRequest, Priority, TextPrompt
 from llm_ls.core.results import Generation, ModelStatus
@@ -22,12 +22,12 @@ from llm_ls.core.speed import REMOTE_SPEED
 from llm_ls.tokens.decoder import Decoder
 from llm_ls.tokens.families import NO_FIM, NO_FIM_WARNING, family_named
 from llm_ls.tokens.fim import TokenPrompt
-from llm_ls.tokens.planner import PromptPlanner, WindowSizes, window_sizes
+from llm_ls.tokens.planner import TOO_LONG, PromptPlanner, WindowSizes, window_sizes
 
 LAST_WORD = re.compile(r"[ \t]?\w{0,64}\Z")
 LOGPROBS = 5  # some servers refuse to list more
 # Servers keep a few places in their context for themselves, and add a BOS token to a text.
-SPARE_TOKENS = 8
+SPARE_TOKENS, TEMPLATE_TOKENS = 8, 64
 
 
 class RemoteModel:
@@ -51,13 +51,23 @@ class RemoteModel:
     @property
     def status(self) -> ModelStatus:
         family, model, sizes = self.tokenizer.family, self.server.model, self._sizes
-        status = ModelStatus("ready", model, self.server.connection.name, family=family.name)
+        status = ModelStatus("ready", model, self.server.connection.name, family=family.name, has_chat_template=True)
         warning = NO_FIM_WARNING.format(model) if family is NO_FIM else self._warning
         return replace(status, window_tokens=sizes.alone, file_tokens=sizes.files, fim_warning=warning)
 
     def plan(self, request: AnyRequest) -> TokenPrompt:
         """A server cannot be held to the typed bytes, so the last word is only left out, for the model to retype."""
         match request:
+            case requests.Continue(TextPrompt(messages=[*_, last] as messages, template=None), options) if (
+                last.role != "assistant" and not options.top_probs
+            ):
+                # The server applies its template, so these tokens only say how much room is left.
+                tokens = self.tokenizer.encode("\n".join(each.content for each in messages))
+                if (room := self._size - len(tokens) - TEMPLATE_TOKENS) < min(options.max_tokens, self._size // 2):
+                    raise LlmLsError(TOO_LONG)
+                return TokenPrompt(tokens, False, output_room=room)
+            case requests.Tokenize(TextPrompt((), ())):  # it only waits for the model
+                return TokenPrompt([], False)
             case requests.Suggest(AnchoredPrompt(typed=typed) as prompt):
                 held = match[0] if (match := LAST_WORD.search(typed[-65:])) else ""
                 request = replace(request, prompt=replace(prompt, typed=typed.removesuffix(held)))
@@ -69,7 +79,9 @@ class RemoteModel:
             case requests.Infill() | requests.Tokenize(TextPrompt([str()])):
                 held = ""
             case _:
-                raise BadRequestError("with remote.url, the model can only suggest, fill a gap or continue a string")
+                raise BadRequestError(
+                    "with remote.url, the model can only suggest, fill a gap, continue a string or chat"
+                )
         return dataclasses.replace(self._planner.plan(request, REMOTE_SPEED, self._sizes), healing_bytes=held.encode())
 
     def _question(self, request: GenerationRequest, prompt: TokenPrompt) -> Question:
@@ -78,17 +90,21 @@ class RemoteModel:
         limit = 1 if only_reads else min(options.max_tokens + len(prompt.healing_bytes), max(1, prompt.output_room))
         weighs_confidence = isinstance(request, requests.Suggest) and request.rules.min_confidence
         named = tokenizer.vocabulary.named.items()
+        messages = request.prompt.messages if isinstance(request, requests.Continue) else ()
         return Question(
             tokenizer.as_text(prompt.tokens) if isinstance(tokenizer, EstimatingTokenizer) else prompt.tokens,
             replace(options, max_tokens=limit),
             options.top_probs or (LOGPROBS if weighs_confidence else 0),
             {name: token for name, token in named if token in tokenizer.markers},
+            [{"role": each.role, "content": tokenizer.vocabulary.defused(each.content)} for each in messages],
         )
 
     async def generate(self, request: GenerationRequest, prompt: TokenPrompt, on_chunk: OnChunk | None) -> Generation:
         """Feeds the server's tokens to the same decoder that ends a local generation."""
         question, connection = self._question(request, prompt), self.server.connection
-        last_piece = str(request.prompt.parts[0])[-1:].encode() if isinstance(request, requests.Continue) else b""
+        last_piece = (
+            "".join(map(str, request.prompt.parts))[-1:].encode() if isinstance(request, requests.Continue) else b""
+        )
         decoder = Decoder(request, prompt, self.tokenizer, last_piece, [*map(text_of_marker, question.markers)])
         self.pace.note_prompt(prompt.tokens)
         has_probabilities = False

@@ -26,6 +26,7 @@ class Question(NamedTuple):
     options: Options
     logprobs: int  # how many alternatives are wanted for each token
     markers: Mapping[str, int]  # by their text
+    messages: list[dict[str, str]]  # if there are any, they take the place of the prompt
 
 
 class RemoteStep(NamedTuple):
@@ -159,7 +160,8 @@ class OpenAiServer(Server):
 
     async def complete(self, question: Question) -> AsyncGenerator[RemoteStep]:
         while True:
-            events = self.connection.stream(f"{self._base}/v1/completions", self._body(question), is_sse=True)
+            route = "/v1/chat/completions" if question.messages else "/v1/completions"
+            events = self.connection.stream(self._base + route, self._body(question), is_sse=True)
             try:
                 async with contextlib.aclosing(events):
                     async for event in events:
@@ -173,7 +175,7 @@ class OpenAiServer(Server):
                 self._takes_min_p = False  # vLLM refuses it with speculative decoding
 
     def _body(self, question: Question) -> dict[str, object]:
-        prompt, options, logprobs, markers = question
+        prompt, options, logprobs, markers, messages = question
         ends: dict[str, object] = {"stop_token_ids": sorted(markers.values())}
         if options.on_eos == "ignore":
             ends = {"logit_bias": dict.fromkeys(map(str, markers.values()), -100)} if self.takes_ids else {}
@@ -181,7 +183,11 @@ class OpenAiServer(Server):
             ends = {"stop": sorted(markers)}
         body = {
             "model": self.model,
-            "prompt": prompt,
+            **(
+                {"messages": messages, "chat_template_kwargs": {"enable_thinking": False}}
+                if messages
+                else {"prompt": prompt}
+            ),
             "stream": True,
             "stream_options": {"include_usage": True},
             "logprobs": logprobs or None,
@@ -199,7 +205,8 @@ class OpenAiServer(Server):
 
     @staticmethod
     def _step(choice: Any) -> RemoteStep:
-        text, found, reason = choice.get("text") or "", choice.get("logprobs") or {}, choice.get("finish_reason")
+        text = choice.get("text") or (choice.get("delta") or {}).get("content") or ""
+        found, reason = choice.get("logprobs") or {}, choice.get("finish_reason")
         if not (logprobs := found.get("token_logprobs")):
             return step_from_entries(text, found.get("content") or [], reason)
         first = (found.get("top_logprobs") or [{}])[0] or {}
@@ -239,7 +246,7 @@ class OllamaServer(Server):
         return fixed | {"prompt": prompt, "options": {**options, "num_ctx": self.context_tokens}}
 
     async def complete(self, question: Question) -> AsyncGenerator[RemoteStep]:
-        prompt, options, logprobs, markers = question
+        prompt, options, logprobs, markers, messages = question
         if options.on_eos == "ignore":
             raise BadRequestError('Ollama cannot take onEos = "ignore"')
         sampling = {
@@ -251,8 +258,13 @@ class OllamaServer(Server):
             **{name: getattr(options, name) for name in ("temperature", "top_k", "top_p", "min_p", "repeat_penalty")},
         }
         wanted = {"logprobs": True, "top_logprobs": min(logprobs, OLLAMA_MAX_LOGPROBS)} if logprobs else {}
-        lines = self.connection.stream("/api/generate", self._body(prompt, sampling) | wanted, is_sse=False)
+        route, body = "/api/generate", self._body(prompt, sampling) | wanted
+        if messages:
+            route, body = "/api/chat", {**body, "messages": messages, "think": False}
+            del body["prompt"], body["raw"]
+        lines = self.connection.stream(route, body, is_sse=False)
         async with contextlib.aclosing(lines):
             async for line in lines:
                 reason = line.get("done_reason") or "stop" if line.get("done") else None
-                yield step_from_entries(line.get("response") or "", line.get("logprobs") or [], reason)
+                text = line.get("response") or (line.get("message") or {}).get("content") or ""
+                yield step_from_entries(text, line.get("logprobs") or [], reason)

@@ -12,6 +12,7 @@ function! s:define_highlights() abort
     execute printf('highlight %sTint ctermbg=%d guibg=%s', s:GROUPS[level], terminal, gui)
     execute printf('highlight default link %s %sTint', s:GROUPS[level], s:GROUPS[level])
   endfor
+  highlight default link LlmLsTake NonText
 endfunction
 call s:define_highlights()
 augroup llm_ls_highlights
@@ -23,17 +24,20 @@ augroup END
 if has('nvim')
   let s:namespace = nvim_create_namespace('llm_ls_highlights')
 else
-  call map(copy(s:GROUPS), {_, group -> prop_type_add(group, {'highlight': group, 'combine': 1})})
+  call map(s:GROUPS + ['LlmLsTake'], {_, group -> prop_type_add(group, {'highlight': group, 'combine': 1})})
 endif
 
-" Each mark is a line, the start and end in characters, and a level.
-function! llm_ls#highlights#draw(buffer, marks) abort
+" Each mark is a line, the start and end in characters, and a level. The label says which take shows.
+function! llm_ls#highlights#draw(buffer, marks, label) abort
   if !bufloaded(a:buffer)
     return
   elseif has('nvim')
     call nvim_buf_clear_namespace(a:buffer, s:namespace, 0, -1)
   else
-    call map(copy(s:GROUPS), {_, group -> prop_remove({'type': group, 'bufnr': a:buffer, 'all': 1})})
+    call map(s:GROUPS + ['LlmLsTake'], {_, group -> prop_remove({'type': group, 'bufnr': a:buffer, 'all': 1})})
+  endif
+  if !empty(a:label)
+    call s:draw_label(a:buffer, a:label.position.line, ' [' . a:label.text . ']')
   endif
   let [by_level, number] = [[[], [], [], []], 0]
   for [line, start, end, level] in a:marks
@@ -51,4 +55,13 @@ function! llm_ls#highlights#draw(buffer, marks) abort
     endif
   endfor
   call map(by_level, {level, list -> empty(list) || prop_add_list({'type': s:GROUPS[level], 'bufnr': a:buffer}, list)})
+endfunction
+
+function! s:draw_label(buffer, line, text) abort
+  let line = min([a:line, getbufinfo(a:buffer)[0].linecount - 1])
+  if has('nvim')
+    call nvim_buf_set_extmark(a:buffer, s:namespace, line, 0, {'virt_text': [[a:text[1:], 'LlmLsTake']]})
+  else
+    call prop_add(line + 1, 0, {'type': 'LlmLsTake', 'bufnr': a:buffer, 'text': a:text})
+  endif
 endfunction

@@ -1,18 +1,23 @@
 " Notebook mode: the user's commands, as requests.
 
-let s:ACTIONS = ['continue', 'stop', 'retry', 'next', 'previous', 'alternatives', 'score', 'pin', 'colours', 'fetch']
+let s:ACTIONS = ['continue', 'rewrite', 'stop', 'retry', 'takes', 'next', 'previous', 'original', 'alternatives',
+      \ 'options', 'score', 'pin', 'colours', 'fetch', 'forget']
+let s:TAKES_OPTIONS = '\%(continue\|retry\|options\)'
 " The request that a stop cancels.
 let s:running = 0
 
 function! llm_ls#notebook#complete(lead, line, position) abort
-  return join(s:ACTIONS, "\n")
+  let action = matchstr(strpart(a:line, 0, a:position), '\<LlmN\a*\s\+\zs\a\+\ze\s')
+  return join(empty(action) ? s:ACTIONS : action =~# s:TAKES_OPTIONS ? llm_ls#options#complete(a:lead) : [], "\n")
 endfunction
 
 function! llm_ls#notebook#command(has_range, first, last, arguments) abort
   let [action, options] = matchlist(a:arguments, '\v^(\S*)\s*(.*)')[1:2]
   let action = empty(action) ? 'continue' : action
-  if index(s:ACTIONS, action) < 0 || (!empty(options) && action !~# '^\%(continue\|retry\)$')
-    echo 'Use :LlmNotebook ' . join(s:ACTIONS, '|') . '. Only continue and retry take options.'
+  if index(s:ACTIONS, action) < 0 || (!empty(options) && action !~# s:TAKES_OPTIONS . '\|rewrite')
+    echo 'Use :LlmNotebook ' . join(s:ACTIONS, '|') . '. Only continue, retry and options take options.'
+  elseif action ==# 'rewrite' && empty(options)
+    echo 'Say what to do, as in :LlmNotebook rewrite add type hints'
   else
     call llm_ls#notebook#act(action, options, a:has_range ? s:selection(a:first, a:last) : {})
   endif
@@ -55,7 +60,15 @@ function! llm_ls#notebook#act(action, options, selection) abort
   elseif a:action =~# 'next\|previous'
     let params.step = a:action ==# 'next' ? 1 : -1
     call llm_ls#server#request('llm/notebook/cycle', params, function('s:report'))
-  elseif a:action =~# 'pin\|fetch'
+  elseif a:action ==# 'takes'
+    call llm_ls#server#request('llm/notebook/takes', params, function('s:on_takes', [bufnr(), params]))
+  elseif a:action ==# 'options'
+    let OnReply = empty(a:options) ? function('llm_ls#options#list')
+          \ : {reply -> has_key(reply, 'error') ? llm_ls#message#reply(reply) : llm_ls#message#say('Set for this file.')}
+    call llm_ls#server#request('llm/notebook/options', params, OnReply)
+  elseif a:action ==# 'rewrite'
+    call s:start('rewrite', extend(params, {'instruction': a:options}))
+  elseif a:action =~# 'pin\|fetch\|forget\|original'
     call llm_ls#server#request('llm/notebook/' . a:action, params, function('s:report'))
   else
     call s:start(a:action ==# 'continue' ? 'run' : a:action, params)
@@ -89,8 +102,21 @@ endfunction
 function! s:report(reply) abort
   call llm_ls#message#reply(a:reply)
   if !has_key(a:reply, 'error') && has_key(a:reply.result, 'offer')
-    call llm_ls#message#say(printf('For better prose, :LlmNotebook fetch downloads a %s model.', a:reply.result.offer.size))
+    let offer = a:reply.result.offer
+    call llm_ls#message#say(printf('For %s, :LlmNotebook fetch downloads a %s model.', get(offer, 'purpose', 'better prose'), offer.size))
   endif
+endfunction
+
+function! s:on_takes(buffer, params, reply) abort
+  if has_key(a:reply, 'error')
+    return llm_ls#message#reply(a:reply)
+  elseif a:buffer != bufnr()
+    return
+  endif
+  let [takes, number] = [a:reply.result.takes, a:reply.result.number]
+  let rows = map(copy(takes), {index, take -> printf('%d  %s%s', index + 1, empty(take.detail) ? '' : '(' . take.detail . ') ', take.label)})
+  let Show = {index -> llm_ls#server#request('llm/notebook/take', extend({'number': index + 1}, a:params), function('s:report'))}
+  call llm_ls#picker#open('Takes', rows, Show, {'start': max([0, number - 1]), 'on_move': Show, 'on_cancel': {-> Show(number - 1)}})
 endfunction
 
 function! s:on_token(buffer, params, reply) abort

@@ -101,6 +101,7 @@ function! s:on_initialized(reply) abort
   call llm_ls#sync#send_switches()
   call llm_ls#suggestion#on_server_ready()
   call llm_ls#cursor#watch()
+  call llm_ls#view#resume_all()
 endfunction
 
 function! llm_ls#server#is_initialized() abort

@@ -75,6 +75,10 @@ function! llm_ls#sync#buffer_of(named) abort
   return str2nr(get(keys(filter(copy(s:documents), IsIt)), 0))
 endfunction
 
+function! llm_ls#sync#buffers_with(uri) abort
+  return map(keys(filter(copy(s:documents), {_, document -> document.uri ==# a:uri})), 'str2nr(v:val)')
+endfunction
+
 " A CR or NUL inside a line would be a line break to the server.
 function! s:text(lines) abort
   return join(map(a:lines, 'tr(v:val, "\r\n", "  ") . "\n"'), '')

@@ -8,20 +8,32 @@ function! llm_ls#view#open() abort
   let uri = llm_ls#sync#flush()
   if !has_key(s:buffers, bufnr())
     let s:buffers[bufnr()] = {'uri': uri, 'is_requesting': 0, 'is_stale': 0, 'tick': -1}
+    let b:llm_ls_is_notebook = 1
     augroup llm_ls_view
       autocmd! * <buffer>
       autocmd TextChanged,TextChangedI <buffer> call llm_ls#sync#flush_if_open()
       autocmd BufWinEnter,WinEnter,CompleteDone,CmdwinLeave <buffer> call s:refresh(bufnr())
+      autocmd BufFilePost,FileType,BufWinEnter <buffer> call timer_start(0, {-> llm_ls#view#resume_all()})
       autocmd! WinScrolled * call llm_ls#view#refresh_all()
     augroup END
   endif
   return uri
 endfunction
 
+" Opens the views of notebooks that have none, as after a rename, a reload or the server's start.
+function! llm_ls#view#resume_all() abort
+  for window in llm_ls#server#is_initialized() ? getwininfo() : []
+    if getbufvar(window.bufnr, 'llm_ls_is_notebook') && !has_key(s:buffers, window.bufnr)
+      call win_execute(window.winid, 'call llm_ls#view#open()')
+      call s:refresh(window.bufnr)
+    endif
+  endfor
+endfunction
+
 function! llm_ls#view#close(buffer) abort
   if has_key(s:buffers, a:buffer)
     unlet s:buffers[a:buffer]
-    call llm_ls#highlights#draw(a:buffer, [])
+    call llm_ls#highlights#draw(a:buffer, [], {})
   endif
 endfunction
 
@@ -41,9 +53,11 @@ function! llm_ls#view#retry_all() abort
 endfunction
 
 function! llm_ls#view#on_changed(uri) abort
-  for buffer in keys(filter(copy(s:buffers), {_, state -> state.uri ==# a:uri}))
-    call s:refresh(str2nr(buffer))
+  for buffer in llm_ls#sync#buffers_with(a:uri)
+    call setbufvar(buffer, 'llm_ls_is_notebook', 1)
+    call s:refresh(buffer)
   endfor
+  call llm_ls#view#resume_all()
 endfunction
 
 " A hidden buffer gets its text when it next shows.
@@ -97,7 +111,7 @@ function! s:show(state, is_inserting) abort
     let a:state.tick = b:changedtick
     call llm_ls#sync#flush()
   endif
-  call llm_ls#highlights#draw(bufnr(), get(g:, 'llm_ls_colours', 1) ? s:view.marks : [])
+  call llm_ls#highlights#draw(bufnr(), get(g:, 'llm_ls_colours', 1) ? s:view.marks : [], get(s:view, 'label', {}))
 endfunction
 
 " The server's copy ends with an empty line that the buffer lacks.

@@ -1,0 +1,106 @@
+"""The prompt for a commit message: the staged changes that the model may see, and a few earlier subjects."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from llm_ls.assist.context.gate import ContextGate, SourceFile
+from llm_ls.assist.context.ignored import GitError, git
+from llm_ls.assist.context.secrets import PRIVATE_KEY
+from llm_ls.assist.document import Document
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.options import NotebookOptions
+
+MESSAGE_FILE = "COMMIT_EDITMSG"
+# About as much as a CPU reads in a few seconds.
+DIFF_CHARACTERS, MAX_FILES, SUBJECTS = 4000, 40, 5
+SUBJECT_STOPS, BODY_STOPS = ("\n",), ("\n\n", "\n#", "\ndiff ", "```", "\n---", "\nSigned-off-by")
+SUBJECT_TOKENS, BODY_TOKENS = 40, 100
+NOTHING_STAGED = "Nothing is staged, so there is no change to describe. Use `git add` first."
+ALL_KEPT_OUT = "Every staged file holds secrets or is excluded, so the model may see none of them."
+
+
+def is_commit_message(document: Document) -> bool:
+    return bool(document.file and document.is_on_disk and document.file.name == MESSAGE_FILE)
+
+
+def gap_after(written: str) -> str:
+    """Continuing after a whole subject writes the body, which an empty line sets apart."""
+    has_only_subject = len(written.split()) > 2 and "\n" not in written.strip() and not written.endswith(" ")
+    return "\n" * max(0, 2 - written.count("\n")) if has_only_subject else ""
+
+
+def options_for(written: str, options: NotebookOptions, is_retry: bool) -> NotebookOptions:
+    """A run is the subject, or one paragraph of the body. The first take is the model's best guess."""
+    is_body = "\n" in (written + gap_after(written)).lstrip()
+    stop, size = (BODY_STOPS, BODY_TOKENS) if is_body else (SUBJECT_STOPS, SUBJECT_TOKENS)
+    return replace(options, stop=stop, max_tokens=size, temperature=options.temperature * is_retry)
+
+
+class Repository:
+    """The repository that a commit message's file belongs to. Its methods block."""
+
+    def __init__(self, message: Path) -> None:
+        self._folder = message.parent
+        link = self._folder / "gitdir"  # a linked work tree's
+        guess = Path(link.read_text().strip()).parent if link.is_file() else self._folder.parent
+        self.top = Path(git(guess, f"--git-dir={self._folder}", "rev-parse", "--show-toplevel").removesuffix("\n"))
+        # `git commit -a` and `git commit FILE` stage into an index of their own while the editor is open.
+        indexes = (
+            *sorted(self._folder.glob("next-index-*.lock"), key=os.path.getmtime)[::-1],
+            self._folder / "index.lock",
+        )
+        self._index = next(filter(Path.exists, indexes), self._folder / "index")
+
+    def ask(self, *arguments: str) -> str:
+        options = (f"--git-dir={self._folder}", "--literal-pathspecs", "-c", "core.quotePath=false")
+        return git(self.top, *options, *arguments, index=self._index)
+
+    def diff(self, *arguments: str) -> str:
+        """A repository's own configuration could name programs to run, or a filter that decrypts."""
+        return self.ask("diff", "--cached", "--no-ext-diff", "--no-textconv", "--no-color", "-M", *arguments)
+
+    def staged(self) -> list[list[str]]:
+        """The names of each changed file. A renamed one has two."""
+        fields = iter(self.diff("--name-status", "-z").split("\0")[:-1])
+        return [[next(fields) for _ in range(1 + (status[0] in "RC"))] for status in fields]
+
+    def subjects(self) -> str:
+        return self.ask(
+            "log", "--ignore-missing", "--no-show-signature", "--no-merges", f"-{SUBJECTS}", "--format=%s", "HEAD"
+        )
+
+
+def visible_diffs(repository: Repository, gate: ContextGate) -> list[str]:
+    if not (staged := repository.staged()):
+        raise LlmLsError(NOTHING_STAGED)
+    sources = {name: SourceFile(name, repository.top / name) for names in staged for name in names}
+    gate.prepare(sources.values())
+    allowed = [names for names in staged if not any(gate.why_kept_out(sources[name]) for name in names)]
+    # A change in the middle of a key does not show the key's first line, so the whole file is looked at.
+    safe = (names for names in allowed[:MAX_FILES] if not PRIVATE_KEY.search(repository.diff("-U99999", "--", *names)))
+    if not (diffs := [repository.diff("-U2", "--", *names) for names in safe]):
+        raise LlmLsError(gate.problem or ALL_KEPT_OUT)
+    return diffs
+
+
+def commit_prompt(message: Path, gate: ContextGate) -> str:
+    """The text that the message is to follow. This blocks, so call it in a thread."""
+    try:
+        repository = Repository(message)
+        diffs, subjects = visible_diffs(repository, gate), repository.subjects()
+    except (GitError, OSError) as error:
+        raise LlmLsError(f"Cannot read the staged changes: {error}") from None
+    room, parts = DIFF_CHARACTERS, []
+    for left, diff in zip(range(len(diffs), 0, -1), sorted(diffs, key=len), strict=True):
+        diff = re.sub(r"(?m)^(?:index \w+\.\.\w+.*|--- a/.*|\+\+\+ b/.*)\n", "", diff)
+        parts.append(diff[: room // left].rpartition("\n")[0] or diff.partition("\n")[0])
+        room -= len(parts[-1])
+    changes = "\n".join(parts)
+    earlier = f"Earlier commit messages in this repository:\n{subjects}\n" if subjects else ""
+    prompt = (
+        f"{earlier}The new change:\n```diff\n{changes}\n```\n\nA short commit message that describes this change:\n"
+    )
+    return os.fsencode(prompt).decode(errors="replace")

@@ -1,0 +1,17 @@
+"""The command that deletes stored notebooks."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from llm_ls.assist.notebook import store
+from llm_ls.core.config import SettingsLayer
+from llm_ls.core.errors import LlmLsError
+
+
+def run_forget(arguments: Namespace, _flags: SettingsLayer) -> int:
+    try:
+        count = store.forget(None if arguments.file is None else Path(arguments.file))
+    except OSError as error:
+        raise LlmLsError(f"Cannot empty {store.folder()}: {error.strerror}.") from None
+    print(f"Forgot {count} notebook{'s' * (count != 1)}.")
+    return 0

@@ -1,0 +1,147 @@
+"""Rewriting by instruction, and commit messages."""
+
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llm_ls.assist.notebook.rewrite import Rewriter
+from llm_ls.assist.notebook.runs import Rewrite
+from llm_ls.models.sources import CPU_CHAT_DEFAULT, CPU_DEFAULT, PRESETS, PROSE_DEFAULT, is_base_model
+from llm_ls.replay.lsp_client import LspError
+from tests.ggufs import CHAT_TEMPLATE, write_scripted
+from tests.test_notebook import Notebook
+
+CODE = "def f():\n    old = 1\n    return old\n"
+# Our prompt ends with a line break, after the fence that opens the answer.
+ANSWER = ["\n", "if new:\n", "    pass\n", "```", "That is all."]
+
+
+def rewriter(source="old()", before="def f():\n    ", after="\n"):
+    return Rewriter(Rewrite("change it", source), before, after, "python")
+
+
+@given(st.data())
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "```python\nif a:\n    b()\n```",
+        "Sure! Here it is:\n\n```\n    if a:\n        b()\n```\n\nIt now checks `a`.",
+        "<think>\n```\nno\n```\n</think>\n\n```py\r\nif a:\r\n    b()```",
+        "Let me see.</think>Here is the new code:\nif a:\n    b()\n",
+    ],
+)
+def test_only_the_new_text_ever_shows_with_the_indent_kept(answer, data):
+    wanted, size = "if a:\n        b()", data.draw(st.integers(0, len(answer)))
+    assert wanted.startswith(rewriter().replacement(answer[:size], is_finished=False))
+    assert rewriter().replacement(answer, is_finished=True) == wanted
+
+
+@pytest.mark.parametrize(
+    ("made", "answer", "wanted"),
+    [
+        (rewriter(before="func f() {\n\t"), "```\nif a {\n    b()\n}\n```", "if a {\n\t\tb()\n\t}"),
+        (rewriter("a()\n    b()", "        "), "```\n    c()\nd()\n```", "c()\n    d()"),
+        (rewriter("Run:\n```\nls\n```", ""), "````\nType:\n```\nls\n```\n````", "Type:\n```\nls\n```"),
+        (
+            rewriter(before="def compute(x):\n    ", after="\n    return result"),
+            "```\ndef compute(x):\n    new()\n    return result\n```",
+            "new()",
+        ),
+    ],
+    ids=["tabs", "begins inside a block", "holds a fence", "the model repeats the surroundings"],
+)
+def test_awkward_selections(made, answer, wanted):
+    assert made.replacement(answer, is_finished=True) == wanted
+
+
+def test_a_rewrite_is_a_take_and_the_original_is_one_step_away(scripted):
+    book = Notebook(scripted(ANSWER, chat_template=CHAT_TEMPLATE), f"‸{CODE}", "a.py")
+    assert book.ask("rewrite", 9, 21, instruction="guard it") == {"message": ""}
+    assert book.text == "def f():\n    if new:\n        pass\n    return old\n"
+    assert book.view()["label"]["text"] == "2 of 2"
+    assert [take["detail"] for take in book.ask("takes", 14)["takes"]] == ["original", ""]
+    assert "changed nothing" in book.ask("retry", 14)["message"]
+    assert (book.ask("original", 14)["message"], book.text) == ("Take 1 of 2.", CODE)
+
+
+def test_an_answer_that_is_cut_off_does_not_stay_in_place_of_the_text(scripted):
+    book = Notebook(scripted(["\n", "on ", "and ", "on "], chat_template=CHAT_TEMPLATE), f"‸{CODE}", "a.py")
+    _, reply = book.start("rewrite", 9, instruction="go on")
+    while not reply.done():
+        book.view()
+    book.view()
+    assert "cut off" in reply.result()["message"] and book.text == CODE
+
+
+def test_a_selection_is_never_cut_to_fit(scripted):
+    session = scripted(ANSWER, chat_template=CHAT_TEMPLATE, settings={"contextTokens": 512})
+    with pytest.raises(LspError, match="Select less"):
+        Notebook(session, "‸" + "word " * 100).ask("rewrite", instruction="shorter")
+
+
+def test_with_no_chat_model_one_is_offered(hub, tmp_path, scripted):
+    write_scripted(chat := tmp_path / "chat.gguf", ANSWER, chat_template=CHAT_TEMPLATE)
+    hub.files[PRESETS[CPU_CHAT_DEFAULT]] = chat.read_bytes()
+    book = Notebook(scripted(settings={"gpuLayers": 0}), "‸old\n", "a.py")
+    assert book.ask("rewrite", instruction="new")["offer"]["model"] == CPU_CHAT_DEFAULT
+    assert (book.text, hub.requests) == ("old\n", [])
+    book.ask("fetch")
+    book.ask("rewrite", instruction="new")
+    assert book.text == "if new:\n    pass\n"
+
+
+def test_base_models_are_not_taken_for_chat_models():
+    assert all(
+        map(is_base_model, (CPU_DEFAULT, PROSE_DEFAULT, "ollama:qwen2.5-coder:1.5b-base", "a/Mellum-4b-base.gguf"))
+    )
+    assert not any(
+        map(is_base_model, (CPU_CHAT_DEFAULT, "qwen2.5-coder:7b", "/base/Qwen2.5-Coder-3B-Instruct.gguf", "database"))
+    )
+
+
+def test_a_real_model_rewrites(connect, granite):
+    book = Notebook(connect({"model": granite}), "class Sums:\n    ‸def add(a, b):\n        return a + b\n", "a.py")
+    book.ask("rewrite", book.cursor, len(book.text), instruction="add type hints")
+    assert book.text.startswith("class Sums:\n    def add(a: ") and book.text.endswith("\n        return a + b\n")
+
+
+@pytest.fixture
+def commit(tmp_path, mock, connect):
+    """Stages files, and opens the commit message as git writes it."""
+
+    def git(*arguments):
+        subprocess.run(["git", "-C", tmp_path / "repo", *arguments], check=True, capture_output=True)
+
+    def start(files, **settings):
+        (tmp_path / "repo").mkdir()
+        git("init")
+        git("config", "diff.external", f"touch {tmp_path}/ran")
+        for name, text in files.items():
+            (tmp_path / "repo" / name).write_text(text)
+        git("add", "-A")
+        session = connect({"remote.url": mock.url, **settings}, root=(tmp_path / "repo").as_uri())
+        return Notebook(session, "‸\n# Changes:\n" + "".join(files.values()), ".git/COMMIT_EDITMSG")
+
+    return start
+
+
+def test_a_commit_message_comes_from_the_staged_files_that_the_model_may_see(commit, mock, tmp_path):
+    hidden = {".env": "A=private\n", "k.txt": "-----BEGIN PRIVATE KEY-----\nprivate\n", "b.sql": "private\n"}
+    book, mock.pieces = (
+        commit({"é *.py": "public = 1\n", **hidden}, exclude=["*.sql"]),
+        ["Add a flag", "\n", "diff --git"],
+    )
+    book.ask("run")
+    assert book.text.startswith("Add a flag\n# Changes:")
+    assert "+public = 1" in mock.texts() and "private" not in mock.texts() and not (tmp_path / "ran").exists()
+    mock.pieces = ["It was missing.", "\n\n", "diff --git"]
+    book.ask("run", len("Add a flag"))
+    assert book.text.startswith("Add a flag\n\nIt was missing.\n# Changes:")
+
+
+@pytest.mark.parametrize(("files", "cause"), [({}, "Nothing is staged"), ({".env": "A=1\n"}, "holds secrets")])
+def test_with_nothing_to_describe_it_says_why(commit, files, cause):
+    with pytest.raises(LspError, match=cause):
+        commit(files).ask("run")
