@@ -1,14 +1,14 @@
 """How many of a real commit's edits a Tab would make, once the first has been typed.
 
     python -m bench.next_edits --lsp "llm-ls --model M.gguf" REPO...
-    python -m bench.next_edits --fit --seed 5 --commits 220 REPO...
+    python -m bench.next_edits --fit --skip 100 --commits 300 REPO...
 
 The user starts at any of a commit's edits, goes down the file and wraps around. After each edit the server is asked
 for the next. An offer that is exactly one of the commit's remaining edits is accepted, and any other is wrong. `made`
 is the share of edits, beyond each commit's first, that were accepted, and `right` the share of offers.
 
 With --fit, no server runs. Every candidate is labelled by the commit, and new WEIGHTS for
-llm_ls/assist/next_edit/search.py are printed. Fit on other repositories than those that you measure.
+llm_ls/assist/next_edit/search.py are printed. Fit on other commits than those that you measure.
 """
 
 import itertools
@@ -113,10 +113,12 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("repos", nargs="+", type=Path)
     parser.add_argument("--commits", type=int, default=100, help="from each repository")
+    parser.add_argument("--skip", type=int, default=0, help="leave out so many commits of each first")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--fit", action="store_true")
     arguments = parser.parse_args()
-    found = (itertools.islice(small_commits(repo, arguments.seed), arguments.commits) for repo in arguments.repos)
+    last = arguments.skip + arguments.commits
+    found = (itertools.islice(small_commits(repo, arguments.seed), arguments.skip, last) for repo in arguments.repos)
     commits = [*itertools.chain.from_iterable(found)]
     if arguments.fit:
         print(json.dumps(fit(commits, random.Random(arguments.seed))))

@@ -275,11 +275,10 @@ def test_the_offer_after_an_accepted_one_waits_for_no_pass(scripted):
         assert take_all(editor, cursor) == DOUBTFUL.replace("==", "!=")
 
 
-def test_a_line_is_added_beside_its_likes_once_the_user_has_done_it_twice(editor):
+def test_a_line_is_added_beside_its_likes(editor):
     body = "def f():\n    a = connect({0})\n{1}"
     body += "    return 'a line that is long enough to keep the functions well apart, as real ones are'\n"
     editor.open("a.py", "".join(body.format("x", "") for _ in range(3)))
-    assert offer(editor, retype(editor, "(x)||\n    return", "\n    a.start()")) is None
     cursor = retype(editor, "(x)||\n    return", "\n    a.start()")
     assert take_all(editor, cursor) == body.format("x", "    a.start()\n") * 3
 

@@ -136,9 +136,9 @@ def test_a_commit_message_comes_from_the_staged_files_that_the_model_may_see(com
     book.ask("run")
     assert book.text.startswith("Add a flag\n# Changes:")
     assert "+public = 1" in mock.texts() and "private" not in mock.texts() and not (tmp_path / "ran").exists()
-    mock.pieces = ["It was missing.", "\n\n", "diff --git"]
+    mock.pieces = [" was missing.", "\n\n", "diff --git"]
     book.ask("run", len("Add a flag"))
-    assert book.text.startswith("Add a flag\n\nIt was missing.\n# Changes:")
+    assert book.text.startswith("Add a flag\n\nThis was missing.\n# Changes:")
 
 
 @pytest.mark.parametrize(("files", "cause"), [({}, "Nothing is staged"), ({".env": "A=1\n"}, "holds secrets")])

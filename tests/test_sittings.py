@@ -137,7 +137,8 @@ def test_a_write_that_is_cut_off_leaves_the_last_file(monkeypatch):
 
 
 def test_the_oldest_go_at_the_size_limit(monkeypatch):
-    size = store.write(Path("/0"), snapshot_of(retried(), {}), []).stat().st_size
+    size = (first := store.write(Path("/0"), snapshot_of(retried(), {}), [])).stat().st_size
+    first.unlink()
     monkeypatch.setattr(store, "MAX_BYTES", 3 * size)
     for number in range(5):
         os.utime(store.write(Path(f"/{number}"), snapshot_of(retried(), {}), []), (number, number))

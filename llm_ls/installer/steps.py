@@ -29,7 +29,7 @@ NO_BUILD = "Check the network, and install a C++ compiler (build-essential, Xcod
 NO_GPU_BUILD = "Update its driver, or install the CUDA toolkit or the Vulkan SDK, and try again."
 # VS Code's snap sets XDG_DATA_HOME to a folder of one of its revisions, which other editors would never find.
 SNAP_FOLDER = re.compile(r"/snap/[^/]+/[^/]+/\.local/share/?$")
-TRIAL_PACKAGES = ("gguf", "msgspec")
+TRIAL_PACKAGES = ("gguf", "msgspec", "psutil")
 
 
 class TriedWheel(NamedTuple):

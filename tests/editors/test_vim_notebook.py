@@ -211,9 +211,8 @@ def test_options_complete_with_their_present_values(vim):
 
 
 def test_a_rewrite_is_one_undo_step(vim):
-    write(vim, "top\r  old\r  text\rend")
-    vim.run("set filetype=php")
-    vim.type("kVk:LlmNotebook rewrite make it | new\r")
+    vim.run("set filetype=php", "call setline(1, ['top', '  old', '  text', 'end'])")
+    vim.type("2GVj:LlmNotebook rewrite make it | new\r")
     vim.holds("top", "  fresh", "end")
     vim.type("u")
     vim.holds("top", "  old", "  text", "end")

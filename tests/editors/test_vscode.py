@@ -34,7 +34,7 @@ def test_settings_are_in_step_with_the_server():
         assert [setting.get(key) for key in ("minimum", "maximum")] == [
             forms[0].get(key) for key in ("minimum", "maximum")
         ]
-        assert set(setting.get("enum", [None])) == {*schema.get("enum", []), None}
+        assert set(setting.get("enum", [None])) == {*forms[0].get("enum", []), None}
 
 
 @pytest.fixture(scope="module")

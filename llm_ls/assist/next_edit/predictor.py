@@ -22,9 +22,9 @@ from llm_ls.core.requests import Score
 from llm_ls.core.results import Chunk
 
 # A candidate is offered if its evidence, with the model's verdict, reaches this.
-MIN_EVIDENCE = -0.4
+MIN_EVIDENCE = -0.6
 # A user who has just accepted an offer is going through the file, and is told of more doubtful places too.
-MIN_FOLLOWING_EVIDENCE = -1.0
+MIN_FOLLOWING_EVIDENCE = -0.8
 # The verdict is a share of how much likelier the model finds the changed line, as a log-ratio. On real commits, an
 # unlikely line says much more than a likely one.
 VERDICT_SHARE, MIN_VERDICT, MAX_VERDICT = 0.3, -2.4, 0.6

@@ -16,36 +16,42 @@ from llm_ls.assist.next_edit.rules import WORD, Example, Rule, Splice, line_rule
 from llm_ls.assist.next_edit.syntax import Regions, line_at, line_end, line_start
 
 MAX_LINES_SEARCHED, MAX_PLACES, MAX_LINE_LENGTH = 500, 24, 1000
-EARLIER_EDITS = 4
+EARLIER_EDITS, NO_IMBALANCE = 4, (0, 0, 0)
 MARK_OR_WORD = re.compile(r"\w+|\S")
 DANGLING = re.compile(r"(?m)[-+*/%=.&|<!?]\s*(?:[,);\]]|$)|[(,]\s*,|,[ \t]*\)|[\s(]\.\w|\(\s*[=:]|^\s*[=:]")
 # What each fact adds to the log-odds that the user wants a change. `python -m bench.next_edits --fit` fits them.
 WEIGHTS = {
-    "bias": -1.9,
+    "bias": -1.5,
     # The kind of rule.
-    "replace": 0.3,
-    "rename": 1.4,
-    "variant": -0.6,
-    "argument": -0.3,
-    "add line": -1.8,
-    "delete line": -0.8,
+    "replace": 0.2,
+    "rename": 0.6,
+    "variant": -2.0,
+    "argument": 0.4,
+    "add line": 0.5,
+    "delete line": -1.3,
     # The rule's pattern.
-    "holes": -0.7,
-    "loose": -0.6,
-    "definition": 0.8,
-    "letters": 0.2,
+    "holes": -0.5,
+    "loose": -0.9,
+    "definition": 0.5,
+    "letters": 0.4,
     "places": -0.5,
     # The place.
-    "likeness": 2.9,
-    "distance": -0.2,
-    "upwards": -0.8,
-    "has new words": -2.5,
+    "likeness": 2.1,
+    "distance": -0.1,
+    "upwards": -0.9,
+    "has new words": -3.5,
+    "neighbours": 0.9,
+    # The change there.
+    "added words": -0.8,
+    "adds lines": -1.6,
+    "leftover": -1.6,
     # The user's edit.
-    "call": 1.0,
-    "again": 0.9,
+    "call": 0.0,
+    "again": 0.4,
     "often": 0.7,
-    "no new words": -0.5,
+    "no new words": -1.3,
     "known words": -0.7,
+    "respelling": 0.9,
 }
 # Commits undercount these, since the place is right even where the user would pass another value.
 REQUIRED = 3
@@ -80,7 +86,8 @@ class Lesson:
     def __init__(self, example: Example, language: str) -> None:
         self.example, self.repeats = example, 1
         self.rules = [] if is_half_typed(example) else [*infer_rules(example, language)]
-        self._new_words = set(WORD.findall(example.new)) - set(WORD.findall(example.old))
+        old_words, new_words = (set(WORD.findall(lines)) for lines in (example.old, example.new))
+        self._new_words, self._gone_words = new_words - old_words, old_words - new_words
         self._regions = Regions(example.before, language)
 
     def count_repeats(self, earlier: Sequence[Example]) -> None:
@@ -103,8 +110,13 @@ class Lesson:
                 starts = itertools.islice(filter(range(first, last).__contains__, starts), MAX_PLACES * is_own_file)
             places = [*itertools.islice(filter(None, (matches_in(rule, text, start) for start in starts)), MAX_PLACES)]
             for matches in places:
-                facts = self._facts(rule, text, matches[0].anchor, cursor) | {"places": math.log(len(places))}
-                found.append((Candidate(matches[0].splice, rule, facts), matches))
+                start, end, new = join(text, matches) or matches[0].splice
+                first, last = line_start(text, start), line_end(text, end)
+                was, now = text[first:last], text[first:start] + new + text[end:last]
+                if imbalance(was, now) in (NO_IMBALANCE, imbalance(self.example.old, self.example.new)):
+                    facts = self._facts(rule, text, matches[0].anchor, cursor) | self._change_facts(was, now)
+                    facts |= {"places": math.log(len(places)), "neighbours": self._neighbours(text, first, last)}
+                    found.append((Candidate(matches[0].splice, rule, facts), matches))
         regions, seen = Regions(text, language), set[Splice | None]([None])
         for candidate, matches in sorted(found, key=lambda each: each[0].rank):
             wanted = self._regions.at(self._own_offset(candidate.rule))
@@ -149,7 +161,37 @@ class Lesson:
             "has new words": bool(new_words) and new_words <= set(WORD.findall(line)),
             # A change to a name that the file already has is often a fix of this one place.
             "known words": bool(new_words) and self.repeats == 1 and self._knows_new_words,
+            "respelling": self._respelling,
         }
+
+    def _change_facts(self, was: str, now: str) -> dict[str, float]:
+        return {
+            "added words": math.log(1 + len(set(WORD.findall(now)) - set(WORD.findall(was)))),
+            "adds lines": now.count("\n") > was.count("\n"),
+            # The user got rid of a word that this line would still have, so the change is only a part of theirs.
+            "leftover": not self._gone_words.isdisjoint(WORD.findall(now)),
+        }
+
+    def _neighbours(self, text: str, first: int, last: int) -> float:
+        """How much the lines above and below are like those of the user's edit."""
+        before, start = self.example.before, self.example.start
+        own = line_at(before, max(0, start - 1)) + line_at(before, start + len(self.example.old))
+        return likeness(
+            (line_at(text, max(0, first - 1)) + line_at(text, last + 1))[:MAX_LINE_LENGTH], own[:MAX_LINE_LENGTH]
+        )
+
+    @functools.cached_property
+    def _respelling(self) -> float:
+        """How much the new words are like those that they replace."""
+        gone, new = (" ".join(sorted(words)) for words in (self._gone_words, self._new_words))
+        return difflib.SequenceMatcher(None, gone, new).ratio() if gone and new else 0
+
+
+def imbalance(old: str, new: str) -> tuple[int, ...]:
+    """How a change upsets brackets and quotes. An offer may do so only as the user's own edit did."""
+    (old_closers, old_openers), (closers, openers) = map(syntax.unmatched_brackets, (old, new))
+    old_quotes, quotes = (len(re.findall('["`]', re.sub(syntax.STRING, "", text))) for text in (old, new))
+    return len(closers) - len(old_closers), len(openers) - len(old_openers), quotes - old_quotes
 
 
 def likeness(one: str, other: str) -> float:

@@ -1,4 +1,4 @@
-"""The prompt for a commit message: the staged changes that the model may see, and a few earlier subjects."""
+"""The prompt for a commit message: the staged changes that the model may see."""
 
 import os
 import re
@@ -15,8 +15,8 @@ from llm_ls.core.options import NotebookOptions
 
 MESSAGE_FILE = "COMMIT_EDITMSG"
 # About as much as a CPU reads in a few seconds.
-DIFF_CHARACTERS, MAX_FILES, SUBJECTS = 4000, 40, 5
-SUBJECT_STOPS, BODY_STOPS = ("\n",), ("\n\n", "\n#", "\ndiff ", "```", "\n---", "\nSigned-off-by")
+DIFF_CHARACTERS, MAX_FILES = 4000, 40
+SUBJECT_STOPS, BODY_STOPS = ("\n", '"'), ("\n\n", "\n#", "\n$", "\ndiff ", '"')
 SUBJECT_TOKENS, BODY_TOKENS = 40, 100
 NOTHING_STAGED = "Nothing is staged, so there is no change to describe. Use `git add` first."
 ALL_KEPT_OUT = "Every staged file holds secrets or is excluded, so the model may see none of them."
@@ -27,9 +27,12 @@ def is_commit_message(document: Document) -> bool:
 
 
 def gap_after(written: str) -> str:
-    """Continuing after a whole subject writes the body, which an empty line sets apart."""
+    """Continuing after a whole subject writes the body, which an empty line sets apart.
+
+    We write its first word, or a small model would only repeat the subject.
+    """
     has_only_subject = len(written.split()) > 2 and "\n" not in written.strip() and not written.endswith(" ")
-    return "\n" * max(0, 2 - written.count("\n")) if has_only_subject else ""
+    return "\n" * max(0, 2 - written.count("\n")) + "This" if has_only_subject else ""
 
 
 def options_for(written: str, options: NotebookOptions, is_retry: bool) -> NotebookOptions:
@@ -67,11 +70,6 @@ class Repository:
         fields = iter(self.diff("--name-status", "-z").split("\0")[:-1])
         return [[next(fields) for _ in range(1 + (status[0] in "RC"))] for status in fields]
 
-    def subjects(self) -> str:
-        return self.ask(
-            "log", "--ignore-missing", "--no-show-signature", "--no-merges", f"-{SUBJECTS}", "--format=%s", "HEAD"
-        )
-
 
 def visible_diffs(repository: Repository, gate: ContextGate) -> list[str]:
     if not (staged := repository.staged()):
@@ -86,11 +84,13 @@ def visible_diffs(repository: Repository, gate: ContextGate) -> list[str]:
     return diffs
 
 
-def commit_prompt(message: Path, gate: ContextGate) -> str:
-    """The text that the message is to follow. This blocks, so call it in a thread."""
+def commit_prompt(message: Path, written: str, gate: ContextGate) -> str:
+    """A shell's transcript, which any model can go on with. This blocks, so call it in a thread.
+
+    It has no earlier messages to show the project's style, since small models copy one of those.
+    """
     try:
-        repository = Repository(message)
-        diffs, subjects = visible_diffs(repository, gate), repository.subjects()
+        diffs = visible_diffs(Repository(message), gate)
     except (GitError, OSError) as error:
         raise LlmLsError(f"Cannot read the staged changes: {error}") from None
     room, parts = DIFF_CHARACTERS, []
@@ -98,9 +98,6 @@ def commit_prompt(message: Path, gate: ContextGate) -> str:
         diff = re.sub(r"(?m)^(?:index \w+\.\.\w+.*|--- a/.*|\+\+\+ b/.*)\n", "", diff)
         parts.append(diff[: room // left].rpartition("\n")[0] or diff.partition("\n")[0])
         room -= len(parts[-1])
-    changes = "\n".join(parts)
-    earlier = f"Earlier commit messages in this repository:\n{subjects}\n" if subjects else ""
-    prompt = (
-        f"{earlier}The new change:\n```diff\n{changes}\n```\n\nA short commit message that describes this change:\n"
-    )
+    paragraphs = written.lstrip().replace('"', "'").replace("\n\n", '" -m "')
+    prompt = "\n".join(["$ git diff --cached", *parts, f'$ git commit -m "{paragraphs}'])
     return os.fsencode(prompt).decode(errors="replace")

@@ -233,7 +233,7 @@ class NotebookSession:
         async def generate() -> Generation:
             if is_commit and (file := self.document.file):
                 gate = ContextGate(self._models.settings.exclude, self._workspace)
-                source = TextPrompt((await asyncio.to_thread(commit.commit_prompt, file, gate) + before + kept.text,))
+                source = TextPrompt((await asyncio.to_thread(commit.commit_prompt, file, before + kept.text, gate),))
             else:
                 pinned = text[self.annotated.pinned.start : self.annotated.pinned.end]
                 source = TextPrompt((before + kept.text,), pinned=pinned, suffix=after)

@@ -21,5 +21,5 @@ function! s:on_list(reply) abort
   let models = a:reply.result.models
   let width = max(map(copy(models), 'strwidth(v:val.name)'))
   let rows = map(copy(models), {_, each -> printf('%s %-*S  %s', each.current ? '*' : ' ', width, each.name, each.detail)})
-  call llm_ls#picker#open('Model', rows, {index -> llm_ls#models#choose(models[index].name)})
+  call llm_ls#picker#open('Model', rows, {index -> llm_ls#models#choose(models[index].name)}, {})
 endfunction

@@ -128,7 +128,7 @@ function! s:on_token(buffer, params, reply) abort
   endif
   let Row = {_, each -> printf('%5.1f%%  %s', 100.0 * each.probability, each.label)}
   let Choose = {index -> s:choose(extend({'id': token.alternatives[index].id}, a:params))}
-  call llm_ls#picker#open(Row(0, token), map(copy(token.alternatives), Row), Choose)
+  call llm_ls#picker#open(Row(0, token), map(copy(token.alternatives), Row), Choose, {})
 endfunction
 
 function! s:choose(params) abort

@@ -27,5 +27,5 @@ function! llm_ls#options#list(reply) abort
   let options = a:reply.result.options
   let rows = map(copy(options), {_, each -> printf('%-24S %s', each.name . '=' . each.value, each.detail)})
   let Edit = {index -> feedkeys(printf(':LlmNotebook options %s=%s', options[index].name, options[index].value), 'n')}
-  call llm_ls#picker#open('Options', rows, Edit)
+  call llm_ls#picker#open('Options', rows, Edit, {})
 endfunction

@@ -1,8 +1,9 @@
 " A menu. Enter calls back with the row's index, and Escape closes it.
 scriptencoding utf-8
 
-" A menu that previews has `on_move`, `on_cancel` and the index to `start` at. It keeps away from the cursor's text.
-function! llm_ls#picker#open(title, rows, on_choice, preview = {}) abort
+" `preview` may be empty. A menu that previews has `on_move`, `on_cancel` and the index to `start` at. It keeps
+" away from the cursor's text.
+function! llm_ls#picker#open(title, rows, on_choice, preview) abort
   if empty(a:rows)
     return llm_ls#message#say(a:title)
   endif
