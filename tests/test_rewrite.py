@@ -49,8 +49,20 @@ def test_only_the_new_text_ever_shows_with_the_indent_kept(answer, data):
             "```\ndef compute(x):\n    new()\n    return result\n```",
             "new()",
         ),
+        (
+            rewriter(after="\n    return nothing"),
+            "```\nif a:\n    return nothing\nb()\nif c:\n    return nothing\n```",
+            "if a:\n        return nothing\n    b()\n    if c:\n        return nothing",
+        ),
+        (rewriter('t.split("</think>")'), '```\nu.split("</think>")\n```', 'u.split("</think>")'),
+        (
+            Rewriter(Rewrite("", "Run ls."), "", "", "markdown"),
+            "```\nRun:\n```\nls\n```\nDone.\n```\nHi",
+            "Run:\n```\nls\n```\nDone.",
+        ),
+        (rewriter("def g():\n# note\n        a()"), "```\ndef g():\n    b()\n```", "def g():\n        b()"),
     ],
-    ids=["tabs", "begins inside a block", "holds a fence", "the model repeats the surroundings"],
+    ids=["tabs", "inside a block", "holds a fence", "echo", "no echo", "a tag", "a new fence", "a line at the margin"],
 )
 def test_awkward_selections(made, answer, wanted):
     assert made.replacement(answer, is_finished=True) == wanted
@@ -73,6 +85,18 @@ def test_an_answer_that_is_cut_off_does_not_stay_in_place_of_the_text(scripted):
         book.view()
     book.view()
     assert "cut off" in reply.result()["message"] and book.text == CODE
+
+
+def test_stopping_a_rewrite_brings_the_text_back(scripted):
+    session = scripted(["\n", "on ", "and ", "on "], chat_template=CHAT_TEMPLATE, settings={"contextTokens": 200_000})
+    book = Notebook(session, "‸" + (text := "word " * 9000), "a.py")
+    request, reply = book.start("rewrite", instruction="go on")
+    while book.text == text:
+        book.view()
+    session.client.notify("$/cancelRequest", {"id": request})
+    assert reply.exception(60).code == -32800
+    book.view()
+    assert book.text == text
 
 
 def test_a_selection_is_never_cut_to_fit(scripted):
@@ -143,5 +167,8 @@ def test_a_commit_message_comes_from_the_staged_files_that_the_model_may_see(com
 
 @pytest.mark.parametrize(("files", "cause"), [({}, "Nothing is staged"), ({".env": "A=1\n"}, "holds secrets")])
 def test_with_nothing_to_describe_it_says_why(commit, files, cause):
+    (book := commit(files)).session.edit(f"{(subject := 'Add a flag')}\n")
     with pytest.raises(LspError, match=cause):
-        commit(files).ask("run")
+        book.ask("run", len(subject))
+    book.view()
+    assert book.text == f"{subject}\n"

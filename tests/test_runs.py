@@ -135,8 +135,8 @@ def reopened(annotated, text):
     ids=["edited around", "moved", "saved with another take"],
 )
 def test_a_run_is_found_again(text, pieces):
-    annotated, is_whole = reopened(retried(), text)
-    assert (takes(annotated), marked(annotated), is_whole) == ([["".join(FIRST), "".join(SECOND)]], [*pieces], True)
+    annotated = reopened(retried(), text)
+    assert (takes(annotated), marked(annotated)) == ([["".join(FIRST), "".join(SECOND)]], [*pieces])
     assert annotated.pending_edit() is None
 
 
@@ -144,8 +144,32 @@ def test_a_run_is_found_again(text, pieces):
     "text", ["", "Title\n\nOnce.\n\nThe end of it all.\n", "Title\n\nOnce. Quite other words.\n\nThe end of it all.\n"]
 )
 def test_a_run_is_dropped_where_its_text_is_gone(text):
-    annotated, is_whole = reopened(retried(), text)
-    assert (annotated.runs, marked(annotated), is_whole) == ([], [], False)
+    annotated = reopened(retried(), text)
+    assert (annotated.runs, marked(annotated)) == ([], [])
+    assert takes(reopened(annotated, retried().text)) == takes(retried())
+
+
+def test_a_missing_run_is_kept_for_a_week():
+    annotated = reopened(retried(), "")
+    annotated.missing = [each._replace(since=each.since - 8 * 24 * 3600) for each in annotated.missing]
+    assert snapshot_of(annotated, {}).is_empty
+
+
+@pytest.mark.parametrize("between", ["Another branch.\n", "Title\n\nThe end of it all.\n"])
+def test_takes_come_back_with_their_text(between):
+    text = (annotated := retried()).text
+    edit(annotated, between)
+    assert annotated.runs == []
+    edit(annotated, text)
+    assert (takes(annotated), marked(annotated)) == (takes(retried()), [*SECOND])
+
+
+def test_rewriting_around_a_run_and_going_back_keeps_its_takes():
+    annotated = retried()
+    add_take(annotated, outer := annotated.run_for(0, len(annotated.text)), ["Short."])
+    outer.cycle(1)
+    catch_up(annotated)
+    assert takes(retried())[0] in takes(annotated)
 
 
 def test_two_editors_takes_are_joined():
@@ -184,7 +208,7 @@ def test_runs_and_marks_stay_on_their_text_and_the_model_loses_none_of_the_users
         elif action == "cycle" and annotated.runs:
             annotated.runs[number % len(annotated.runs)].cycle(1)
         elif action == "reopen":
-            annotated, run = reopened(annotated, before[:at] + "Y" * (number % 2) + before[at + number % 3 :])[0], None
+            annotated, run = reopened(annotated, before[:at] + "Y" * (number % 2) + before[at + number % 3 :]), None
             assert annotated.pending_edit() is None
         assert marked(annotated) == [mark.span.text for mark in annotated.marks.within(0, len(annotated.text))]
         assert all(annotated.text[each.start : each.end] == each.placed.text for each in annotated.runs)

@@ -108,6 +108,29 @@ def test_what_is_not_stored(sitting, text, name, settings):
     assert book.text.endswith(WHOLE) and not store.folder().exists()
 
 
+@pytest.mark.parametrize(("name", "secret"), [(".env", "KEY=hunter2"), ("a.txt", "-----BEGIN PRIVATE KEY-----")])
+def test_a_secret_that_was_written_over_is_not_stored_under_any_name(sitting, name, secret):
+    (book := sitting(f"${secret}", name)).ask("run", 1, 1 + len(secret))
+    assert secret not in book.text
+    Notebook(book.session, f"{book.text}‸", "copy.txt").view()
+    book.session.client.close()
+    assert not store.folder().exists()
+
+
+def test_forgetting_a_renamed_file_forgets_its_old_name_too(sitting):
+    session = with_two_takes(sitting("$")).session
+    Notebook(session, f"{WHOLE}‸", "new.txt").ask("forget")
+    assert Notebook(session, f"{WHOLE}‸", "new.txt").coloured() == [] == [*store.folder().iterdir()]
+
+
+def test_typing_does_not_bring_back_what_the_command_forgot(sitting):
+    book = with_two_takes(sitting("$"))
+    run("forget")
+    book.session.edit(f"!{book.text}")
+    book.session.client.close()
+    assert [*store.folder().iterdir()] == []
+
+
 def test_forgetting(sitting):
     books = [with_two_takes(sitting(f"{name}$", name)) for name in "abc"]
     books[0].ask("forget")
@@ -147,7 +170,7 @@ def test_the_oldest_go_at_the_size_limit(monkeypatch):
 
 def test_a_file_of_version_1_opens():
     snapshot = store.read(Path(__file__).with_name("sources") / "notebook.1")
-    annotated, _ = restore(snapshot, retried().text)
+    annotated = restore(snapshot, retried().text)
     assert (takes(annotated), marked(annotated)) == ([["".join(FIRST), "".join(SECOND)]], [*SECOND])
     assert snapshot.options == {"topK": 7}
 
@@ -165,8 +188,8 @@ def test_reopening_and_typing_unpack_only_the_runs_that_they_touch():
         one.takes = [(index + base, is_the_users) for index, is_the_users in one.takes]
         many.runs.append(one)
         many.strips.append((one.start, one.placed))
-    annotated, is_whole = restore(many, "New\n" + many.text)
+    annotated = restore(many, "New\n" + many.text)
     line = annotated.text.split("\n")[503] + "\n"
     annotated.follow([LineChange(503, [line], [line.replace("old", "older")])])
-    assert is_whole and len(annotated.runs) == 200 and "older" in annotated.runs[100].take.text
+    assert len(annotated.runs) == 200 and "older" in annotated.runs[100].take.text
     assert sum("spans" in vars(each) for each in many.passages) <= 5

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 from llm_ls.assist.document import LineChange, Point, with_lf
 from llm_ls.assist.notebook.diff import FARTHEST_SLIDE, Replacement, find_edits
 from llm_ls.assist.notebook.marks import Marks, Passage
+from llm_ls.assist.notebook.missing import MAX_MISSING, MissingRun
 from llm_ls.assist.notebook.runs import Run, Take
 from llm_ls.core.text import common_prefix_length
+
+# No key adds this much, so typing never looks for missing runs.
+MIN_RETURNING_CHARACTERS = 4
 
 
 class LineFinder:
@@ -63,9 +67,11 @@ class AnnotatedText:
         self.text = text
         self.marks = Marks()
         self.runs: list[Run] = []  # the newest last. One may lie inside another that has several takes.
+        self.missing: list[MissingRun] = []
         self.pinned, self.unscored = Region(), Region()
         self.undo_step: object = None  # edits with the same one are one undo step. None gives each take its own.
         self._lines = LineFinder()
+        self._old_text = text  # before the change that is being followed
         self._pending: PendingEdit | None = None
         self._last_step: object = None
 
@@ -114,8 +120,8 @@ class AnnotatedText:
     def update(self, text: str) -> list[Replacement]:
         """Takes a whole new text that something else has written. Returns the edits that lead to it, last first."""
         edits = find_edits(self.text, text, self._damage)
+        self._old_text, self.text, self._lines = self.text, text, LineFinder()
         self._follow_edits(edits, text)
-        self.text, self._lines = text, LineFinder()
         return edits
 
     def place(self, run: Run, take: Take, passage: Passage) -> None:
@@ -124,7 +130,26 @@ class AnnotatedText:
             same = common_prefix_length(run.placed.text, passage.text)
             self._move(Replacement(run.start + same, run.end, len(passage.text) - same), passage.text[same:], but=run)
         self.marks.put(run.start, passage)
+        run.takes += [take] * (take not in run.takes)  # it may have been dropped while the editor made the edit
         run.shown, run.placed = take, passage
+
+    def add(self, run: Run) -> None:
+        """Adds a run that has been found again. If another stands at the same place, that gets its takes."""
+        if same := next((each for each in self.runs if each.start == run.start and each.end == run.end), None):
+            known = {take.text for take in same.takes}
+            same.takes += [take for take in run.takes if take.text not in known]
+        else:
+            self.runs.append(run)
+            if run.placed.has_tokens:
+                self.marks.put(run.start, run.placed)
+
+    def find_missing(self, start: int, end: int) -> None:
+        missing, self.missing = self.missing[-MAX_MISSING:], []
+        for each in missing:
+            if each.find(self.text, start, end):
+                self.add(each.run)
+            elif each.is_worth_keeping:
+                self.missing.append(each)
 
     def _step_of(self, take: Take) -> object:
         return self.undo_step or take
@@ -146,10 +171,13 @@ class AnnotatedText:
                 and text.endswith(old[run.end : old_end], 0, old_end + growth)
             )
 
-        pending, self._pending, self._last_step, self.text = self._pending, None, None, text
+        pending, self._pending, self._last_step = self._pending, None, None
+        self._old_text, self.text = old, text
         if pending and pending.run in self.runs and now_holds(pending.run, pending.passage.text):
             self.place(pending.run, pending.take, pending.passage)
             self._last_step = self._step_of(pending.take)
+            if not pending.run.is_writing:
+                self.find_missing(pending.run.start, pending.run.end)
             return True
         near = [run for run in self.runs if run.start <= old_end and head - len(run.placed.text) <= run.start]
         for run, take in ((each, take) for each in reversed(near) for take in each.takes if now_holds(each, take.text)):
@@ -158,10 +186,13 @@ class AnnotatedText:
             run.go_to(take)
             take.passage = passage
             self.place(run, take, passage)
+            self.find_missing(run.start, run.end)
             return False
         window = old[head:old_end], text[head : old_end + growth]
         edits = find_edits(*window, lambda edit: self._damage(edit.moved(head)))
         self._follow_edits([edit.moved(head) for edit in edits], text)
+        if any(edit.size >= MIN_RETURNING_CHARACTERS for edit in edits):
+            self.find_missing(head + edits[-1].start, head + edits[0].end + growth)
         return False
 
     def _follow_edits(self, edits: list[Replacement], text: str) -> None:
@@ -178,7 +209,11 @@ class AnnotatedText:
             elif run.start + len(run.placed.text) >= start and run is not but:
                 touched.append(run)
         for run in touched:
-            if (left := run.follow(edit, new_text)) != [run]:
+            if run.is_removed_by(edit):
+                run.settle()
+                self.runs.remove(run)
+                self.missing.append(MissingRun.from_text(run, self._old_text, run.start))
+            elif (left := run.follow(edit, new_text)) != [run]:
                 index = self.runs.index(run)
                 self.runs[index : index + 1] = left
         self.marks.follow(edit)

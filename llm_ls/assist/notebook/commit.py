@@ -2,12 +2,13 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from llm_ls.assist.context.gate import ContextGate, SourceFile
-from llm_ls.assist.context.ignored import GitError, git
+from llm_ls.assist.context.ignored import GitError, git, is_repository
 from llm_ls.assist.context.secrets import PRIVATE_KEY
 from llm_ls.assist.document import Document
 from llm_ls.core.errors import LlmLsError
@@ -45,17 +46,24 @@ def options_for(written: str, options: NotebookOptions, is_retry: bool) -> Noteb
 class Repository:
     """The repository that a commit message's file belongs to. Its methods block."""
 
-    def __init__(self, message: Path) -> None:
+    def __init__(self, message: Path, roots: Sequence[Path]) -> None:
         self._folder = message.parent
         link = self._folder / "gitdir"  # a linked work tree's
         guess = Path(link.read_text().strip()).parent if link.is_file() else self._folder.parent
-        self.top = Path(git(guess, f"--git-dir={self._folder}", "rev-parse", "--show-toplevel").removesuffix("\n"))
+        # A submodule's configuration names its work tree, and a separate git folder does not know its own.
+        guess = Path(git(guess, f"--git-dir={self._folder}", "rev-parse", "--show-toplevel").removesuffix("\n"))
+        if not (top := next(filter(self._is_work_tree, (guess, *roots)), None)):
+            raise GitError("open the editor at the top of the work tree.")
+        self.top = top
         # `git commit -a` and `git commit FILE` stage into an index of their own while the editor is open.
         indexes = (
             *sorted(self._folder.glob("next-index-*.lock"), key=os.path.getmtime)[::-1],
             self._folder / "index.lock",
         )
         self._index = next(filter(Path.exists, indexes), self._folder / "index")
+
+    def _is_work_tree(self, top: Path) -> bool:
+        return is_repository(top) and self._folder.samefile(git(top, "rev-parse", "--absolute-git-dir")[:-1])
 
     def ask(self, *arguments: str) -> str:
         options = (f"--git-dir={self._folder}", "--literal-pathspecs", "-c", "core.quotePath=false")
@@ -84,13 +92,13 @@ def visible_diffs(repository: Repository, gate: ContextGate) -> list[str]:
     return diffs
 
 
-def commit_prompt(message: Path, written: str, gate: ContextGate) -> str:
+def commit_prompt(message: Path, written: str, gate: ContextGate, roots: Sequence[Path]) -> str:
     """A shell's transcript, which any model can go on with. This blocks, so call it in a thread.
 
     It has no earlier messages to show the project's style, since small models copy one of those.
     """
     try:
-        diffs = visible_diffs(Repository(message), gate)
+        diffs = visible_diffs(Repository(message, roots), gate)
     except (GitError, OSError) as error:
         raise LlmLsError(f"Cannot read the staged changes: {error}") from None
     room, parts = DIFF_CHARACTERS, []

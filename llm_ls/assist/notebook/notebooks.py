@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import time
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,7 +11,6 @@ from pathlib import Path
 from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret
 from llm_ls.assist.document import Document, LineChange
 from llm_ls.assist.notebook import store
-from llm_ls.assist.notebook.annotated import AnnotatedText
 from llm_ls.assist.notebook.commit import is_commit_message
 from llm_ls.assist.notebook.session import NotebookSession
 from llm_ls.assist.notebook.snapshot import Snapshot, merge, restore, snapshot_of
@@ -21,8 +20,6 @@ from llm_ls.core.errors import LlmLsError
 
 # Typing is saved this much later. Losing it costs little, since restoring finds the edits again.
 TYPING_SECONDS = 30
-# Text that is missing may come back, from a swap file or another git branch. Its runs are kept for so long.
-MISSING_SECONDS = 7 * 24 * 3600
 
 
 @dataclass
@@ -52,8 +49,8 @@ class Notebooks:
             return False
         if not (text := document.text().strip()):
             return False
-        twins = (each.session for each in self._open.values() if each.session.annotated.text.strip() == text)
-        snapshots = (*(snapshot_of(each.annotated, each.own_options) for each in twins), self._last_closed)
+        twins = (each for each in self._open.values() if each.session.annotated.text.strip() == text)
+        snapshots = (*(self._to_inherit(each.session) for each in twins), self._last_closed)
         known = (each for each in snapshots if each and not each.is_empty and each.text.strip() == text)
         if found := next(known, None) or (next(iter(store.saved_with(text)), None) if file else None):
             self._inherited[uri] = found
@@ -73,7 +70,7 @@ class Notebooks:
             if notebook.session.follow(changes) and not notebook.session.is_writing:
                 self._save(notebook)
             elif not notebook.timer:
-                notebook.timer = asyncio.get_running_loop().call_later(TYPING_SECONDS, self._save, notebook)
+                notebook.timer = asyncio.get_running_loop().call_later(TYPING_SECONDS, self._save_typing, notebook)
 
     async def save(self, uri: str) -> None:
         if notebook := self._open.get(uri):
@@ -84,9 +81,9 @@ class Notebooks:
         self._inherited.pop(uri, None)
         if notebook := self._open.pop(uri, None):
             notebook.session.stop()
-            self._last_closed = snapshot_of(notebook.session.annotated, notebook.session.own_options)
+            self._last_closed = self._to_inherit(notebook.session)
             if notebook.timer:
-                self._save(notebook)
+                self._save_typing(notebook)
             self._wait_for_writer()
 
     def close_all(self) -> None:
@@ -98,11 +95,21 @@ class Notebooks:
         self.close(uri)
         self._last_closed = None
         try:
-            if document.file:
-                store.forget(document.file)
+            if file := document.file:
+                store.forget(file)
+                if self._file_of(document) and store.saved_with(document.text()):
+                    # An empty notebook keeps a copy from taking its original's takes again.
+                    store.write(file, Snapshot("", [], [], [], (0, 0), {}), [])
         except OSError as error:
             raise LlmLsError(f"Cannot remove this file's takes from {store.folder()}: {error.strerror}.") from None
         self._redraw(uri)
+
+    def _to_inherit(self, session: NotebookSession) -> Snapshot | None:
+        if is_secret(session.document):
+            return None
+        snapshot = snapshot_of(session.annotated, session.own_options)
+        snapshot.file = str(session.document.file or "")
+        return snapshot
 
     def _wait_for_writer(self) -> None:
         self._writer.submit(int).result()
@@ -118,23 +125,23 @@ class Notebooks:
 
     def _restore(self, notebook: Notebook, inherited: Snapshot | Path | None) -> None:
         session, text = notebook.session, notebook.session.annotated.text
-        file, restored = self._file_of(session.document), list[tuple[AnnotatedText, Snapshot]]()
+        file, is_first = self._file_of(session.document), True
         sources: Sequence[Snapshot | Path] = [inherited] if inherited else store.saved_for(file) if file else []
         for source in sources:
             if not (snapshot := source if isinstance(source, Snapshot) else self._read(source)):
                 continue
-            annotated, is_whole = restore(snapshot, text)
-            restored.append((annotated, snapshot))
-            with contextlib.suppress(OSError, ValueError):
-                if inherited:  # the original of a copy keeps its own files
-                    is_renamed = snapshot.file and not Path(snapshot.file).exists()
-                    notebook.replaced += store.saved_for(Path(snapshot.file)) if is_renamed else []
-                elif isinstance(source, Path) and (is_whole or source.stat().st_mtime < time.time() - MISSING_SECONDS):
-                    notebook.replaced.append(source)
-        for annotated, snapshot in restored[:1]:
-            session.annotated, session.own_options = annotated, snapshot.options
-        for annotated, _ in restored[1:]:
-            merge(session.annotated, annotated)
+            if is_first:
+                session.annotated, session.own_options, is_first = (
+                    restore(snapshot, text),
+                    snapshot.options.copy(),
+                    False,
+                )
+            else:
+                merge(session.annotated, restore(snapshot, text))
+            if not inherited and isinstance(source, Path):
+                notebook.replaced.append(source)
+            elif snapshot.file and not os.path.exists(snapshot.file):  # noqa: PTH110 - never raises
+                notebook.replaced += store.saved_for(Path(snapshot.file))  # it was renamed, and not copied
 
     def _read(self, path: Path) -> Snapshot | None:
         try:
@@ -149,17 +156,28 @@ class Notebooks:
                 store.remove([path])
         return None
 
+    def _save_typing(self, notebook: Notebook) -> None:
+        """Typing alone does not bring back a notebook that `llm-ls forget` has removed."""
+        if (file := notebook.session.document.file) and store.saved_for(file):
+            self._save(notebook)
+        elif notebook.timer:
+            notebook.timer.cancel()
+            notebook.timer = None
+
     def _save(self, notebook: Notebook) -> None:
         if notebook.timer:
             notebook.timer.cancel()
         session, notebook.timer, loop = notebook.session, None, asyncio.get_running_loop()
-        if not (file := self._file_of(session.document)) or PRIVATE_KEY.search(session.annotated.text):
+        if not (file := self._file_of(session.document)):
             return
 
         def write() -> None:
             snapshots = [notebook.unwritten.pop(0) for _ in range(len(notebook.unwritten))]
             try:
                 for snapshot in snapshots[-1:]:
+                    texts = (snapshot.text, *(passage.text for passage in snapshot.passages))
+                    if any(map(PRIVATE_KEY.search, texts)):
+                        return
                     if snapshot.is_empty:
                         store.remove(notebook.replaced)
                     else:

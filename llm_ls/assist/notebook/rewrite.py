@@ -7,7 +7,7 @@ from llm_ls.assist.notebook.runs import Rewrite
 from llm_ls.core.languages import is_prose
 from llm_ls.core.options import Options
 from llm_ls.core.requests import ChatMessage, Continue, TextPrompt
-from llm_ls.core.text import common_prefix_length, leading_space
+from llm_ls.core.text import common_prefix_length, indent_of, leading_space
 
 CHARACTERS_BEFORE, CHARACTERS_AFTER = 800, 300
 SPARE_TOKENS = 400
@@ -15,7 +15,9 @@ SPARE_TOKENS = 400
 MAX_PREAMBLE = 400
 THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?</think>", re.DOTALL)
 OPENING_FENCE = re.compile(r"(?m)^[ \t]*(`{3,})[^`\n]*\n")
-PREAMBLE = re.compile(r"(?i)\A\s*(?:(?:sure|certainly|of course|okay)\b|here(?: is| are|['’]s)\b)[^\n]*:[ \t]*\n")
+PREAMBLE = re.compile(
+    r"(?i)\A\s*(?:(?:sure|certainly|of course|okay)\b|here(?: is| are|['’]s)\b)[^\n]*(?::[ \t]*|[.!]\n)\n"
+)
 # A line with fewer letters, such as a closing bracket, may well be new.
 MIN_ECHO_LETTERS = 8
 
@@ -52,8 +54,8 @@ class Rewriter:
         messages = [ChatMessage("system", "\n\n".join([system, *context])), ChatMessage("user", task)]
         self._begun = opening * can_begin_answer
         messages += [ChatMessage("assistant", opening)] * can_begin_answer
-        size, stop = len(self._source.encode()) // 2 + SPARE_TOKENS, (self._fence,) * can_begin_answer
-        options = Options(max_tokens=size, temperature=temperature, seed=seed, stop=stop)
+        size = len(self._source.encode()) // 2 + SPARE_TOKENS
+        options = Options(max_tokens=size, temperature=temperature, seed=seed)
         return Continue(TextPrompt(messages=tuple(messages)), options, needs_whole_prompt=True)
 
     def is_closed(self, answer: str) -> bool:
@@ -64,32 +66,49 @@ class Rewriter:
         """The text for the buffer, from as much of the answer as has come."""
         body, is_closed = self._body(answer, is_finished)
         if not (is_finished or is_closed):
-            body = body.rstrip("`")
+            body = re.sub(r"`+\w*\Z", "", body)  # it may become a fence
         lines = self._without_echo(CONTROL_CHARACTER.sub("", body).rstrip().lstrip("\n").split("\n"))
         if self._uses_tabs:
             lines = [re.sub(r"^(?: {4})+", lambda spaces: "\t" * (len(spaces[0]) // 4), line) for line in lines]
-        # The model may have put the indent back, or may not have.
-        own = leading_space(lines[0] if lines else "").removesuffix(leading_space(self._source))
-        return "\n".join(self._indent + line.removeprefix(own) if line.strip() else "" for line in lines).strip()
+        # The model may have put the indent back, or taken off more of it.
+        own, first = leading_space(lines[0]), leading_space(self._source)
+        is_first_outermost = len(leading_space(self._source.rpartition("\n")[2])) >= len(first)
+        indent, surplus = self._indent + first[len(own) :] * is_first_outermost, own[len(first) :]
+        return "\n".join(indent + line.removeprefix(surplus) if line.strip() else "" for line in lines).strip()
 
     def _body(self, answer: str, is_finished: bool) -> tuple[str, bool]:
-        answer = self._begun + THINKING.sub("", with_lf(answer))
-        opening = OPENING_FENCE.search(answer)
+        """What stands inside the answer's fence, and whether that has been closed."""
+        answer = with_lf(answer)
+        if not self._begun and (answer.lstrip().startswith("<think") or "</think>" not in self._source):
+            answer = THINKING.sub("", answer, count=1)
+        opening = OPENING_FENCE.search(answer := self._begun + answer)
         # A shorter fence than ours may be one of the selection's own.
-        if opening and (len(opening[1]) >= len(self._fence) or "```" not in self._source):
-            body, closing, _ = answer[opening.end() :].partition(opening[1])
-            return body, bool(closing)
-        return PREAMBLE.sub("", answer) if is_finished or len(answer) > MAX_PREAMBLE else "", False
+        if not opening or (len(opening[1]) < len(self._fence) and "```" in self._source):
+            answer = answer if PREAMBLE.match(self._source + "\n\n") else PREAMBLE.sub("", answer)
+            return answer if is_finished or len(answer) > MAX_PREAMBLE else "", False
+        body, depth = answer[opening.end() :] + "\n" * is_finished, 0
+        for fence in re.finditer(rf"{opening[1]}`*(?:(\w+)[ \t]*\n|(?=\w*[^\w`]))", body):
+            # The new text may have blocks of its own. One with no language is known by the colon before it.
+            opens = fence[1] or (self._is_prose and not depth and body[: fence.start()].rstrip().endswith(":"))
+            if (depth := depth + (1 if opens else -1)) < 0:
+                return body[: fence.start()], True
+        return body, False
 
     def _without_echo(self, lines: list[str]) -> list[str]:
-        """Drops the surroundings, which a small model often writes out as well."""
-        own, stripped = {line.strip() for line in self._source.split("\n")}, [line.strip() for line in lines]
-        above, below = self._before.rstrip().rpartition("\n")[2].strip(), self._after.strip().partition("\n")[0].strip()
+        """Drops the surroundings from the answer's ends, since a small model often writes them out as well."""
+        above, own, below, answer = map(stripped_lines, (self._before, self._source, self._after, "\n".join(lines)))
 
-        def place_of(neighbour: str) -> int | None:
-            is_telling = neighbour not in own and len(re.findall(r"\w", neighbour)) >= MIN_ECHO_LETTERS
-            return stripped.index(neighbour) if is_telling and neighbour in stripped else None
+        def is_echo(part: list[str], neighbours: list[str], own_part: list[str]) -> bool:
+            return part == neighbours != own_part and len(re.findall(r"\w", "".join(part))) >= MIN_ECHO_LETTERS
 
-        first, last = place_of(above), place_of(below)
-        kept = "\n".join(lines[0 if first is None else first + 1 : last]).lstrip("\n")
-        return kept.split("\n")
+        sizes = range(len(answer) - 1, 0, -1)
+        head = next((size for size in sizes if is_echo(answer[:size], above[-size:], own[:size])), 0)
+        tail = next((size for size in sizes[head:] if is_echo(answer[-size:], below[:size], own[-size:])), 0)
+        filled = [index for index, line in enumerate(lines) if line.strip()]
+        if tail and indent_of(lines[filled[-tail]]) > indent_of(lines[filled[head]]):
+            tail = 0  # it is inside a block that the answer opened
+        return lines[filled[head] : filled[-1 - tail] + 1] if filled else lines
+
+
+def stripped_lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from llm_ls.assist.notebook.diff import Replacement
 from llm_ls.assist.notebook.marks import Passage
 
+# A run is gone once less than this share of its text is left.
+MIN_SHARE_LEFT = 0.3
+
 
 @dataclass(eq=False)
 class Take:
@@ -51,6 +54,21 @@ class Run:
         """The current take's place among the choices, counted from 1. It is 0 if the run has been undone."""
         return self.choices.index(self.take) + 1 if self.take in self.choices else 0
 
+    @property
+    def has_models_text(self) -> bool:
+        return any(take.text and not take.is_the_users for take in self.takes)
+
+    @property
+    def has_other_takes(self) -> bool:
+        return any(take.text and take is not self.shown for take in self.takes)
+
+    def is_removed_by(self, edit: Replacement) -> bool:
+        """Whether an edit leaves nothing of the run, or only a scrap that would stand for all its takes."""
+        size, removed = len(self.placed.text), min(self.end, edit.end) - max(self.start, edit.start)
+        if self.has_other_takes and self.start <= edit.start and edit.end <= self.end:
+            return 0 < size == removed and not edit.size
+        return removed > 0 and removed >= size * (1 - MIN_SHARE_LEFT * self.has_other_takes)
+
     def begin_take(self, kept: Passage) -> Take:
         self.take, self.is_writing = Take(kept), True
         self.takes.append(self.take)
@@ -86,7 +104,7 @@ class Run:
                 self.settle()  # the user has taken over
             return [self]
         left, right = self.placed.cut(0, max(0, edit.start - start)), self.placed.cut(edit.end - start)
-        if any(take.text and take is not self.shown for take in self.takes):
+        if self.has_other_takes:
             is_inside = start <= edit.start and edit.end <= end
             self.start = start if edit.start >= start else edit.start + edit.size
             return self._keep_as_take(left + Passage(new_text * is_inside) + right)

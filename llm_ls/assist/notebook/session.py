@@ -83,7 +83,8 @@ class NotebookSession:
         self._latest.interrupt()
         self.annotated.undo_step = None
         if self._writing:
-            self._writing.is_writing, self._writing = False, None
+            self._writing.end_take(has_grown=bool(self._writing.take.text))
+            self._writing = None
 
     def set_options(self, options: dict[str, Any]) -> None:
         """Sets options for this document from now on."""
@@ -220,9 +221,18 @@ class NotebookSession:
             kept = Passage("\n")
         if run.is_one_token:
             options = replace(options, max_tokens=1)
-        if is_commit := commit.is_commit_message(self.document):
+        if (file := self.document.file) and commit.is_commit_message(self.document):
             options = options if run.is_one_token else commit.options_for(before, options, is_retry)
             kept = kept if forced else Passage(commit.gap_after(before))
+            gate = ContextGate(self._models.settings.exclude, self._workspace)
+            reading = asyncio.to_thread(commit.commit_prompt, file, before + kept.text, gate, self._workspace.roots)
+            if (prompt := await self._latest.run(reading)) is None or run not in self.annotated.runs:
+                return STOPPED
+            source = TextPrompt((prompt,))
+        else:
+            pinned = text[self.annotated.pinned.start : self.annotated.pinned.end]
+            source = TextPrompt((before + kept.text,), pinned=pinned, suffix=after)
+        request = with_overrun(Continue(source, options, forced), options, self.document.language)
 
         def add(chunk: Chunk) -> None:
             if run.is_writing and run.take is take:
@@ -230,18 +240,9 @@ class NotebookSession:
                 take.passage += Passage.of(spans)
                 self._notify()
 
-        async def generate() -> Generation:
-            if is_commit and (file := self.document.file):
-                gate = ContextGate(self._models.settings.exclude, self._workspace)
-                source = TextPrompt((await asyncio.to_thread(commit.commit_prompt, file, before + kept.text, gate),))
-            else:
-                pinned = text[self.annotated.pinned.start : self.annotated.pinned.end]
-                source = TextPrompt((before + kept.text,), pinned=pinned, suffix=after)
-            request = with_overrun(Continue(source, options, forced), options, self.document.language)
-            return await self._models.backend(Role.PROSE).run(request, add)
-
         with self._new_take(run, kept) as take:
-            return summarise(await self._latest.run(generate()), options.reverse_prompts)
+            generation = await self._latest.run(self._models.backend(Role.PROSE).run(request, add))
+            return summarise(generation, options.reverse_prompts)
 
     async def _rewrite(self, run: Run, rewrite: Rewrite, is_retry: bool) -> str:
         text, options, original, answer = self.annotated.text, self._options_for_take(is_retry), run.shown, ""
@@ -268,8 +269,8 @@ class NotebookSession:
         with self._new_take(run, Passage()) as take:
             try:
                 generation = await self._latest.run(generate())
-            except LlmLsError:
-                if take.text:  # half an answer must not stay in place of the user's text
+            except (LlmLsError, asyncio.CancelledError):
+                if take.text and run.take is take:  # half an answer must not stay in place of the user's text
                     run.go_to(original)
                     self._writing = None
                 raise
