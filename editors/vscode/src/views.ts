@@ -38,8 +38,7 @@ export class NotebookViews {
       this.views.forEach((state) => void this.refresh(state));
     };
     return [
-      ...this.decorations,
-      this.label,
+      vscode.Disposable.from(...this.decorations, this.label),
       // The server also tells of a document that was a notebook in an earlier sitting.
       this.server.onNotebookChanged((uri) => {
         const document = vscode.workspace.textDocuments.find((each) => each.uri.toString() === uri);
