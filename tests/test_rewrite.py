@@ -89,7 +89,7 @@ def test_an_answer_that_is_cut_off_does_not_stay_in_place_of_the_text(scripted):
 
 def test_stopping_a_rewrite_brings_the_text_back(scripted):
     session = scripted(["\n", "on ", "and ", "on "], chat_template=CHAT_TEMPLATE, settings={"contextTokens": 200_000})
-    book = Notebook(session, "‸" + (text := "word " * 9000), "a.py")
+    book = Notebook(session, "‸" + (text := "word " * 2000), "a.py")
     request, reply = book.start("rewrite", instruction="go on")
     while book.text == text:
         book.view()

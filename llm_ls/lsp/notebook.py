@@ -110,9 +110,9 @@ class NotebookMethods:
         finally:
             await self.notebooks.save(params.text_document.uri)
 
-    def _offer(self, model: str, purpose: str) -> dict[str, object]:
+    def _offer(self, model: str, **details: str) -> dict[str, object]:
         self._offered = model
-        return {"offer": {"model": model, "size": size_text(SIZES[model]), "purpose": purpose}}
+        return {"offer": {"model": model, "size": size_text(SIZES[model]), **details}}
 
     def _redraw(self, uri: str) -> None:
         def send() -> None:
@@ -145,7 +145,7 @@ class NotebookMethods:
         if self._has_offered_prose_model or not lacks_prose_model(self._models.settings):
             return result
         self._has_offered_prose_model = True
-        return result | self._offer(PROSE_DEFAULT, "better prose")
+        return result | self._offer(PROSE_DEFAULT)
 
     async def _rewrite(self, params: RewriteParams) -> object:
         from llm_ls.machine.advice import gpu_room  # not needed at start-up
@@ -159,7 +159,7 @@ class NotebookMethods:
                 await asyncio.to_thread(gpu_room, self._models.settings.gpu_layers) > 1.5 * SIZES[GPU_CHAT_DEFAULT]
             )
             return {"message": str(error)} | self._offer(
-                GPU_CHAT_DEFAULT if has_room else CPU_CHAT_DEFAULT, "rewriting"
+                GPU_CHAT_DEFAULT if has_room else CPU_CHAT_DEFAULT, purpose="rewriting"
             )
 
     async def _retry(self, params: RetryParams) -> object:

@@ -408,7 +408,7 @@ def test_the_last_prompt_shows(code):
 def test_the_prose_model_can_be_fetched_with_no_editor_open(code):
     code.pick(">View: New Editor Group to the Right")
     expect(code.page.locator('[id="status.editor.selection"]')).to_be_hidden()
-    code.pick(">llm-ls: Download the Prose Model")
+    code.pick(">llm-ls: Download the Offered Model")
     expect(code.page.locator(".statusbar-item", has_text="already has its model")).to_be_visible()
     code.press("Control+1")
     code.pick(">View: Join All Editor Groups")

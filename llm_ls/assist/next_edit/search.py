@@ -55,6 +55,8 @@ WEIGHTS = {
 }
 # Commits undercount these, since the place is right even where the user would pass another value.
 REQUIRED = 3
+# Calling another function is usually meant for the whole file, and the model doubts a name that is not yet imported.
+CHANGED_CALL = 0.6
 # With this much evidence, a candidate needs no model.
 CLEAR_EVIDENCE = 1.0
 
@@ -72,7 +74,8 @@ class Candidate(NamedTuple):
     @property
     def evidence(self) -> float:
         """The log-odds that the user wants it."""
-        return sum(WEIGHTS[name] * value for name, value in self.facts.items()) + REQUIRED * self.rule.is_required
+        fitted = sum(WEIGHTS[name] * value for name, value in self.facts.items())
+        return fitted + REQUIRED * self.rule.is_required + CHANGED_CALL * self.facts["call"]
 
     @property
     def rank(self) -> tuple[float, ...]:
