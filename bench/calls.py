@@ -45,7 +45,7 @@ def holes(project: Path) -> Iterator[Hole]:
     counts = Counter(name for text in texts.values() for name in DEFINITION.findall(text))
     for path, text in texts.items():
         seen = set(DEFINITION.findall(text))
-        for call in re.finditer(r"(?m)^[ \t]+(?![#/>]|def )[^\"'\n]*?\b(\w+)\((.*)$", text):
+        for call in re.finditer(r"(?m)^[ \t]+(?![ \t#/>]|def )[^\"'\n]*?\b(\w+)\((.*)$", text):
             name, rest = call[1], call[2]
             is_whole = rest.count(")") > rest.count("(") and "," in rest and len(rest) <= MAX_ARGUMENT_CHARACTERS
             if counts[name] == 1 and name not in seen and is_whole:
