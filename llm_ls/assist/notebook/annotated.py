@@ -136,8 +136,7 @@ class AnnotatedText:
     def add(self, run: Run) -> None:
         """Adds a run that has been found again. If another stands at the same place, that gets its takes."""
         if same := next((each for each in self.runs if each.start == run.start and each.end == run.end), None):
-            known = {take.text for take in same.takes}
-            same.takes += [take for take in run.takes if take.text not in known]
+            same.add_takes_of(run)
         else:
             self.runs.append(run)
             if run.placed.has_tokens:

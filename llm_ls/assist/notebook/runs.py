@@ -69,6 +69,10 @@ class Run:
             return 0 < size == removed and not edit.size
         return removed > 0 and removed >= size * (1 - MIN_SHARE_LEFT * self.has_other_takes)
 
+    def add_takes_of(self, other: "Run") -> None:
+        known = {take.text for take in self.takes}
+        self.takes += [take for take in other.takes if take.text not in known]
+
     def begin_take(self, kept: Passage) -> Take:
         self.take, self.is_writing = Take(kept), True
         self.takes.append(self.take)

@@ -120,8 +120,7 @@ def merge(annotated: AnnotatedText, older: AnnotatedText) -> None:
     by_range = {(run.start, run.end): run for run in annotated.runs}
     for run in older.runs:
         if same := by_range.get((run.start, run.end)):
-            known = {take.text for take in same.takes}
-            same.takes += [take for take in run.takes if take.text not in known]
+            same.add_takes_of(run)
         elif run.has_other_takes or not any(start < run.end and run.start < end for start, end in by_range):
             annotated.runs.insert(0, run)
     for strip in older.marks.strips:
