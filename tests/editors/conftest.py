@@ -92,13 +92,17 @@ class Server:
             ["p", "\nfresh"],  # a rewrite in PHP, whose answer we begin with "```php"
             chat_template=CHAT_TEMPLATE,
         )
-        self._record.touch()
+        self._record.mkdir()
         server = shlex.join([*COMMAND, "--model", str(self.model), "--threads", "1"])
-        self.command = ["bash", "-c", f"exec {server} < <(tee -a {shlex.quote(str(self._record))})"]
+        # Each start has its own numbered file, since a server's last messages may overlap with the next one's first.
+        record = shlex.quote(str(self._record))
+        self.command = ["bash", "-c", f"exec {server} < <(tee {record}/$(($(ls {record} | wc -l))).$$)"]
 
     def sent(self, *methods):
-        bodies = re.findall(rb"\r\n\r\n(\{.*?\})\s*(?=Content-Length|\Z)", self._record.read_bytes(), re.DOTALL)
-        return [message for message in map(json.loads, bodies) if message.get("method") in methods]
+        records = (file.read_bytes() for file in sorted(self._record.iterdir(), key=lambda file: int(file.stem)))
+        message = re.compile(rb"\r\n\r\n(\{.*?\})\s*(?=Content-Length|\Z)", re.DOTALL)
+        bodies = (body for record in records for body in message.findall(record))
+        return [each for each in map(json.loads, bodies) if each.get("method") in methods]
 
     def requests(self):
         return len(self.sent("textDocument/inlineCompletion"))
