@@ -1,6 +1,7 @@
 """Next edits and definitions in VS Code, in a trusted workspace, where its own TypeScript server runs."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -61,7 +62,10 @@ def apply(code):
     """Waits until the extension has also placed the cursor, after which it asks for the following offer."""
     count = len(code.server.sent(METHOD))
     code.press("Tab")
-    wait_until(lambda: len(code.server.sent(METHOD)) > count)
+    at = wait_until(lambda: code.server.sent(METHOD)[count:])[-1]["params"]["position"]
+    # The page may move its cursor only after the server has been asked, and would undo a key pressed before that.
+    shown = rf"Ln {at['line'] + 1}, Col ({at['character']}|{at['character'] + 1})\b"  # an emoji is one column there
+    expect(code.page.locator('[id="status.editor.selection"]')).to_contain_text(re.compile(shown))
 
 
 def offered(code, name):
