@@ -27,7 +27,7 @@ def is_commit_message(document: Document) -> bool:
     return bool(document.file and document.is_on_disk and document.file.name == MESSAGE_FILE)
 
 
-def gap_after(written: str) -> str:
+def body_opening(written: str) -> str:
     """Continuing after a whole subject writes the body, which an empty line sets apart.
 
     We write its first word, or a small model would only repeat the subject.
@@ -38,7 +38,7 @@ def gap_after(written: str) -> str:
 
 def options_for(written: str, options: NotebookOptions, is_retry: bool) -> NotebookOptions:
     """A run is the subject, or one paragraph of the body. The first take is the model's best guess."""
-    is_body = "\n" in (written + gap_after(written)).lstrip()
+    is_body = "\n" in (written + body_opening(written)).lstrip()
     stop, size = (BODY_STOPS, BODY_TOKENS) if is_body else (SUBJECT_STOPS, SUBJECT_TOKENS)
     return replace(options, stop=stop, max_tokens=size, temperature=options.temperature * is_retry)
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,7 +75,7 @@ class Notebooks:
     async def save(self, uri: str) -> None:
         if notebook := self._open.get(uri):
             self._save(notebook)
-            await asyncio.shield(asyncio.wrap_future(self._writer.submit(int)))
+            await asyncio.shield(asyncio.wrap_future(self._writes_done()))
 
     def close(self, uri: str) -> None:
         self._inherited.pop(uri, None)
@@ -84,7 +84,7 @@ class Notebooks:
             self._last_closed = self._to_inherit(notebook.session)
             if notebook.timer:
                 self._save_typing(notebook)
-            self._wait_for_writer()
+            self._writes_done().result()
 
     def close_all(self) -> None:
         for uri in [*self._open]:
@@ -111,8 +111,9 @@ class Notebooks:
         snapshot.file = str(session.document.file or "")
         return snapshot
 
-    def _wait_for_writer(self) -> None:
-        self._writer.submit(int).result()
+    def _writes_done(self) -> Future[None]:
+        """The writer has one thread, so an empty job ends only after all the saves before it."""
+        return self._writer.submit(lambda: None)
 
     def _file_of(self, document: Document) -> Path | None:
         """The file that the document is stored under, or None if it is not to be stored."""
@@ -131,11 +132,8 @@ class Notebooks:
             if not (snapshot := source if isinstance(source, Snapshot) else self._read(source)):
                 continue
             if is_first:
-                session.annotated, session.own_options, is_first = (
-                    restore(snapshot, text),
-                    snapshot.options.copy(),
-                    False,
-                )
+                session.annotated, session.own_options = restore(snapshot, text), snapshot.options.copy()
+                is_first = False
             else:
                 merge(session.annotated, restore(snapshot, text))
             if not inherited and isinstance(source, Path):

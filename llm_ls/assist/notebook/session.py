@@ -223,7 +223,7 @@ class NotebookSession:
             options = replace(options, max_tokens=1)
         if (file := self.document.file) and commit.is_commit_message(self.document):
             options = options if run.is_one_token else commit.options_for(before, options, is_retry)
-            kept = kept if forced else Passage(commit.gap_after(before))
+            kept = kept if forced else Passage(commit.body_opening(before))
             gate = ContextGate(self._models.settings.exclude, self._workspace)
             reading = asyncio.to_thread(commit.commit_prompt, file, before + kept.text, gate, self._workspace.roots)
             if (prompt := await self._latest.run(reading)) is None or run not in self.annotated.runs:
