@@ -15,6 +15,7 @@ from typing import Any
 
 import httpx2
 
+from llm_ls.backends.remote.hang_up import HangUps
 from llm_ls.core.config import config_path
 from llm_ls.core.errors import LlmLsError
 
@@ -83,6 +84,8 @@ class Connection:
         except httpx2.InvalidURL:
             raise RemoteError("remote.url is no URL. Set it as in http://gpubox:8080.") from None
         self.name, self._key = base.netloc.decode(), ""
+        self.hang_ups = HangUps()
+        self.advice_on_silence = ""  # from a kind of server that is known to get stuck
         # Text for a server on this machine must not leave it through the environment's proxy.
         direct = {f"all://{self.name}": None} if is_this_machine(base.host) else None
         try:
@@ -127,6 +130,7 @@ class Connection:
                             yield self._checked_event(json.loads(text))
 
     async def close(self) -> None:
+        await self.hang_ups.finish()
         self._blocking.close()
         await self._streaming.aclose()
 
@@ -135,7 +139,7 @@ class Connection:
         try:
             yield
         except (httpx2.TimeoutException, TimeoutError):
-            raise RemoteError(f"{self.name} timed out, and will be tried again.") from None
+            raise RemoteError(f"{self.name} timed out, and will be tried again.{self.advice_on_silence}") from None
         except httpx2.ProxyError:
             raise RemoteError(f"The proxy would not connect to {self.name}. Add that to NO_PROXY.") from None
         except (httpx2.SSEError, ValueError, LookupError, TypeError, AttributeError):
@@ -198,3 +202,5 @@ async def lines_of(reply: httpx2.Response) -> AsyncGenerator[str]:
         *lines, unfinished = (unfinished + chunk).split("\n")
         for line in filter(str.strip, lines):
             yield line
+    if unfinished.strip():
+        yield unfinished

@@ -226,6 +226,7 @@ class OllamaServer(Server):
             own.sort(key=lambda each: (each["name"] not in running, each.get("size") or 0))
             model = best_for_code(connection, (each["name"] for each in own))
         self.model = model
+        connection.advice_on_silence = f" If it stays silent, run `ollama stop {model}`."
         self._facts = (
             connection.call("/api/show", {"model": model, "verbose": True}, may_load=True).get("model_info") or {}
         )
@@ -262,7 +263,9 @@ class OllamaServer(Server):
         if messages:
             route, body = "/api/chat", {**body, "messages": messages, "think": False}
             del body["prompt"], body["raw"]
-        lines = self.connection.stream(route, body, is_sse=False)
+        # A request that only has a prompt read is often cancelled, and an answer in one piece is always safe to leave.
+        body["stream"] = options.max_tokens > 1
+        lines = self.connection.hang_ups.guard(self.connection.stream(route, body, is_sse=False), options.max_tokens)
         async with contextlib.aclosing(lines):
             async for line in lines:
                 reason = line.get("done_reason") or "stop" if line.get("done") else None
