@@ -12,6 +12,7 @@ class Hub(LoopbackServer):
 
     def __init__(self):
         self.files, self.corrupts, self.cuts, self.stalls_at = {}, False, 0, None
+        self.rate_limits = 0  # so many requests are answered 429 first
         super().__init__(Handler)
 
     def handle_error(self, *_):
@@ -28,6 +29,10 @@ class Handler(QuietHandler):
     def do_GET(self):
         hub = self.server
         hub.requests.append((self.command, self.path, self.headers["Range"]))
+        if hub.rate_limits:
+            hub.rate_limits -= 1
+            self.reply(429, 0, RateLimit='"resolvers";r=0;t=0')
+            return
         if listing := re.match(r"/api/models/(.+)/tree/main", self.path):
             names = [key.split(":")[1] for key in hub.files if key.startswith(f"{listing[1]}:")]
             body = json.dumps([{"type": "file", "path": name, "size": 1, "oid": "0"} for name in names]).encode()

@@ -11,7 +11,7 @@ class Mock(LoopbackServer):
     """Tokens are code points. It answers with `pieces`, unless `fault` is a status or "silence"."""
 
     def __init__(self):
-        self.fault, self.pieces = None, [" ok"]
+        self.fault, self.pieces, self.retry_after = None, [" ok"], ""
         super().__init__(Handler)
 
     def texts(self):
@@ -29,6 +29,7 @@ class Handler(QuietHandler):
             return
         self.send_response(self.server.fault or (400 if (body.get("logprobs") or 0) > 20 else 200))
         self.send_header("Location", "/elsewhere")
+        self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
         if self.path == "/v1/completions":
             logprobs = {"tokens": [" ok"], "token_logprobs": [math.log(0.5)], "top_logprobs": [{" ok": math.log(0.5)}]}

@@ -129,6 +129,12 @@ def test_a_cut_connection_never_leaves_half_a_model(hub, model):
     assert Path(results[1].stdout.strip()).read_bytes() == model
 
 
+def test_a_rate_limit_is_waited_out(hub, model):
+    hub.files["a/b:m.gguf"], hub.rate_limits = model, 2
+    assert Path(pull("--model", "a/b:m.gguf").stdout.strip()).read_bytes() == model
+    assert hub.rate_limits == 0
+
+
 def test_a_damaged_download_is_never_used(hub, model):
     hub.files["a/b:m.gguf"], hub.corrupts = model, True
     result = pull("--model", "a/b:m.gguf")

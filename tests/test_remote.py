@@ -108,6 +108,14 @@ def test_a_fault_shows_in_the_status_and_backs_off(mock, connect, monkeypatch, t
     assert KEY not in log.read_text() + json.dumps(session.client.messages)
 
 
+@pytest.mark.parametrize(("retry_after", "wanted"), [("", " ok"), ("300", "")])
+def test_asking_by_hand_tries_again_at_once_unless_the_server_said_to_wait(mock, connect, retry_after, wanted):
+    session, mock.fault, mock.retry_after = connect({"remote.url": mock.url}), 503, retry_after
+    assert session.ghost("a =‸") == ""
+    mock.fault = None
+    assert session.ghost("b =‸", invoked=True) == wanted
+
+
 def error_while_typing(url):
     """Each key cancels the request before it."""
 

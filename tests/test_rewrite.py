@@ -1,6 +1,4 @@
-"""Rewriting by instruction, and commit messages."""
-
-import subprocess
+"""Rewriting by instruction."""
 
 import pytest
 from hypothesis import given
@@ -29,6 +27,7 @@ def rewriter(source="old()", before="def f():\n    ", after="\n"):
         "```python\nif a:\n    b()\n```",
         "Sure! Here it is:\n\n```\n    if a:\n        b()\n```\n\nIt now checks `a`.",
         "<think>\n```\nno\n```\n</think>\n\n```py\r\nif a:\r\n    b()```",
+        "Here you are:\n~~~python\nif a:\n    b()\n~~~\nIt now checks `a`.",
         "Let me see.</think>Here is the new code:\nif a:\n    b()\n",
     ],
 )
@@ -54,6 +53,7 @@ def test_only_the_new_text_ever_shows_with_the_indent_kept(answer, data):
             "```\nif a:\n    return nothing\nb()\nif c:\n    return nothing\n```",
             "if a:\n        return nothing\n    b()\n    if c:\n        return nothing",
         ),
+        (rewriter("Run:\n~~~\nls\n~~~", ""), "Type:\n~~~\nls\n~~~", "Type:\n~~~\nls\n~~~"),
         (rewriter('t.split("</think>")'), '```\nu.split("</think>")\n```', 'u.split("</think>")'),
         (
             Rewriter(Rewrite("", "Run ls."), "", "", "markdown"),
@@ -62,7 +62,17 @@ def test_only_the_new_text_ever_shows_with_the_indent_kept(answer, data):
         ),
         (rewriter("def g():\n# note\n        a()"), "```\ndef g():\n    b()\n```", "def g():\n        b()"),
     ],
-    ids=["tabs", "inside a block", "holds a fence", "echo", "no echo", "a tag", "a new fence", "a line at the margin"],
+    ids=[
+        "tabs",
+        "inside a block",
+        "holds a fence",
+        "echo",
+        "no echo",
+        "holds tildes",
+        "a tag",
+        "a new fence",
+        "a line at the margin",
+    ],
 )
 def test_awkward_selections(made, answer, wanted):
     assert made.replacement(answer, is_finished=True) == wanted
@@ -116,6 +126,19 @@ def test_with_no_chat_model_one_is_offered(hub, tmp_path, scripted):
     assert book.text == "if new:\n    pass\n"
 
 
+def test_a_named_chat_model_is_the_one_that_rewrites(tmp_path, scripted):
+    write_scripted(chat := tmp_path / "chat.gguf", ANSWER, chat_template=CHAT_TEMPLATE)
+    write_scripted(base := tmp_path / "plain.gguf", ANSWER)
+    session = scripted(
+        ["\n", "other\n", "```"], chat_template=CHAT_TEMPLATE, settings={"notebook.chatModel": str(chat)}
+    )
+    (book := Notebook(session, "‸old\n", "a.py")).ask("rewrite", instruction="new")
+    assert book.text == "if new:\n    pass\n"
+    session.configure(**{"notebook.chatModel": str(base)})
+    with pytest.raises(LspError, match=r"no chat template. Set notebook.chatModel"):
+        book.ask("rewrite", instruction="new")
+
+
 def test_base_models_are_not_taken_for_chat_models():
     assert all(
         map(is_base_model, (CPU_DEFAULT, PROSE_DEFAULT, "ollama:qwen2.5-coder:1.5b-base", "a/Mellum-4b-base.gguf"))
@@ -129,46 +152,3 @@ def test_a_real_model_rewrites(connect, granite):
     book = Notebook(connect({"model": granite}), "class Sums:\n    ‸def add(a, b):\n        return a + b\n", "a.py")
     book.ask("rewrite", book.cursor, len(book.text), instruction="add type hints")
     assert book.text.startswith("class Sums:\n    def add(a: ") and book.text.endswith("\n        return a + b\n")
-
-
-@pytest.fixture
-def commit(tmp_path, mock, connect):
-    """Stages files, and opens the commit message as git writes it."""
-
-    def git(*arguments):
-        subprocess.run(["git", "-C", tmp_path / "repo", *arguments], check=True, capture_output=True)
-
-    def start(files, **settings):
-        (tmp_path / "repo").mkdir()
-        git("init")
-        git("config", "diff.external", f"touch {tmp_path}/ran")
-        for name, text in files.items():
-            (tmp_path / "repo" / name).write_text(text)
-        git("add", "-A")
-        session = connect({"remote.url": mock.url, **settings}, root=(tmp_path / "repo").as_uri())
-        return Notebook(session, "‸\n# Changes:\n" + "".join(files.values()), ".git/COMMIT_EDITMSG")
-
-    return start
-
-
-def test_a_commit_message_comes_from_the_staged_files_that_the_model_may_see(commit, mock, tmp_path):
-    hidden = {".env": "A=private\n", "k.txt": "-----BEGIN PRIVATE KEY-----\nprivate\n", "b.sql": "private\n"}
-    book, mock.pieces = (
-        commit({"é *.py": "public = 1\n", **hidden}, exclude=["*.sql"]),
-        ["Add a flag", "\n", "diff --git"],
-    )
-    book.ask("run")
-    assert book.text.startswith("Add a flag\n# Changes:")
-    assert "+public = 1" in mock.texts() and "private" not in mock.texts() and not (tmp_path / "ran").exists()
-    mock.pieces = [" was missing.", "\n\n", "diff --git"]
-    book.ask("run", len("Add a flag"))
-    assert book.text.startswith("Add a flag\n\nThis was missing.\n# Changes:")
-
-
-@pytest.mark.parametrize(("files", "cause"), [({}, "Nothing is staged"), ({".env": "A=1\n"}, "holds secrets")])
-def test_with_nothing_to_describe_it_says_why(commit, files, cause):
-    (book := commit(files)).session.edit(f"{(subject := 'Add a flag')}\n")
-    with pytest.raises(LspError, match=cause):
-        book.ask("run", len(subject))
-    book.view()
-    assert book.text == f"{subject}\n"

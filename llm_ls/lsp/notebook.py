@@ -18,6 +18,7 @@ from llm_ls.backends.roles import Models, Role, lacks_prose_model
 from llm_ls.core.languages import is_prose
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, Count, InDocument, InRange, Position, add_own, range_of
+from llm_ls.lsp.status import StatusReporter
 from llm_ls.models.sources import CPU_CHAT_DEFAULT, GPU_CHAT_DEFAULT, PROSE_DEFAULT, SIZES, size_text
 
 # An editor that redrew for every token would take a core from the model.
@@ -58,11 +59,10 @@ class OptionsParams(InDocument, frozen=True):
 
 
 class NotebookMethods:
-    def __init__(self, server: LanguageServer, documents: Documents, models: Models) -> None:
+    def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: StatusReporter) -> None:
         self._server, self._documents, self._models = server, documents, models
-        self.notebooks, self._words = Notebooks(models, documents.workspace, self._redraw, self._warn), WordFinder()
+        self.notebooks, self._words = Notebooks(models, documents.workspace, self._redraw, reporter.warn), WordFinder()
         self._to_redraw: set[str] = set()
-        self._said: set[str] = set()
         self._has_offered_prose_model = False
         self._offered = PROSE_DEFAULT  # the model that `fetch` downloads
         documents.watchers.append(self._open_or_close)
@@ -90,11 +90,6 @@ class NotebookMethods:
             # Other clients may warn of a notification that they do not know.
             if document and self.notebooks.has_history(uri, document) and self._documents.workspace.takes_rich_items:
                 self._redraw(uri)
-
-    def _warn(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            self._server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
 
     def _session(self, params: InDocument) -> NotebookSession:
         return self.notebooks.session(uri := params.text_document.uri, self._documents.require(uri))

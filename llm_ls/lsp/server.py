@@ -63,7 +63,7 @@ class Server(LanguageServer):
         DefinitionMethods(self, self.documents, self.models)
         ModelMenuMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)
-        self.notebooks = NotebookMethods(self, self.documents, self.models).notebooks
+        self.notebooks = NotebookMethods(self, self.documents, self.models, self._reporter).notebooks
 
         add_standard(self, types.SHUTDOWN, lambda _: setattr(self.reader, "is_shut_down", True))
         add_standard(self, types.INITIALIZE, self._initialize)

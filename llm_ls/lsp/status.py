@@ -119,7 +119,7 @@ class StatusReporter:
         if problem != self._context_problem:
             self._context_problem = problem
             if problem:
-                self._say_once(types.MessageType.Warning, problem)
+                self.warn(problem)
             self._send_status()
 
     def suggested(self, suggestion: Suggestions, seconds: float) -> None:
@@ -133,19 +133,22 @@ class StatusReporter:
         if has_changed:
             self._send_status()
         for problem in problems:
-            self._say_once(types.MessageType.Warning, problem)
+            self.warn(problem)
 
     def model_changed(self, role: Role, model: ModelStatus) -> None:
         self._models[role] = model = replace(model, warnings=model.code_warnings) if role is Role.CODE else model
         for warning in model.warnings:
-            self._say_once(types.MessageType.Warning, warning)
+            self.warn(warning)
         for advice in model.advice:
             if advice not in self._said and is_first_mention(advice):
-                self._say_once(types.MessageType.Warning, advice)
+                self.warn(advice)
         if model.error:
             self._say_once(types.MessageType.Error, model.error)
         self._progress[role].show(model)
         self._send_status()
+
+    def warn(self, message: str) -> None:
+        self._say_once(types.MessageType.Warning, message)
 
     def _send_status(self) -> None:
         if self.sends_status:

@@ -14,7 +14,7 @@ SPARE_TOKENS = 400
 # An answer that has no fence within so many characters will have none, so it may begin to show.
 MAX_PREAMBLE = 400
 THINKING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|\A.*?</think>", re.DOTALL)
-OPENING_FENCE = re.compile(r"(?m)^[ \t]*(`{3,})[^`\n]*\n")
+OPENING_FENCE = re.compile(r"(?m)^[ \t]*(`{3,}|~{3}(?=\w*\n))[^`\n]*\n")
 PREAMBLE = re.compile(
     r"(?i)\A\s*(?:(?:sure|certainly|of course|okay)\b|here(?: is| are|['’]s)\b)[^\n]*(?::[ \t]*|[.!]\n)\n"
 )
@@ -66,7 +66,7 @@ class Rewriter:
         """The text for the buffer, from as much of the answer as has come."""
         body, is_closed = self._body(answer, is_finished)
         if not (is_finished or is_closed):
-            body = re.sub(r"`+\w*\Z", "", body)  # it may become a fence
+            body = re.sub(r"[`~]+\w*\Z", "", body)  # it may become a fence
         lines = self._without_echo(CONTROL_CHARACTER.sub("", body).rstrip().lstrip("\n").split("\n"))
         if self._uses_tabs:
             lines = [re.sub(r"^(?: {4})+", lambda spaces: "\t" * (len(spaces[0]) // 4), line) for line in lines]
@@ -82,8 +82,8 @@ class Rewriter:
         if not self._begun and (answer.lstrip().startswith("<think") or "</think>" not in self._source):
             answer = THINKING.sub("", answer, count=1)
         opening = OPENING_FENCE.search(answer := self._begun + answer)
-        # A shorter fence than ours may be one of the selection's own.
-        if not opening or (len(opening[1]) < len(self._fence) and "```" in self._source):
+        # Another fence than ours may be one of the selection's own.
+        if not opening or (not opening[1].startswith(self._fence) and opening[1][:3] in self._source):
             answer = answer if PREAMBLE.match(self._source + "\n\n") else PREAMBLE.sub("", answer)
             return answer if is_finished or len(answer) > MAX_PREAMBLE else "", False
         body, depth = answer[opening.end() :] + "\n" * is_finished, 0

@@ -24,6 +24,7 @@ class RemoteBackend:
         self.status = ModelStatus()
         self._settings, self._on_status = settings, on_status
         self._backoff = Backoff()
+        self._last_failure: RemoteError | None = None
         self._is_free = asyncio.Semaphore()  # the tokenizer blocks, and has one caller at a time
         self._connection: Connection | None = None
         self._model: RemoteModel | None = None
@@ -96,8 +97,10 @@ class RemoteBackend:
                 self._failed(error)
             self._is_free.release()
 
+        earlier = self._last_failure
         await self._is_free.acquire()
-        if self._backoff.is_waiting:
+        # Typing sends nothing during the back-off, so this was asked for by hand, or was in line behind the failure.
+        if self._backoff.is_waiting and (last := self._last_failure) and (last is not earlier or last.retry_after > 0):
             self._is_free.release()
             raise LlmLsError(self.status.error or "")
         running = asyncio.get_running_loop().run_in_executor(None, open_and_work)
@@ -109,8 +112,11 @@ class RemoteBackend:
         self._set_status(model.status)
 
     def _failed(self, error: RemoteError) -> None:
-        if not self._backoff.is_waiting:  # one outage counts once, however many requests it ends
+        if (
+            error.retry_after > 0 or not self._backoff.is_waiting
+        ):  # an outage counts once, however many requests it ends
             self._backoff.fail(error.retry_after)
+        self._last_failure = error
         self._model = None  # the key, or the server's model, may be another by the next try
         self._set_status(ModelStatus("failed", self.status.model, error=str(error)))
 
