@@ -9,7 +9,9 @@ import pytest
 from bench.terminal_editor import is_neovim, with_plugin
 from bench.waiting import wait_until
 from llm_ls.assist.notebook import store
+from tests.editor import COMMAND
 from tests.editors.conftest import VIMS, Vim, eventually, require
+from tests.test_commit_messages import git
 
 RUN = ["~ once upon", "é[x](command:y)"]
 ENDLESS = "maxTokens = 1000000"
@@ -216,6 +218,18 @@ def test_a_rewrite_is_one_undo_step(vim):
     vim.holds("top", "  fresh", "end")
     vim.type("u")
     vim.holds("top", "  old", "  text", "end")
+
+
+def test_a_commit_message_is_written_above_gits_comments(program, launch, mock, runtime, tmp_path):
+    git(tmp_path, "init")
+    (tmp_path / "a.py").write_text("flag = 1\n")
+    git(tmp_path, "add", "a.py")
+    (message := tmp_path / ".git/COMMIT_EDITMSG").write_text("\n# Changes to be committed:\n")
+    vim, mock.pieces = launch(program, with_plugin(COMMAND, {"remote.url": mock.url})), ["Add a flag", "\n", "diff"]
+    vim.run("filetype on", f"edit {message}")
+    vim.type(":LlmNotebook continue\r")
+    vim.holds("Add a flag", "# Changes to be committed:")
+    assert "+flag = 1" in mock.texts()
 
 
 def test_colours_come_back_after_a_kill_and_a_rename(program, server, launch, tmp_path):
