@@ -89,7 +89,7 @@ def labelled(commit: Commit, rng: random.Random) -> Iterator[tuple[list[float], 
         before, cursor = work.text, work.make(work.left[0])
         line, old, new = LineChange(0, split_lines(before), split_lines(work.text)).trimmed()
         start = len("".join(split_lines(before)[:line]))
-        lesson = Lesson(example := Example(before, work.text, start, "".join(old), "".join(new), line), language)
+        lesson = Lesson(example := Example(before, work.text, start, "".join(old), "".join(new), line, language))
         lesson.count_repeats(earlier)
         earlier.append(example)
         found = [*itertools.islice(lesson.candidates(work.text, language, cursor), FITTED_CANDIDATES)]

@@ -9,6 +9,7 @@ from llm_ls.assist.next_edit.rules import Example
 from llm_ls.assist.next_edit.search import Lesson
 from llm_ls.replay.editor import offset_of
 from tests.editor import Session
+from tests.next_edit_cases import CASES, TRAPS
 
 METHOD, RICH = "textDocument/copilotInlineEdit", {"experimental": {"llmLsRichItems": True}}
 RENAME = "def f(size):\n    a = size + 1\n    b = 2\n    return size * a\n"
@@ -49,97 +50,10 @@ def take_all(editor, cursor):
     raise AssertionError("the offers never end")
 
 
-# A file's name, the user's edit, and its lines. "old ⇒ new" is a line that must change.
-CASES = {
-    "parameter": ("a.py", "size", "count", """
-def f(size): ⇒ def f(count):
-    # the size
-    a = size + size ⇒     a = count + count
-    print("size", f"{size}", x.size) ⇒     print("size", f"{count}", x.size)
-    return g(size=size) ⇒     return g(size=count)
-
-def h(size):
-    return f(size=size) ⇒     return f(count=size)"""),
-    "short parameter in Go": ("a.go", "(|n| ", "count", """
-func f(n int) int { ⇒ func f(count int) int {
-\treturn n + 1 ⇒ \treturn count + 1
-}
-
-func g(n int) int {
-\treturn n
-}"""),
-    "case variants": ("a.ts", "userName", "login", """
-const userName = 1; ⇒ const login = 1;
-const USER_NAME = 2; ⇒ const LOGIN = 2;
-show(userName); ⇒ show(login);
-setUserName(1); ⇒ setLogin(1);"""),
-    "new parameter": ("a.py", "url||)", ", timeout", """
-def get(self, url): ⇒ def get(self, url, timeout):
-    pass
-
-a = x.get(f(1, 2)) ⇒ a = x.get(f(1, 2), timeout)
-b = x.get("a, (b") ⇒ b = x.get("a, (b", timeout)
-c = x.get(url=u) ⇒ c = x.get(url=u, timeout=timeout)
-# x.get(1)
-d = x.get(
-    long, ⇒     long,⏎    timeout,
-)"""),
-    "new parameter in Java": ("A.java", "name||)", ", int age", """
-    void add(String name) { ⇒     void add(String name, int age) {
-    }
-    void run() {
-        add("a"); ⇒         add("a", age);
-    }"""),
-    "new argument": ("a.rs", "one||)", ", true", """
-    draw(one); ⇒     draw(one, true);
-    draw(two[0]); ⇒     draw(two[0], true);
-    draw(three, false);"""),
-    "removed argument": ("a.go", "|ctx, |", "", """
-\tsend(ctx, one) ⇒ \tsend(one)
-\tsend(ctx, two()) ⇒ \tsend(two())"""),
-    "changed call": ("a.py", "print", "log.info", """
-print("a") ⇒ log.info("a")
-x = "print(1)"
-if x:
-    print("b") ⇒     log.info("b")
-print(x) ⇒ log.info(x)"""),
-    "changed type": ("a.go", "interface{}", "any", """
-var a map[string]interface{} ⇒ var a map[string]any
-var b map[string]interface{} ⇒ var b map[string]any"""),
-    "changed literal": ("a.py", "latin", "utf8", """
-a = open(one, "latin") ⇒ a = open(one, "utf8")
-b = open(two, "latin") ⇒ b = open(two, "utf8")
-latin = 1"""),
-    "wrap": ("a.py", "load(one)", "await_it(load(one))", """
-a = load(one) ⇒ a = await_it(load(one))
-b = load(two) ⇒ b = await_it(load(two))"""),
-    "moved parts": ("a.py", "seen.has_key(one)", "one in seen", """
-if seen.has_key(one): pass ⇒ if one in seen: pass
-if table.has_key(two): pass ⇒ if two in table: pass"""),
-    "logging call": ("a.py", "print", "log.info", """
-print("Starting the server now") ⇒ log.info("Starting the server now")
-print(f"Listening on {host}:{port}") ⇒ log.info(f"Listening on {host}:{port}")
-for each in jobs:
-    print("Job %s has %d parts" % (each.name, len(each))) ⇒     log.info("Job %s has %d parts" % (each.name, len(each)))
-print("Stopping") ⇒ log.info("Stopping")
-print(error) ⇒ log.info(error)"""),
-    "deleted line": ("a.js", "|  console.log(state);\n|", "", """
-function f() {
-  console.log(state); ⇒ ∅
-}
-function g() {
-  console.log(state); ⇒ ∅
-}"""),
-    "other scripts": ("a.py", "größe", "尺寸", """
-def f(größe): ⇒ def f(尺寸):
-    return "😀" * größe ⇒     return "😀" * 尺寸"""),
-}  # fmt: skip
-
-
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", CASES | TRAPS)
 def test_tab_makes_the_rest_of_the_change(editor, case, ending):
-    name, old, new, table = CASES[case]
+    name, old, new, table = (CASES | TRAPS)[case]
     rows = [row.split(" ⇒ ") for row in table[1:].split("\n")]
     before, after = ("".join(f"{row[side]}\n" for row in rows if row[side] != "∅") for side in (0, -1))
     editor.open(name, before.replace("\n", ending))
@@ -284,16 +198,41 @@ def test_a_line_is_added_beside_its_likes(editor):
 
 
 CODE = st.lists(
-    st.sampled_from(["name", "other", "f", "def ", "(", ")", ", ", "\n", "    ", '"', "=", ".", "é", "[", "\\"]),
+    st.sampled_from(
+        [
+            "name",
+            "other",
+            "f",
+            "def ",
+            "(",
+            ")",
+            ", ",
+            "\n",
+            "    ",
+            '"',
+            "=",
+            ".",
+            "é",
+            "[",
+            "\\",
+            "{",
+            "}",
+            ":",
+            " # ",
+            "class ",
+        ]
+    ),
     max_size=14,
 ).map("".join)
 
 
-@given(CODE, CODE, CODE, CODE, st.sampled_from(["python", "go", "unknown"]))
+@given(CODE, CODE, CODE, CODE, st.sampled_from(["python", "go", "typescript", "rust", "unknown"]))
 def test_any_edit_gives_candidates_that_lie_in_the_text_and_change_it(head, old, new, tail, language):
     before, after = (f"{head}{part}{tail}\n{head}{old}{tail}\n" for part in (old, new))
     line, was, now = LineChange(0, split_lines(before), split_lines(after)).trimmed()
-    example = Example(before, after, len("".join(split_lines(before)[:line])), "".join(was), "".join(now), line)
-    for candidate in Lesson(example, language).candidates(after, language, 0):
+    example = Example(
+        before, after, len("".join(split_lines(before)[:line])), "".join(was), "".join(now), line, language
+    )
+    for candidate in Lesson(example).candidates(after, language, 0):
         assert 0 <= candidate.splice.start <= candidate.splice.end <= len(after)
         assert candidate.splice.applied_to(after) != after

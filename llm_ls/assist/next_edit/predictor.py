@@ -93,7 +93,7 @@ class NextEditPredictor:
             self._history.offers.remove(offer.edit)  # the user was still typing, and has not turned it down
         self._lesson, self._source = None, latest
         if latest and not latest.is_bulk and takes_offers(latest.document) and (example := example_of(latest)):
-            self._lesson = lesson = Lesson(example, latest.document.language)
+            self._lesson = lesson = Lesson(example)
             earlier, opened = self._history.edits[-1 - EARLIER_EDITS : -1], self._workspace.documents.values()
             lesson.count_repeats([*filter(None, (example_of(each) for each in earlier if each.document in opened))])
 
@@ -177,7 +177,7 @@ def example_of(edit: Edit) -> Example | None:
         return None
     was, now = (with_lf("".join(lines)).removeprefix(BOM) for lines in (old, new))
     above, after = document.before(Point(line, 0), MAX_LEXED), document.after(Point(line, 0), len(now) + MAX_LEXED)
-    return Example(above + was + after[len(now) :], above + after, len(above), was, now, line)
+    return Example(above + was + after[len(now) :], above + after, len(above), was, now, line, document.language)
 
 
 def edit_of(document: Document, copy: Document, text: str, candidate: Candidate) -> Edit:

@@ -5,38 +5,62 @@ import re
 from collections.abc import Iterator
 
 from llm_ls.assist.next_edit import syntax
-from llm_ls.assist.next_edit.rules import KEYWORD, MIN_LETTERS, Example, Rule, Splice, bounded
+from llm_ls.assist.next_edit.callers import Function
+from llm_ls.assist.next_edit.rules import KEYWORD, MIN_LETTERS, Example, Rule, Splice, bounded, is_done, only_where
 
 NAME = re.compile(r"[^\W\d]\w*")
 NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 DECLARES = re.compile(r"\b(?:let|var|const|static|local|val|mut|for|as)\s+$")
+FUNCTION_HEAD = re.compile(r"\b(?:def|fn|func|function|fun|sub)\b|=>\s*\{\s*$")
+MODIFIERS = re.compile(r"\s+(?:(?:pub(?:\(\w+\))?|public|private|protected|readonly|static) +)*")
+FIELD = re.compile(r"\w+(?:[?!]?:| +[=\w*\[])")
+NO_MEMBER = r"(?:(?<!\.)(?<!->)(?<!::)|(?<=\.\.))"
+# Braces that follow these are a value with named fields, and not a block or a hole in JSX.
+OPENS_STRUCT = re.compile(r"^(?!.*\b(?:if|while|match|fn)\b).*\b[A-Z]\w*\s*$")
+OPENS_OBJECT = re.compile(r"(?:\breturn|\b(?:const|let|var)|[\w)]\(|=> \(|\s=)\s*$")
+MAY_OPEN_OBJECT = re.compile(r"(?:^|[(\[,:?{])\s*$")
 
 
 def rename_rules(example: Example) -> Iterator[Rule]:
-    before, hunks = example.before, example.hunks
+    before, hunks, language = example.before, example.hunks, example.language
     pairs = {(before[a:b], example.after[c:d]) for a, b, c, d in hunks}
     (old, new), (start, end, *_) = min(pairs), hunks[0]
-    if len(pairs) > 1 or not (NAME.fullmatch(old) and NAME.fullmatch(new)) or KEYWORD.fullmatch(old):
+    names = [name for pair in pairs for name in pair]
+    # Names that only changed places were not renamed.
+    if not all(map(NAME.fullmatch, names)) or KEYWORD.fullmatch(old) or len({*names}) < len(names):
         return
     head, tail = before[syntax.line_start(before, start) : start], before[end : syntax.line_end(before, end)]
-    call = next(syntax.enclosing_calls(before, start), None)
-    if call and call.is_definition and is_parameter_name(before, call, start, end):
-        last = syntax.block_end(example.after, call.start, call.inside[1] + len(new) - len(old))
-        scope = range(example.line_of(call.start), example.line_of(last) + 1)
-        yield Rule(
-            "rename", old, re.compile(rf"(?<!\.){bounded(old)}"), variable_rewriter(new), len(old), False, True, scope
-        )
-        keyword = re.compile(rf"{bounded(old)}(?==(?!=))")
-        yield Rule("rename", old, keyword, functools.partial(rewrite_keyword, call.name, new), len(old), False, True)
+    call = next(syntax.enclosing_calls(before, start, language), None)
+    # A function on one line may have had its parameter renamed in its body too.
+    firsts = {before[a:b]: (a, b) for a, b, *_ in hunks[::-1]}.values()
+    if call and call.is_definition and all(is_parameter_name(before, call, *span) for span in firsts):
+        for pair in sorted(pairs):
+            yield from parameter_rules(example, call, *pair)
+        return
+    if len(pairs) > 1:
         return
     is_assigned = re.fullmatch(r"\s*(?:self\.|this\.)?", head) and re.match(r"\s*(?::=|(?::[^=]+)?=(?!=))", tail)
-    is_definition = bool(syntax.DEFINES.search(head) or DECLARES.search(head) or (is_assigned and not call))
+    defined = syntax.call_at(before, before.find("(", end), language)
+    function = Function(example, defined) if defined and defined.is_definition and defined.start == start else None
+    is_type, is_field = bool(syntax.DEFINES.search(head)) and not function, not call and declares_field(example, start)
+    is_variable = bool(DECLARES.search(head) or (is_assigned and not call))
+    is_definition = bool(function) or is_type or is_field or is_variable
     if len(old) < MIN_LETTERS and not is_definition:
         return
+    rule = Rule("rename", old, re.compile(bounded(old)), rewriter(new), len(old), follows_definition=is_definition)
     # A variable and a member with one name are two things, but a function is also called as a member.
-    dot = "" if syntax.DEFINES.search(head) else r"(?<=\.)" if head.endswith(".") else r"(?<!\.)"
-    rewrite = variable_rewriter(new) if is_definition and dot == r"(?<!\.)" else rewriter(new)
-    yield Rule("rename", old, re.compile(dot + bounded(old)), rewrite, len(old), follows_definition=is_definition)
+    if function:
+        yield only_where(rule, function.is_meant_at)
+    elif is_type:
+        yield rule
+    elif is_field:
+        yield only_where(rule, functools.partial(is_use_of_field, old))
+    elif head.endswith("."):
+        yield only_where(rule, lambda text, offset: syntax.role_at(text, offset) != "plain")
+    elif is_variable:
+        yield from variable_rules(example, old, new, lines_after_local(example, start))
+    else:
+        yield only_where(rule, lambda text, offset: not text.endswith(".", 0, offset))
     if not is_definition and len(NAME_PART.findall(old)) < 2:
         return  # one common word turns up in many names that have nothing to do with it
     for was, now in zip(case_variants(old), case_variants(new), strict=True):
@@ -45,6 +69,53 @@ def rename_rules(example: Example) -> Iterator[Rule]:
             after_it = "(?![A-Za-z])" if was.isupper() else "(?![a-z])"
             pattern = rf"(?!{bounded(old)}){before_it}{re.escape(was)}{after_it}"
             yield Rule("variant", was, re.compile(pattern), rewriter(now), len(was), follows_definition=is_definition)
+
+
+def parameter_rules(example: Example, call: syntax.Call, old: str, new: str) -> Iterator[Rule]:
+    language, growth = example.language, len(example.after) - len(example.before)
+    last = syntax.block_end(example.after, call.start, call.inside[1] + growth, language)
+    yield from variable_rules(example, old, new, range(example.line_of(call.start), example.line_of(last) + 1))
+    if call.name:
+        rewrite = functools.partial(rewrite_keyword, Function(example, call), new, language)
+        yield Rule("rename", old, re.compile(rf"{bounded(old)}(?==(?!=))"), rewrite, len(old), False, True)
+
+
+def variable_rules(example: Example, old: str, new: str, scope: range | None) -> Iterator[Rule]:
+    """There is none if the function already has a variable of the new name, since the two would become one."""
+    first = example.line_of(0)
+    lines = example.before.split("\n")[max(0, scope.start - first) : scope.stop - first] if scope else []
+    if not any(re.match(rf"\s*(?:(?:let|mut|var|const|for) +)*{new}(?: in | *:?=(?!=))", line) for line in lines):
+        pattern = re.compile(NO_MEMBER + bounded(old))
+        rewrite = functools.partial(rewrite_variable, new, example.language)
+        yield Rule("rename", old, pattern, rewrite, len(old), False, True, scope, is_required=scope is not None)
+
+
+def declares_field(example: Example, offset: int) -> bool:
+    text = example.before
+    if example.language in syntax.TYPE_COMES_FIRST or not MODIFIERS.fullmatch(syntax.head_of(text, offset)):
+        return False
+    outer = next(syntax.block_heads(text, offset, example.language), None)
+    is_in_type = outer is not None and re.search(r"\b(?:class|struct|interface)\b", syntax.line_at(text, outer))
+    return bool(is_in_type and FIELD.match(text, offset))
+
+
+def is_use_of_field(name: str, text: str, offset: int) -> bool:
+    """Whether the name stands after a dot, or before a colon as in `Point{size: 1}`."""
+    is_key = text.startswith(":", offset + len(name)) and re.search(r"(?:^|\{|,)\s*$", syntax.head_of(text, offset))
+    return syntax.role_at(text, offset) == "member" or bool(is_key)
+
+
+def lines_after_local(example: Example, offset: int) -> range | None:
+    """The lines from a variable's declaration to the end of its function. None if it is in no function."""
+    text, language = example.after, example.language
+    for start in syntax.block_heads(text, offset, language):
+        call = syntax.call_at(text, text.find("(", start, syntax.line_end(text, start)), language)
+        if FUNCTION_HEAD.search(syntax.line_at(text, start)) or (call and call.is_definition):
+            last = syntax.block_end(text, start, offset, language)
+            # On the line of `size = size + 1`, the second name is another variable. A loop's is not.
+            is_loop = bool(re.search(r"\bfor\b", syntax.head_of(text, offset)))
+            return range(example.line_of(offset) + (not is_loop), example.line_of(last) + 1)
+    return None
 
 
 def is_parameter_name(text: str, call: syntax.Call, start: int, end: int) -> bool:
@@ -72,23 +143,32 @@ def rewriter(new: str) -> functools.partial[Splice | None]:
 
 
 def rewrite_name(new: str, match: re.Match[str]) -> Splice | None:
-    is_done = match[0] in new and match.string.startswith(new, max(0, match.start() - new.index(match[0])))
-    return None if is_done else Splice(match.start(), match.end(), new)
+    return None if is_done(match, new) else Splice(match.start(), match.end(), new)
 
 
-def variable_rewriter(new: str) -> functools.partial[Splice | None]:
-    return functools.partial(rewrite_variable, new)
+def rewrite_variable(new: str, language: str, match: re.Match[str]) -> Splice | None:
+    """In `f(size=size)`, `{size: size}` and `<a size={size}>`, the first name is not the variable's."""
+    text, start = match.string, match.start()
+    opener = next(iter(syntax.openers_around(text, start, language)), -1)
+    after, is_javascript = text[match.end() : match.end() + 200], syntax.is_javascript(language)
+    if is_javascript and re.match(r"=[{\"']", after):
+        return None
+    if opener < 0 or not syntax.blanked(text[opener:start], language).rstrip().endswith((text[opener], ",")):
+        return rewrite_name(new, match)
+    if re.match(r"=(?![=>])", after) and (call := syntax.call_at(text, opener, language)):
+        return rewrite_name(new, match) if syntax.STATEMENT.match(call.name) else None
+    if language != "python" and text[opener] != "[" and re.match(r":(?![:=])", after):
+        return None
+    if text[opener] == "{" and re.match(r"\s*[,}]", after):
+        head, is_bare = syntax.head_of(text, opener), opener + 1 == start and after[0] == "}"
+        is_object = OPENS_OBJECT.search(head) or (not is_bare and MAY_OPEN_OBJECT.search(head))
+        if (is_javascript and is_object) or (language == "rust" and not is_bare and OPENS_STRUCT.search(head)):
+            return Splice(start, match.end(), f"{match[0]}: {new}")  # the field keeps its name
+    return rewrite_name(new, match)
 
 
-def rewrite_variable(new: str, match: re.Match[str]) -> Splice | None:
-    """In `f(size=size)`, the first name belongs to the function that is called."""
-    text = match.string
-    is_keyword = re.match(r"=(?!=)", text[match.end() : match.end() + 2]) and next(
-        syntax.enclosing_calls(text, match.start()), None
-    )
-    return None if is_keyword else rewrite_name(new, match)
-
-
-def rewrite_keyword(function: str, new: str, match: re.Match[str]) -> Splice | None:
-    call = next(syntax.enclosing_calls(match.string, match.start()), None)
-    return rewrite_name(new, match) if call and call.name == function and not call.is_definition else None
+def rewrite_keyword(function: Function, new: str, language: str, match: re.Match[str]) -> Splice | None:
+    call = next(syntax.enclosing_calls(match.string, match.start(), language), None)
+    if not call or call.name != function.name or call.is_definition:
+        return None
+    return rewrite_name(new, match) if function.is_meant_at(match.string, call.start) else None

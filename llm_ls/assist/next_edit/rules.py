@@ -14,12 +14,15 @@ from typing import Literal, NamedTuple
 
 from llm_ls.assist.next_edit import syntax
 from llm_ls.assist.next_edit.syntax import line_at, line_end, line_start, unmatched_brackets
-from llm_ls.core.text import common_prefix_length, leading_space
+from llm_ls.core.text import common_prefix_length, indent_of, leading_space
 
-TOKEN = re.compile(r"\w+|\s+|.")
+TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|\s+|[=!<>]=+|.")
 WORD = re.compile(r"\w+")
 KEYWORD = re.compile(r"(?:if|else|for|while|in|is|not|and|or|as|return|let|var|const|mut|new|await|import|from|self)")
 MIN_LETTERS = 3
+STATEMENT_START = re.compile(r"(?:return|if|assert|let|const|var) |[\w., ]+ :?= ")
+LOOSE_OPERATOR = re.compile(r"\b(?:or|and|not|if|lambda|in|is)\b|&&|\|\||[=!<>]=|\s[?<>]\s")
+NEEDS_STATEMENT = re.compile(r"(?:^\s*(?:\} *)?(?:(?:else +)?(?:if|for|while) *\(.*\)|else))\s*$")
 # A line is not added where the same line stands within so many characters.
 NEARBY = 80
 Kind = Literal["replace", "rename", "variant", "argument", "add line", "delete line"]
@@ -43,7 +46,8 @@ class Example:
     start: int
     old: str
     new: str
-    line: int = 0  # the document's line at `start`
+    line: int  # the document's line at `start`
+    language: str
 
     def line_of(self, offset: int) -> int:
         """The document's line at an offset of `after`."""
@@ -73,13 +77,9 @@ class Rule:
     letters: int  # how many letters of the pattern are no holes
     has_holes: bool = False
     follows_definition: bool = False  # the edit changed a definition, so its uses have to change too
-    scope: range | None = None  # the lines of the function, if the edit renamed one of its parameters
+    scope: range | None = None  # the lines that can use it, if the edit renamed a parameter or a local variable
     is_loose: bool = False  # it inserts text, and looks at only one side of the place
-
-    @property
-    def is_required(self) -> bool:
-        """Whether the code is broken until the change is made, because a function's parameters have changed."""
-        return bool(self.scope) or (self.kind == "argument" and self.follows_definition)
+    is_required: bool = False  # the code is broken until the change is made
 
 
 def replacement_rules(example: Example) -> Iterator[Rule]:
@@ -89,9 +89,14 @@ def replacement_rules(example: Example) -> Iterator[Rule]:
         hunks = hunks[:1]  # the same change was made several times in the line
     start, end, growth = hunks[0][0], hunks[-1][1], hunks[-1][3] - hunks[-1][1]
     after = after[: end + growth] + before[end:]
-    for span, has_holes in (((start, end), False), (balanced(before, start, end), True)):
+    is_whole = syntax.unmatched_brackets(before[start:end]) == ([], [])
+    forms = [((start, end), False), (balanced(before, start, end), True), *[((start, end), True)] * is_whole]
+    for span, has_holes in dict.fromkeys(forms):
         old, new = before[span[0] : span[1]], after[span[0] : span[1] + growth]
-        holes, indent = kept_parts(old, new) if has_holes else [], leading_space(line_at(before, span[0]))
+        holes = kept_parts(old, new, example.language) if has_holes else []
+        if holes and len(WORD.findall(old)) == sum(len(WORD.findall(old[a:b])) for a, b, _ in holes):
+            holes = holes[1:]  # all was kept, as in a wrap, so its first name has to find its likes
+        indent = leading_space(line_at(before, span[0]))
         if has_holes and not holes and span == (start, end):
             continue
         head, tail = before[line_start(before, span[0]) : span[0]], before[span[1] : line_end(before, span[1])]
@@ -102,7 +107,22 @@ def replacement_rules(example: Example) -> Iterator[Rule]:
                 # What was added at a line's end belongs only at the end of other lines.
                 ending = r"(?=[ \t]*(?:\n|\Z))" * (not (old or tail.strip()))
                 is_loose = not old and not (lead and (trail or ending))
-                yield replace(rule, pattern=re.compile(rule.pattern.pattern + ending), is_loose=is_loose)
+                rule = replace(rule, pattern=re.compile(rule.pattern.pattern + ending), is_loose=is_loose)
+                is_statement = not head.strip() and STATEMENT_START.match(new) and not STATEMENT_START.match(old)
+                if is_statement:
+                    yield only_where(rule, lambda text, offset: not syntax.head_of(text, offset).strip())
+                else:
+                    yield rule if lead else in_role(rule, syntax.role_at(before, span[0]))
+
+
+def only_where(rule: Rule, is_place: Callable[[str, int], bool]) -> Rule:
+    """The rule, for the matches whose text and start pass a test."""
+    return replace(rule, rewrite=lambda match: rule.rewrite(match) if is_place(match.string, match.start()) else None)
+
+
+def in_role(rule: Rule, role: str) -> Rule:
+    """What was done to `load(…)` does not suit `api.load(…)` or `def load(…)`."""
+    return only_where(rule, lambda text, offset: syntax.role_at(text, offset) == role)
 
 
 def sides(text: str) -> list[str]:
@@ -127,10 +147,14 @@ def balanced(before: str, start: int, end: int) -> tuple[int, int]:
     return start, end
 
 
-def kept_parts(old: str, new: str) -> list[tuple[int, int, str]]:
+def calls_in(text: str, language: str) -> Iterator[syntax.Call]:
+    return filter(None, (syntax.call_at(text, mark.start(), language) for mark in re.finditer(r"\(", text)))
+
+
+def kept_parts(old: str, new: str, language: str) -> list[tuple[int, int, str]]:
     """The arguments and operands of the old text that the new one still has, each with the pattern of its likes."""
     parts = []
-    for call in filter(None, (syntax.call_at(old, mark.start()) for mark in re.finditer(r"\(", old))):
+    for call in calls_in(old, language):
         if call.arguments:
             start, end = call.arguments[0][0], call.arguments[-1][1]
             is_whole = len(call.arguments) > 1 or f"({old[start:end]})" in new
@@ -147,8 +171,28 @@ def kept_parts(old: str, new: str) -> list[tuple[int, int, str]]:
 
 
 def bounded(text: str) -> str:
-    """A pattern for this text, which does not match inside a longer name."""
-    return r"(?<!\w)" * bool(WORD.match(text)) + re.escape(text) + r"(?!\w)" * bool(WORD.match(text[-1:]))
+    """A pattern for this text, which does not match inside a longer name, number or comparison."""
+    starts = {r"\w": r"(?<!\w)", r"\d": r"(?<!\d\.)", "=": "(?<![=!<>])"}
+    ends = {r"\w": r"(?!\w)", r"\d": r"(?!\.\d)", "=": "(?!=)"}
+    start = "".join(guard for first, guard in starts.items() if re.match(first, text))
+    return start + re.escape(text) + "".join(guard for last, guard in ends.items() if re.match(last, text[-1:]))
+
+
+def is_done(match: re.Match[str], new: str) -> bool:
+    """An edit that only adds leaves its pattern in place, so the place may have been changed already."""
+    places = (each.start() for each in re.finditer(f"(?={re.escape(match[0])})", new))
+    return any(at <= match.start() and match.string.startswith(new, match.start() - at) for at in places)
+
+
+def needs_brackets(part: str, before: str, after: str) -> bool:
+    """Whether an expression would mean something else between these two texts."""
+    if re.search(r"(?:^|[(\[{,]|(?<![=!<>])=|\b(?:return|assert))\s*$", before) and re.match(
+        r"\s*(?:[)\]},;]|$)", after
+    ):
+        return False
+    outermost = syntax.without_brackets(part)
+    binds_tightly = before.endswith(("!", "&", "*", "-")) or after.startswith((".", "["))
+    return bool(re.search(r"\s", outermost) if binds_tightly else LOOSE_OPERATOR.search(outermost))
 
 
 def template_rule(kind: Kind, old: str, new: str, holes: list[tuple[int, int, str]], indent: str) -> Iterator[Rule]:
@@ -171,9 +215,11 @@ def template_rule(kind: Kind, old: str, new: str, holes: list[tuple[int, int, st
     def rewrite(match: re.Match[str]) -> Splice | None:
         own_indent = leading_space(line_at(match.string, match.start()))
         text = re.sub(kept, lambda part: match[groups[part[0]]], new.replace("\n" + indent, "\n" + own_indent))
-        # An edit that only adds leaves its pattern in place, so the place may have been changed already.
-        is_done = match[0] in text and match.string.startswith(text, max(0, match.start() - text.index(match[0])))
-        return None if is_done else Splice(match.start(), match.end(), text)
+        for part in re.finditer(kept, new):
+            around = new[: part.start()], new[part.end() :]
+            if needs_brackets(match[groups[part[0]]], *around) and not needs_brackets(part[0], *around):
+                return None
+        return None if is_done(match, text) else Splice(match.start(), match.end(), text)
 
     yield Rule(kind, max(words, key=len), re.compile(pattern), rewrite, letters, bool(holes))
 
@@ -185,10 +231,10 @@ def line_rules(example: Example) -> Iterator[Rule]:
     if not WORD.search(text):
         return
     if example.old:
-        outermost = next(filter(None, (syntax.call_at(text, mark.start()) for mark in re.finditer(r"\(", text))), None)
+        outermost = next(calls_in(text, example.language), None)
         for holes in ([], *([[(*outermost.inside, syntax.ARGUMENTS)]] if outermost and outermost.arguments else [])):
             for rule in template_rule("delete line", text, "", holes, indent):
-                yield on_whole_lines(rule, lambda _match, start, end: Splice(start, end + 1, ""))
+                yield on_whole_lines(rule, delete_line)
         return
     above, below = (
         example.before[:start].rstrip().rpartition("\n")[2],
@@ -200,9 +246,18 @@ def line_rules(example: Example) -> Iterator[Rule]:
         if gap_above if is_above else example.before.startswith("\n", start):
             continue
         new = f"{neighbour}\n{lines[:-1]}" if is_above else lines + neighbour
-        for holes in ([], *filter(None, [kept_parts(old, text)])):
+        for holes in ([], *filter(None, [kept_parts(old, text, example.language)])):
             for rule in template_rule("add line", old, f"\n{new}", holes, own_indent):
                 yield on_whole_lines(rule, functools.partial(add_line, rule, is_above))
+
+
+def delete_line(match: re.Match[str], start: int, end: int) -> Splice | None:
+    """A block with no braces cannot lose its only statement."""
+    text = match.string
+    above = text[max(0, start - syntax.MAX_CALL) : start].rstrip().rpartition("\n")[2]
+    below = text[end : end + syntax.MAX_CALL].lstrip("\n")
+    is_only = above.endswith(":") and (not below or indent_of(below) <= indent_of(above))
+    return None if is_only or NEEDS_STATEMENT.search(above) else Splice(start, end + 1, "")
 
 
 def add_line(rule: Rule, is_below_match: bool, match: re.Match[str], start: int, end: int) -> Splice | None:
@@ -210,8 +265,12 @@ def add_line(rule: Rule, is_below_match: bool, match: re.Match[str], start: int,
         return None
     text, line = splice.text[1:], match.string[start:end]
     added = text[len(line) :] if is_below_match else text[: -len(line)]
-    nearby = match.string[max(0, start - len(added) - NEARBY) : end + len(added) + NEARBY]
-    return None if added.strip() in nearby else Splice(start, end, text)
+    reach = len(added) + NEARBY
+    above, below = match.string[max(0, start - reach) : start], match.string[start : end + reach]
+    # A line at the margin ends a function, and what lies beyond it is not near.
+    if line[:1].isspace():
+        above, below = re.split(r"\n\S", above)[-1], re.split(r"\n\S", below)[0]
+    return None if added.strip() in above + below else Splice(start, end, text)
 
 
 def on_whole_lines(rule: Rule, rewrite: Callable[[re.Match[str], int, int], Splice | None]) -> Rule:

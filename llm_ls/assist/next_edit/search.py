@@ -7,18 +7,26 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from llm_ls.assist.next_edit import syntax
 from llm_ls.assist.next_edit.arguments import argument_rules
+from llm_ls.assist.next_edit.callers import IMPORT, is_imported
 from llm_ls.assist.next_edit.renames import rename_rules
 from llm_ls.assist.next_edit.rules import WORD, Example, Rule, Splice, line_rules, replacement_rules
 from llm_ls.assist.next_edit.syntax import Regions, line_at, line_end, line_start
 
 MAX_LINES_SEARCHED, MAX_PLACES, MAX_LINE_LENGTH = 500, 24, 1000
 EARLIER_EDITS, NO_IMBALANCE = 4, (0, 0, 0)
+MEMBER = re.compile(r"(?:\.|::)\w+")
+# Members that begin with the same few characters, such as ".Printf" and ".Println", are one family.
+STEM = 6
 MARK_OR_WORD = re.compile(r"\w+|\S")
-DANGLING = re.compile(r"(?m)[-+*/%=.&|<!?]\s*(?:[,);\]]|$)|[(,]\s*,|,[ \t]*\)|[\s(]\.\w|\(\s*[=:]|^\s*[=:]")
+DANGLING = re.compile(
+    r"(?m)(?:[-+*/%=.&|<]|(?<![\w)\]])[!?])\s*(?:[,);\]]|$)|\w\.\(|"
+    r"[(,]\s*,|,[ \t]*\)|[\s(]\.\w|\(\s*[=:]|^\s*[=:]"
+)
 # What each fact adds to the log-odds that the user wants a change. `python -m bench.next_edits --fit` fits them.
 WEIGHTS = {
     "bias": -1.5,
@@ -86,12 +94,12 @@ class Candidate(NamedTuple):
 class Lesson:
     """What one edit teaches. `repeats` counts how often the user has made that change, by hand or by accepting it."""
 
-    def __init__(self, example: Example, language: str) -> None:
+    def __init__(self, example: Example) -> None:
         self.example, self.repeats = example, 1
-        self.rules = [] if is_half_typed(example) else [*infer_rules(example, language)]
+        self.rules = [] if is_half_typed(example) else [*infer_rules(example)]
         old_words, new_words = (set(WORD.findall(lines)) for lines in (example.old, example.new))
         self._new_words, self._gone_words = new_words - old_words, old_words - new_words
-        self._regions = Regions(example.before, language)
+        self._regions = Regions(example.before, example.language)
 
     def count_repeats(self, earlier: Sequence[Example]) -> None:
         self.repeats += sum(map(self._explains, earlier[-EARLIER_EDITS:]))
@@ -108,7 +116,7 @@ class Lesson:
         found = []
         for rule in self.rules:
             starts = itertools.islice(lines_with(rule.needle, text, cursor), MAX_LINES_SEARCHED)
-            if rule.scope:
+            if rule.scope is not None:
                 first, last = (syntax.offset_of_line(text, line) for line in (rule.scope.start, rule.scope.stop))
                 starts = itertools.islice(filter(range(first, last).__contains__, starts), MAX_PLACES * is_own_file)
             places = [*itertools.islice(filter(None, (matches_in(rule, text, start) for start in starts)), MAX_PLACES)]
@@ -205,13 +213,35 @@ def likeness(one: str, other: str) -> float:
     )
 
 
-def infer_rules(example: Example, language: str) -> Iterator[Rule]:
+def infer_rules(example: Example) -> Iterator[Rule]:
     if "".join(example.old.split()) == "".join(example.new.split()):
         return
-    specific = [*argument_rules(example, language), *rename_rules(example)]
-    yield from specific
-    if not any(rule.follows_definition for rule in specific):
-        yield from replacement_rules(example) if example.old and example.new else line_rules(example)
+    specific = [*argument_rules(example), *rename_rules(example)]
+    if any(rule.follows_definition for rule in specific):
+        yield from specific
+        return
+    rules = [*specific, *(replacement_rules(example) if example.old and example.new else line_rules(example))]
+    yield from for_known_members(rules, example)
+
+
+def for_known_members(rules: list[Rule], example: Example) -> list[Rule]:
+    """After `fmt.Printf` has become `log.Printf`, nothing says that the other module has an `Errorf` too."""
+    before, (start, end, new_start, new_end) = example.before, example.hunks[0]
+    old, new, member = before[start:end], example.after[new_start:new_end], MEMBER.match(before, end)
+    if not (member and WORD.fullmatch(old) and WORD.fullmatch(new)) or syntax.role_at(before, start) != "plain":
+        return rules
+    code = syntax.blanked(re.sub(IMPORT, "", before), example.language)
+    is_variable = re.search(rf"(?<![\w.])(?:{old}|{new})\b(?!\.|::)", code)
+    if is_variable or (is_imported(new, before) and not is_imported(old, before)):
+        return rules
+
+    def rewrite(rule: Rule, match: re.Match[str]) -> Splice | None:
+        text = match.string
+        used = re.compile(rf"\b{old}((?:\.|::)\w+)").search(text, match.start(), line_end(text, match.end()))
+        is_known = used and (used[1][:STEM] == member[0][:STEM] or new + used[1] in before)
+        return rule.rewrite(match) if is_known else None
+
+    return [replace(rule, rewrite=functools.partial(rewrite, rule)) for rule in rules]
 
 
 def is_half_typed(example: Example) -> bool:

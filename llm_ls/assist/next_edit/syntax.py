@@ -1,5 +1,6 @@
 """What the rules need to know of code's structure: arguments, calls, blocks, and what is a string or a comment."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -11,17 +12,24 @@ from llm_ls.core.text import indent_of
 # These use atomic groups, since a possessive quantifier on a group is wrong in Python before 3.11.5.
 STRING = r"""(?:"(?>(?:\\.|[^"\\\n])*)"|(?<![\w&<])'(?>(?:\\.|[^'\\\n])*)'|`[^`]{0,400}`)"""
 MAX_DEPTH = 4
-BRACKETED = "(?!)"
+BRACKETED = GENERIC = "(?!)"
 for _ in range(MAX_DEPTH):
+    GENERIC = rf"(?<=[\w:])<(?>(?:[-=]>|[\w\s,.:&'*?|+\[\]]|\([^()]*\)|{GENERIC})*)>"
     BRACKETED = rf"[(\[{{](?>(?:{STRING}|[^()\[\]{{}}]|{BRACKETED})*)[)\]}}]"
-ARGUMENT = rf"(?![\s,])(?>{STRING}|[^()\[\]{{}},]|{BRACKETED})+?"
+# A comma in a list of types, or among a closure's parameters, does not end an argument.
+ARGUMENT = rf"(?![\s,])(?>(?:move )?\|[^|]*\||)(?>{STRING}|{GENERIC}|\blambda\b[^:]*|[^()\[\]{{}},]|{BRACKETED})+?"
 ARGUMENTS = rf"(?!\s)(?>{STRING}|[^()\[\]{{}}]|{BRACKETED})+?"
 OPERAND = rf"(?:\w?{STRING}|(?<![\w.])\w+\b(?:\.\w+\b)*(?!\())"
 NEXT_ARGUMENT = re.compile(rf"\s*({ARGUMENT})\s*(?:,|(?=\)))")
 BRACKET_OR_STRING = re.compile(rf"{STRING}|([()\[\]{{}}])")
 DEFINES = re.compile(r"\b(?:def|fn|func|function|fun|sub|class|struct|enum|trait|type|interface)\s+(?:\([^()]*\)\s*)?$")
 # An arrow function has the name that it is assigned to.
-CALLED = re.compile(r"\b[^\W\d]\w*(?=(?P<assigned> *= *(?:async *)?)?!?(?:<[^()]*>)?$)")
+CALLED = re.compile(r"\b[^\W\d]\w*(?=(?P<assigned> *= *(?:async *)?)?!?(?:(?:::)?<[^()]*>|(?P<types>\[[^()]*\]))?$)")
+ANONYMOUS = re.compile(r"\b(?:func|function)\*? *$")
+STATEMENT = re.compile(r"\s*(?:if|for|while|switch|match|catch|else|return|case|new|await|throw|yield|go|defer)\b")
+# Two dots are a range or a spread.
+AFTER_OWNER = re.compile(r"(?:(?<!\.)\.|::|->)$")
+TYPE_COMES_FIRST = ("c", "cpp", "cuda", "cuda-cpp", "java", "csharp", "cs", "dart")
 MAX_CALL, MAX_LEXED = 2000, 20_000  # characters
 
 Region = Literal["code", "string", "comment"]
@@ -30,7 +38,7 @@ Region = Literal["code", "string", "comment"]
 class Call(NamedTuple):
     """A call, or the head of a function's definition. Positions are offsets in the text."""
 
-    name: str
+    name: str  # empty for an anonymous function
     start: int
     arguments: list[tuple[int, int]]
     inside: tuple[int, int]  # all that is between the parentheses
@@ -54,6 +62,36 @@ def line_at(text: str, offset: int) -> str:
     return text[line_start(text, offset) : line_end(text, offset)]
 
 
+def head_of(text: str, offset: int) -> str:
+    """The line up to an offset, or its last 200 characters."""
+    return text[max(line_start(text, offset), offset - 200) : offset]
+
+
+def role_at(text: str, offset: int) -> Literal["member", "definition", "plain"]:
+    """What the text before a name makes of it."""
+    head = head_of(text, offset)
+    return "member" if AFTER_OWNER.search(head) else "definition" if DEFINES.search(head) else "plain"
+
+
+@functools.cache
+def strings_and_comments(language: str) -> re.Pattern[str]:
+    mark = language_with_id(language).comment
+    comment = r"//.*|/\*[\s\S]*?\*/" if mark == "//" else rf"(?<!\S){re.escape(mark)}.*" if mark else "(?!)"
+    return re.compile(rf"""(?P<string>"{{3}}[\s\S]*?"{{3}}|'{{3}}[\s\S]*?'{{3}}|{STRING})|{comment}""")
+
+
+def blanked(text: str, language: str) -> str:
+    """The text with its comments and the insides of its strings turned into spaces, so that offsets still hold."""
+    return strings_and_comments(language).sub(
+        lambda found: f'"{" " * (len(found[0]) - 2)}"' if found["string"] else " " * len(found[0]), text
+    )
+
+
+def without_brackets(code: str) -> str:
+    """An expression's outermost level: its strings and all that is in brackets are left out."""
+    return re.sub(f"{STRING}|{BRACKETED}", "", code)
+
+
 def unmatched_brackets(text: str) -> tuple[list[int], list[int]]:
     """The offsets of the closers that close nothing, and of the openers that stay open."""
     closers, openers = list[int](), list[int]()
@@ -65,40 +103,78 @@ def unmatched_brackets(text: str) -> tuple[list[int], list[int]]:
     return closers, openers
 
 
-def call_at(text: str, opener: int) -> Call | None:
+def call_at(text: str, opener: int, language: str) -> Call | None:
     """The call whose opening parenthesis is at this offset."""
-    head = text[max(line_start(text, opener), opener - 200) : opener]
-    if text[opener] != "(" or not (name := CALLED.search(head)):
+    if text[opener : opener + 1] != "(":
         return None
-    arguments, at = [], opener + 1
-    while argument := NEXT_ARGUMENT.match(text, at, opener + MAX_CALL):
-        arguments.append(argument.span(1))
+    code, arguments, at = blanked(text[opener : opener + MAX_CALL], language), [], 1
+    while argument := NEXT_ARGUMENT.match(code, at):
+        arguments.append((opener + argument.start(1), opener + argument.end(1)))
         at = argument.end()
-    if not (closer := re.compile(r"\s*\)").match(text, at)):
+    if not (closer := re.compile(r"\s*\)").match(code, at)):
         return None
-    before, after = head[: name.start()], text[closer.end() : line_end(text, closer.end())]
-    # A method in Java or TypeScript has no keyword, but a body follows it.
-    is_method = re.fullmatch(r"[\w\s<>\[\],*&:]*", before) and re.fullmatch(r"(?::[^=;]+|[\w\s,]*)\s*\{\s*", after)
-    is_statement = re.match(r"\s*(?:if|for|while|switch|match|catch|else|return)\b", head)
-    is_definition = bool(DEFINES.search(before) or name["assigned"] or (is_method and not is_statement))
-    if name["assigned"] and not re.match(r"(?::[^=]+)?\s*=>", after):
+    head, after = head_of(text, opener), code[closer.end() : line_end(code, closer.end())]
+    name, inside = CALLED.search(head), (opener + 1, opener + closer.end() - 1)
+    is_arrow = bool(re.match(r"(?::[^=]+)?\s*=>", after))
+    if ANONYMOUS.search(head) or (is_arrow and not name):
+        return Call("", opener, arguments, inside, True)
+    if not name or (name["assigned"] and not is_arrow):
         return None
-    return Call(name[0], opener - len(head) + name.start(), arguments, (opener + 1, closer.end() - 1), is_definition)
+    before = head[: name.start()]
+    is_method = not STATEMENT.match(head) and is_signature(before, after, language)
+    is_definition = bool(DEFINES.search(before) or name["assigned"] or is_method)
+    if name["types"] and not is_definition:  # it calls an item of a list
+        return None
+    return Call(name[0], opener - len(head) + name.start(), arguments, inside, is_definition)
 
 
-def enclosing_calls(text: str, offset: int) -> Iterator[Call]:
-    """The calls around an offset, the innermost first."""
+def is_signature(before: str, after: str, language: str) -> bool:
+    """Whether a name and parentheses with this text on either side are a method, which has no keyword before it."""
+    if not re.fullmatch(r"[\w\s<>\[\],*&:]*", before):
+        return False
+    if re.match(r"(?::[^=;]+|[\w\s,]*)\s*\{", after):
+        return True
+    # In an interface, it has a type and no body.
+    if language in TYPE_COMES_FIRST:
+        return bool(re.search(r"[\w>\]][*&]* +[*&]*$", before) and after.strip() == ";")
+    if language == "go":
+        return bool(not before.strip() and re.match(r" +(?:[\w(\[]|\*\w)", after))
+    return is_javascript(language) and bool(re.fullmatch(r"[\w\s]*", before) and re.match(r": *\S", after))
+
+
+def is_javascript(language: str) -> bool:
+    return language_with_id(language).lexer in ("jsx", "typescript", "tsx")
+
+
+def openers_around(text: str, offset: int, language: str) -> list[int]:
+    """The offsets of the brackets that are open at an offset, the innermost first."""
     start = line_start(text, max(0, offset - MAX_CALL))
-    return filter(None, (call_at(text, start + at) for at in unmatched_brackets(text[start:offset])[1][::-1]))
+    return [start + at for at in unmatched_brackets(blanked(text[start:offset], language))[1][::-1]]
 
 
-def block_end(text: str, start: int, body: int) -> int:
+def enclosing_calls(text: str, offset: int, language: str) -> Iterator[Call]:
+    """The calls around an offset, the innermost first."""
+    return filter(None, (call_at(text, opener, language) for opener in openers_around(text, offset, language)))
+
+
+def block_heads(text: str, offset: int, language: str) -> Iterator[int]:
+    """The starts of the lines that open the blocks around an offset, the innermost first. Indents tell."""
+    first, indent = line_start(text, max(0, offset - MAX_LEXED)), indent_of(line_at(text, offset))
+    # A long signature ends with a line that starts with a bracket.
+    lines = re.finditer(r"(?m)^[ \t]*(?!where\b)[^\s{)\]]", blanked(text[first : line_start(text, offset)], language))
+    for line in [*lines][::-1]:
+        if indent_of(line[0]) < indent:
+            indent = indent_of(line[0])
+            yield first + line.start()
+
+
+def block_end(text: str, start: int, body: int, language: str) -> int:
     """Where the block ends whose first line holds `start`, and whose head goes on until `body`."""
     indent, end = indent_of(line_at(text, start)), line_end(text, body)
-    for line in re.compile(r"\n([ \t]*)[^\s{]").finditer(text, end):
+    for line in re.finditer(r"\n([ \t]*)(?!where\b)[^\s{]", blanked(text[end : end + MAX_LEXED], language)):
         if indent_of(line[1] + "x") <= indent:
-            return line.start()
-    return len(text)
+            return end + line.start()
+    return min(len(text), end + MAX_LEXED)
 
 
 class Regions:
@@ -107,8 +183,11 @@ class Regions:
     def __init__(self, text: str, language: str) -> None:
         self._text, self._lex, self._comment = text, lexer_for(language), language_with_id(language).comment
         self._spans: list[tuple[int, int, Region]] = []
+        self._is_rust = language == "rust"
 
     def at(self, offset: int) -> Region:
+        if self._is_rust and re.match(r"\{\w+[:}]", self._text[max(0, offset - 1) : offset + 80]):
+            return "code"  # a name in a format string
         if not (self._spans and self._spans[0][0] <= offset < self._spans[-1][1]):
             first = line_start(self._text, max(0, offset - MAX_LEXED))
             first += lexing_start(self._text[first:offset])

@@ -1,0 +1,75 @@
+"""Tells the uses of one function from those of others with the same name, as far as that can be done without types."""
+
+import functools
+import re
+
+from llm_ls.assist.next_edit import syntax
+from llm_ls.assist.next_edit.rules import Example
+
+CONSTRUCTORS = ("__init__", "constructor")
+OWNER = re.compile(r"\b(?:class|struct|interface|trait|impl\b(?:.* for|<.*?>)?) +(?:\w+::)*(\w+)")
+GO_RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
+QUALIFIER = re.compile(r"(?:(?P<root>\w+)(?P<path>(?:\(\)|\??\.\w+|::\w+)*))?(?:::<.*>)?\??(?P<mark>\.|::|->)$")
+SELF = ("self", "this", "cls", "Self")
+IMPORT = r"""(?m)^(?:(?:import|from|(?:pub )?use)\b.*|.*\brequire\(.*|\t(?:\w+ )?"[\w./-]+")$"""
+
+
+def is_imported(name: str, text: str) -> bool:
+    return any(re.search(rf"\b{name}\b", line) for line in import_lines(text[: syntax.MAX_LEXED]))
+
+
+@functools.lru_cache(2)
+def import_lines(text: str) -> list[str]:
+    return re.findall(IMPORT, text)
+
+
+class Function:
+    """The function whose definition the user has edited. `call` is its head in the text before the edit."""
+
+    def __init__(self, example: Example, call: syntax.Call) -> None:
+        before, self._language = example.before, example.language
+        own, outer = (
+            syntax.line_at(before, call.start),
+            next(syntax.block_heads(before, call.start, self._language), None),
+        )
+        owner = GO_RECEIVER.match(own) or (OWNER.search(syntax.line_at(before, outer)) if outer is not None else None)
+        self._owner = owner[1] if owner else ""
+        is_constructor = call.name in CONSTRUCTORS and bool(owner)
+        self.name = self._owner if is_constructor else call.name  # as its callers write it
+        has_self = any(re.match(r"(?:self|cls)\b", before[a:b]) for a, b in call.arguments[:1])
+        # A method of an object literal has no keyword and no class.
+        has_no_keyword = syntax.is_javascript(self._language) and not re.search(r"\bfunction\b|=>", own)
+        self._is_method = bool(owner or has_self or has_no_keyword) and call.name not in (*CONSTRUCTORS, self._owner)
+        self._head = syntax.line_at(example.after, call.start)
+        self._body_in = functools.lru_cache(1)(self._find_body)
+
+    def _find_body(self, text: str) -> range | None:
+        """None if the text is that of another file."""
+        if (start := text.find(self._head)) < 0:
+            return None
+        head = syntax.call_at(text, text.find("(", start + len(self._head.rpartition("(")[0])), self._language)
+        return range(start, syntax.block_end(text, start, head.inside[1] if head else start, self._language))
+
+    def is_meant_at(self, text: str, offset: int) -> bool:
+        """Whether its name at this offset may well mean it."""
+        language, body = self._language, self._body_in(text)
+        if not (found := syntax.role_at(text, offset) == "member" and QUALIFIER.search(syntax.head_of(text, offset))):
+            needs_receiver = language in ("python", "go", "rust") or syntax.is_javascript(language)
+            is_call = text.startswith("(", offset + len(self.name)) and syntax.role_at(text, offset) == "plain"
+            call = syntax.call_at(text, offset + len(self.name), language) if is_call else None
+            return not (self._is_method and needs_receiver and call and not call.is_definition)
+        root, last = found["root"] or "", re.split(r"\W+", (found["root"] or "") + (found["path"] or ""))[-1]
+        if root == "super" and found["mark"] == ".":
+            return False
+        if found["mark"] == "::" and last[:1].isupper():
+            return last in (self._owner, "Self")
+        if not self._is_method:  # only another file needs the module's name
+            return (
+                found["mark"] == "::"
+                or (body is None and is_imported(root, text))
+                or language in syntax.TYPE_COMES_FIRST
+            )
+        if root in (*SELF, self._owner) and not found["path"]:
+            return True
+        # A method that calls its namesake on another object is passing the work on.
+        return body is None or not (offset in body or is_imported(root, text))
