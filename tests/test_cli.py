@@ -15,6 +15,12 @@ def run(*arguments, cwd=None, typed=b""):
     return result.returncode, result.stdout.decode(), result.stderr.decode()
 
 
+def test_a_model_flag_that_the_server_overrides_is_pointed_out(mock, config_file):
+    config_file.write_text(f'[remote]\nurl = "{mock.url}"\n')
+    assert "--model is not used" in run("continue", "--model", "a.gguf", typed=b"a")[2]
+    assert "--model" not in run("continue", typed=b"a")[2]
+
+
 @pytest.fixture
 def folder(tmp_path):
     write_scripted(tmp_path / "m.gguf", ["(", "猫", ")", "\nend()"])

@@ -1,8 +1,10 @@
 """A user who has only Ollama and a model in it, with a real Ollama."""
 
+import psutil
 import pytest
 
 from bench.terminal_editor import with_plugin
+from bench.waiting import wait_until
 from llm_ls.backends.hosts import find_hosts
 from llm_ls.replay.lsp_client import LspError
 from tests.editor import COMMAND
@@ -71,3 +73,13 @@ def test_ghost_text_shows_in_vim_with_one_setting(ollama, home, way, launch, run
     vim.type("GAret")
     vim.shows(*f"{CODE}return a - b".split("\n"))
     assert vim.lines()[-1] == "    ret"
+
+
+def test_connections_are_closed_when_the_settings_change(ollama, connect):
+    session = connect({"remote.url": ollama})
+    for size in (1000, 1001, 1002):
+        session.configure(**{"remote.url": ollama, "contextTokens": size})
+        session.infill("a =", maxTokens=1)
+    assert psutil.Process(session.pid).net_connections()
+    session.configure(**{"remote.url": None})
+    wait_until(lambda: not psutil.Process(session.pid).net_connections())

@@ -137,6 +137,17 @@ def test_a_fault_shows_in_the_status_with_its_cause(serve, connect, reply, cause
     assert cause in session.status()["message"] and "private" not in session.status()["message"]
 
 
+def test_a_server_that_comes_back_with_another_model_is_asked_about_it_again(serve, connect):
+    def routes_of(name):
+        stream = answer(" ok").replace('{"choices"', f'{{"model": "{name}", "choices"')
+        return llama_cpp_routes("") | {"/v1/models": listing("llamacpp", name), "/v1/completions": stream}
+
+    session = connect({"remote.url": (server := serve({})).url})
+    for name in ("one.gguf", "two.gguf"):
+        server.routes = routes_of(name)
+        assert (session.infill()["text"], session.status()["model"]) == (" ok", name)
+
+
 def test_pings_do_not_hide_a_hang(serve, monkeypatch):
     monkeypatch.setattr(connection, "REPLY_SECONDS", 0.5)
     assert "timed out" in error_while_typing(serve(llama_cpp_routes("") | {"/v1/completions": ": ping\n\n"}).url)

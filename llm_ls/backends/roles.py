@@ -1,11 +1,13 @@
 """Which model serves which role. The settings decide, and one model may serve both."""
 
+import asyncio
 import contextlib
 import enum
 import functools
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -18,6 +20,9 @@ from llm_ls.core.results import ModelStatus
 from llm_ls.core.settings import Settings
 from llm_ls.core.wire import Hello, ModelSpec
 from llm_ls.models.sources import CHAT_DEFAULTS, PROSE_DEFAULT, is_base_model, is_path, locate
+
+if TYPE_CHECKING:
+    from llm_ls.backends.remote.backend import RemoteBackend
 
 
 class Role(enum.Enum):
@@ -78,7 +83,8 @@ class Models:
             Role.PROSE: LocalBackend(functools.partial(on_status, Role.PROSE), name_notebook_settings),
             Role.CHAT: LocalBackend(functools.partial(on_status, Role.CHAT), name_chat_settings),
         }
-        self._remote: Backend | None = None
+        self._remote: RemoteBackend | None = None
+        self._closing: set[asyncio.Task[None]] = set()
         self._why_no_downloads: str | None = None
         self._prose_downloads = 0
 
@@ -120,6 +126,9 @@ class Models:
         self.settings, self._why_no_downloads = settings, why_no_downloads
         if remote_settings(old) != remote_settings(settings):
             self._local[Role.CODE].release()
+            if self._remote:
+                self._closing.add(task := asyncio.create_task(self._remote.close_when_idle()))
+                task.add_done_callback(self._closing.discard)
             self._remote = self._open_remote() if settings.remote_url else None
             self._on_status(Role.CODE, self.backend(Role.CODE).status)
         self._configure_local(Role.CODE, self._spec(Role.CODE))
@@ -169,7 +178,7 @@ class Models:
             self._local[role].configure(Hello(spec, self.settings.keep_alive, self.settings.idle_unload))
         return self._local[role]
 
-    def _open_remote(self) -> Backend:
+    def _open_remote(self) -> "RemoteBackend":
         from llm_ls.backends.remote.backend import RemoteBackend  # slow to import
 
         def report(status: ModelStatus) -> None:

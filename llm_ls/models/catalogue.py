@@ -18,6 +18,7 @@ from llm_ls.models.sources import (
     TINY,
     TINY_CHAT,
     hub_model,
+    is_embedding_model,
     locate,
     model_folder,
 )
@@ -71,7 +72,7 @@ def stored_models() -> dict[str, tuple[Path, str]]:
             if path := sources.HubModel(repo, file).found_in(folder):
                 name = f"{repo}:{file}"
                 found.setdefault(name if hub_model(name) else str(path), (path, f"in {store}"))
-    return {name: each for name, each in found.items() if "embed" not in name.lower()}  # those write no text
+    return {name: each for name, each in found.items() if not is_embedding_model(name)}
 
 
 def entries() -> Iterator[Entry]:

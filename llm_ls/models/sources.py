@@ -153,6 +153,11 @@ def check_gguf(path: Path) -> None:
         raise LlmLsError(f"{path} is not a GGUF file. Set model to a GGUF file, or to a preset (see `llm-ls models`).")
 
 
+def is_embedding_model(name: str) -> bool:
+    """Such a model writes no text."""
+    return bool(re.search(r"(?i)embed|minilm|\bbge-|paraphrase-", name))
+
+
 def is_base_model(name: str) -> bool:
     """Whether a model is known to follow no instructions. Qwen's base models have a chat template all the same."""
     name = re.split(r"[/\\]", PRESETS.get(name, name).lower())[-1]

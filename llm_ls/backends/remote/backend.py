@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from llm_ls.backends.backend import Backoff, OnChunk
 from llm_ls.backends.remote.connection import Connection, RefusedError, RemoteError
 from llm_ls.backends.remote.model import RemoteModel
+from llm_ls.backends.remote.servers import ModelChangedError
 from llm_ls.core import requests
 from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.requests import AnchoredPrompt, AnyRequest, GenerationRequest, Priority, R, Request
 from llm_ls.core.results import Generation, ModelStatus, Result, SuggestResult, TokenCount, TokenIds, Usage
 from llm_ls.core.settings import Settings
+from llm_ls.tokens.fim import TokenPrompt
 
 T = TypeVar("T")
 
@@ -29,6 +31,8 @@ class RemoteBackend:
         self._connection: Connection | None = None
         self._model: RemoteModel | None = None
         self._starting: asyncio.Task[None] | None = None
+        self._probe: asyncio.Task[Generation] | None = None
+        self._running: set[asyncio.Future[None]] = set()
         self._last_prompt: tuple[AnchoredPrompt, list[int]] | None = None
 
     @property
@@ -50,11 +54,22 @@ class RemoteBackend:
         return last[0], await self._in_thread(lambda model: model.tokenizer.as_text(last[1]))
 
     async def close(self) -> None:
+        if self._probe:
+            self._probe.cancel()
         if self._connection:
             await self._connection.close()
 
+    async def close_when_idle(self) -> None:
+        await asyncio.gather(*self._running, *filter(None, [self._starting]), return_exceptions=True)
+        await self.close()
+
     async def run(self, request: Request[R], on_chunk: OnChunk | None = None) -> R:
-        return cast(R, await self._run(cast(AnyRequest, request), on_chunk))
+        self._running.add(ended := asyncio.get_running_loop().create_future())
+        try:
+            return cast(R, await self._run(cast(AnyRequest, request), on_chunk))
+        finally:
+            self._running.remove(ended)
+            ended.cancel()
 
     async def _run(self, request: AnyRequest, on_chunk: OnChunk | None) -> Result:
         if isinstance(request, GenerationRequest) and (request.options.banned_words or request.options.dry):
@@ -71,17 +86,50 @@ class RemoteBackend:
         if isinstance(request, requests.Suggest):
             self._last_prompt = request.prompt, prompt.tokens
         try:
-            generation = await model.generate(request, prompt, on_chunk)
+            await self._let_server_catch_up(model, request, prompt)
+            generation = await self._generate(model, request, prompt, on_chunk)
+        except ModelChangedError:
+            return await self._run(request, on_chunk)
         except RefusedError as error:
-            if error.cause == "length":  # the server may have been started again with a smaller context
+            if error.cause == "length" and model.shrink():
+                return await self._run(request, on_chunk)
+            if error.cause in ("length", ""):  # it may have been started again, with a smaller context or another model
                 self._model = None
             self._set_status(replace(model.status, warnings=(str(error),)))
+            raise
+        return SuggestResult((generation,)) if isinstance(request, requests.Suggest) else generation
+
+    async def _let_server_catch_up(self, model: RemoteModel, request: GenerationRequest, prompt: TokenPrompt) -> None:
+        """If keys keep cancelling requests before their first token, this sends one that no key can cancel.
+
+        Ollama gives up loading a model for a client that has left, and only such a request tells slow from stuck.
+        """
+
+        def forget(probe: asyncio.Task[Generation]) -> None:
+            self._probe = None
+            _ = probe.cancelled() or probe.exception()  # the status reports it
+
+        if model.pace.is_overdue and not self._probe:
+            one_token = replace(request, options=replace(request.options, max_tokens=1))
+            self._probe = asyncio.create_task(self._generate(model, one_token, prompt, None))
+            self._probe.add_done_callback(forget)
+        if self._probe:
+            with contextlib.suppress(RefusedError):  # the prompt may have been another request's
+                await asyncio.shield(self._probe)
+
+    async def _generate(
+        self, model: RemoteModel, request: GenerationRequest, prompt: TokenPrompt, on_chunk: OnChunk | None
+    ) -> Generation:
+        try:
+            generation = await model.generate(request, prompt, on_chunk)
+        except ModelChangedError:
+            self._model = None
             raise
         except RemoteError as error:
             self._failed(error)
             raise
         self._succeeded(model)
-        return SuggestResult((generation,)) if isinstance(request, requests.Suggest) else generation
+        return generation
 
     async def _in_thread(self, work: Callable[[RemoteModel], T]) -> T:
         """Runs blocking work, one call at a time. A failure reaches the status even if the caller was cancelled."""

@@ -10,9 +10,10 @@ import contextlib
 from collections.abc import AsyncGenerator
 from typing import Any
 
-# Lines that were waiting come closer together than this, and a model's tokens come further apart.
-PAUSE_SECONDS = 0.002
-CLOSING_LINE_SECONDS = 5
+# A longer pause is safer, since Ollama may only be waiting for a CPU. With a fast model it is halved until one comes.
+LONGEST_PAUSE, SHORTEST_PAUSE = 0.02, 0.002
+# The closing line follows the last token at once, so an answer with so few tokens left is read to its end.
+LAST_TOKENS, LAST_TOKENS_SECONDS = 4, 5
 
 
 class HangUps:
@@ -23,18 +24,21 @@ class HangUps:
 
     async def guard(self, lines: AsyncGenerator[Any], max_tokens: int) -> AsyncGenerator[Any]:
         """Yields the stream's lines. The caller may close this generator, or be cancelled, at any moment."""
-        unread, taken = asyncio.Queue[Any](), 0
+        unread, tokens = asyncio.Queue[Any](), 0
 
         async def read() -> None:
+            nonlocal tokens
             async with contextlib.aclosing(lines):
                 async for line in lines:
+                    tokens += len(line.get("logprobs") or [line])  # one character may take several tokens
                     unread.put_nowait(line)
 
         async def hang_up() -> None:
-            count = -1
-            while not reader.done() and count < (count := taken + unread.qsize()):
-                # The closing line follows the last token at once, so no pause comes before it.
-                await asyncio.wait([reader], timeout=CLOSING_LINE_SECONDS if count >= max_tokens else PAUSE_SECONDS)
+            seen, pause = -1, LONGEST_PAUSE
+            while not reader.done() and seen < tokens:
+                seen, is_ending = tokens, max_tokens > 1 and max_tokens - tokens <= LAST_TOKENS
+                await asyncio.wait([reader], timeout=LAST_TOKENS_SECONDS if is_ending else pause)
+                pause = max(SHORTEST_PAUSE, pause / 2)
             reader.cancel()
             await asyncio.gather(reader, return_exceptions=True)  # nobody is left to hear of a failure
 
@@ -42,7 +46,6 @@ class HangUps:
         reader.add_done_callback(lambda _: unread.put_nowait(None))
         try:
             while (line := await unread.get()) is not None:
-                taken += 1
                 yield line
             await reader
         finally:

@@ -41,6 +41,7 @@ class RemoteModel:
         self.pace, self._uses_all = Pace(), bool(settings.context_tokens)
         wanted, limit = settings.context_tokens or DEFAULT_CONTEXT_TOKENS, self.server.context_tokens
         self._size = min(wanted, limit - SPARE_TOKENS) if limit else wanted
+        self._smallest = self._size // 3
         self._planner = PromptPlanner(self.tokenizer, self._size, lambda _: 0)
 
     @property
@@ -54,6 +55,13 @@ class RemoteModel:
         status = ModelStatus("ready", model, self.server.connection.name, family=family.name, has_chat_template=True)
         warning = NO_FIM_WARNING.format(model) if family is NO_FIM else self._warning
         return replace(status, window_tokens=sizes.alone, file_tokens=sizes.files, fim_warning=warning)
+
+    def shrink(self) -> bool:
+        """Makes prompts shorter, since some text takes more tokens than we estimate. Returns whether that may help."""
+        if can_shrink := isinstance(self.tokenizer, EstimatingTokenizer) and self._size > self._smallest:
+            self._size = self._size * 2 // 3
+            self._planner = PromptPlanner(self.tokenizer, self._size, lambda _: 0)
+        return can_shrink
 
     def plan(self, request: AnyRequest) -> TokenPrompt:
         """A server cannot be held to the typed bytes, so the last word is only left out, for the model to retype."""

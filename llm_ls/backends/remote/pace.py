@@ -18,6 +18,7 @@ from llm_ls.core.text import common_prefix_length
 
 # A server cannot be interrupted while it reads, so the first prompt is one that a laptop's CPU reads in two seconds.
 FIRST_WINDOW_TOKENS = 384
+OVERDUE_SECONDS = 2
 MIN_TIMED_TOKENS, PROMPT_SAMPLES, TOKEN_SAMPLES = 64, 5, 50
 
 
@@ -41,6 +42,11 @@ class Pace:
         doublings = (self.speed.tokens_in(LONG_PATIENCE) // FIRST_WINDOW_TOKENS).bit_length() - 1
         return FIRST_WINDOW_TOKENS << max(0, doublings)
 
+    @property
+    def is_overdue(self) -> bool:
+        """Whether several requests in a row may have been cancelled before their first token."""
+        return self._waited > OVERDUE_SECONDS
+
     def note_prompt(self, tokens: list[int]) -> None:
         self._unread = max(self._unread, len(tokens) - common_prefix_length(tokens, self._last_prompt))
         self._last_prompt = tokens
@@ -50,7 +56,7 @@ class Pace:
         """Surrounds the wait for one token. Raises TimeoutError once the server has been silent for too long."""
         began = time.monotonic()
         try:
-            async with asyncio.timeout(connection.REPLY_SECONDS - self._waited):
+            async with asyncio.timeout(connection.REPLY_SECONDS):
                 yield
         finally:
             self._waited += max(time.monotonic() - began, 1e-6)

@@ -4,21 +4,29 @@ import contextlib
 import math
 import re
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from llm_ls.backends.remote.connection import Connection, RefusedError, RemoteError
-from llm_ls.core.errors import BadRequestError
+from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS, Options
 from llm_ls.core.results import Alternative, Token
+from llm_ls.models.sources import is_embedding_model
 from llm_ls.tokens.families import ALL_MARKERS
 
 UNKNOWN_ID = -1
 CODE_MODEL = re.compile(r"code|mellum|granite", re.IGNORECASE)
 # Ollama's own default of five minutes would unload the model during a coffee break.
 OLLAMA_KEEP_ALIVE, OLLAMA_MAX_LOGPROBS = "30m", 20
+# After so many equal tokens, as in a row of zeros, Ollama ends its stream with no closing line.
+OLLAMA_MAX_REPEATS = 30
 GGUF_CONTROL_TOKEN = 3
+
+
+class ModelChangedError(LlmLsError):
+    """The server now has another model, whose tokens are not those that we sent."""
 
 
 class Question(NamedTuple):
@@ -89,7 +97,7 @@ def first_of(connection: Connection, names: list[str]) -> str:
 
 def best_for_code(connection: Connection, names: Iterable[str]) -> str:
     """Such a server lists all that the user has downloaded. Of equally suitable models, the earliest is taken."""
-    usable = (name for name in names if "embed" not in name.lower())
+    usable = (name for name in names if not is_embedding_model(name))
     return first_of(
         connection, sorted(usable, key=lambda name: (not CODE_MODEL.search(name), "base" not in name.lower()))
     )
@@ -133,6 +141,7 @@ class OpenAiServer(Server):
         self.connection, self.model, self.context_tokens, self._base = connection, model, context_tokens, base
         self._tokenize_path: str | None = None
         self._takes_min_p = True
+        self._answering: str | None = None  # the model that the last answer named
 
     def find_tokenizer(self, path: str, is_certain: bool) -> None:
         if is_certain or self.connection.probe(self._base + path, "tokens", self._to_tokenize("a", False)):
@@ -165,6 +174,9 @@ class OpenAiServer(Server):
             try:
                 async with contextlib.aclosing(events):
                     async for event in events:
+                        if (name := event.get("model")) and name != (self._answering or name):
+                            raise ModelChangedError(f"{self.connection.name} has changed its model.")
+                        self._answering = name or self._answering
                         cached = ((event.get("usage") or {}).get("prompt_tokens_details") or {}).get("cached_tokens")
                         for choice in event.get("choices") or ():
                             yield self._step(choice)._replace(cached_tokens=cached or 0)
@@ -223,6 +235,7 @@ class OllamaServer(Server):
         if not model:
             # A cloud model would pass the user's text on to another machine.
             own = [each for each in connection.call("/api/tags")["models"] or () if not each.get("remote_host")]
+            own = [each for each in own if "bert" not in (each.get("details") or {}).get("family", "")]
             own.sort(key=lambda each: (each["name"] not in running, each.get("size") or 0))
             model = best_for_code(connection, (each["name"] for each in own))
         self.model = model
@@ -258,7 +271,8 @@ class OllamaServer(Server):
             **({} if options.seed is None else {"seed": options.seed}),
             **{name: getattr(options, name) for name in ("temperature", "top_k", "top_p", "min_p", "repeat_penalty")},
         }
-        wanted = {"logprobs": True, "top_logprobs": min(logprobs, OLLAMA_MAX_LOGPROBS)} if logprobs else {}
+        # Only the probabilities say how many tokens a line holds, which we need to know in order to hang up.
+        wanted = {"logprobs": True, "top_logprobs": min(logprobs, OLLAMA_MAX_LOGPROBS)}
         route, body = "/api/generate", self._body(prompt, sampling) | wanted
         if messages:
             route, body = "/api/chat", {**body, "messages": messages, "think": False}
@@ -266,8 +280,12 @@ class OllamaServer(Server):
         # A request that only has a prompt read is often cancelled, and an answer in one piece is always safe to leave.
         body["stream"] = options.max_tokens > 1
         lines = self.connection.hang_ups.guard(self.connection.stream(route, body, is_sse=False), options.max_tokens)
+        recent = deque[str]([], OLLAMA_MAX_REPEATS)
         async with contextlib.aclosing(lines):
             async for line in lines:
                 reason = line.get("done_reason") or "stop" if line.get("done") else None
                 text = line.get("response") or (line.get("message") or {}).get("content") or ""
+                recent.append(text.strip())
                 yield step_from_entries(text, line.get("logprobs") or [], reason)
+        if recent.count(recent[0] if recent else "") == OLLAMA_MAX_REPEATS:
+            yield step_from_entries("", [], "length")

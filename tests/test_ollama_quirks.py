@@ -1,7 +1,9 @@
-"""When we leave Ollama's stream. A real one gets stuck only now and then, so a stand-in watches the connection."""
+"""Ollama's races and limits. A real one meets them only now and then, so a stand-in watches the connection."""
 
 import asyncio
+import itertools
 import json
+import math
 import select
 from contextlib import closing
 
@@ -17,9 +19,15 @@ from tests.test_remote import error_while_typing
 FACTS = {
     "data": [],
     "version": "0.24.0",
-    "models": [{"name": "coder"}],
+    "models": [{"name": "a-coder", "details": {"family": "bert"}}, {"name": "coder"}],
     "model_info": {"tokenizer.ggml.tokens": QWEN, "tokenizer.ggml.token_type": [3] * len(QWEN)},
 }
+
+
+def line_of(piece):
+    """Each byte beyond ASCII is a token, and a line holds whole characters."""
+    tokens = [{"token": piece, "logprob": 0}] * (1 if piece.isascii() else len(piece.encode()))
+    return json.dumps({"response": piece, "logprobs": tokens}) + "\n"
 
 
 class Ollama(QuietHandler):
@@ -27,18 +35,26 @@ class Ollama(QuietHandler):
 
     def do_POST(self):
         body, server = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}"), self.server
-        self.send_response(200)
+        is_too_long = len(body.get("prompt", "")) > server.max_characters
+        self.send_response(400 if is_too_long else 200)
         self.end_headers()
         closing_line = {"done": True, "done_reason": "length"}
-        if not body.get("prompt"):
+        if is_too_long:
+            self.wfile.write(b'{"error": "the input length exceeds the context length"}')
+        elif not body.get("prompt"):
             self.wfile.write(json.dumps(FACTS).encode())
+        elif not server.is_loaded and self.hangs_up_within(server.load_seconds):
+            server.endings.append("load given up")
         elif not body["stream"]:
+            server.is_loaded = True
             self.wfile.write(json.dumps(closing_line | {"response": "whole"}).encode())
         else:
-            self.wfile.write("".join(json.dumps({"response": piece}) + "\n" for piece in server.pieces).encode())
-            has_hung_up = select.select([self.connection], [], [], server.patience)[0]
-            server.endings.append("hung up" if has_hung_up else "read to the end")
-            self.wfile.write(json.dumps(closing_line).encode() + b"\n")
+            self.wfile.write("".join(line_of(piece) for piece in server.pieces).encode())
+            server.endings.append("hung up" if self.hangs_up_within(server.patience) else "read to the end")
+            self.wfile.write((json.dumps(closing_line).encode() + b"\n") * (len(server.pieces) <= 30))
+
+    def hangs_up_within(self, seconds):
+        return select.select([self.connection], [], [], seconds)[0]
 
     do_GET = do_POST
 
@@ -47,6 +63,7 @@ class Ollama(QuietHandler):
 def ollama():
     with closing(LoopbackServer(Ollama)) as server:
         server.pieces, server.patience, server.endings, server.handle_error = [" a", " b"], None, [], lambda *_: None
+        server.is_loaded, server.load_seconds, server.max_characters = True, None, math.inf
         yield server
 
 
@@ -57,6 +74,12 @@ def test_the_line_after_the_last_token_is_awaited(ollama, connect, exits):
     assert session.go_on("1,", maxTokens=2)["text"] == " a b"
     if exits:
         session.close()
+    assert wait_until(lambda: ollama.endings) == ["read to the end"]
+
+
+def test_a_line_may_hold_several_tokens(ollama, connect):
+    ollama.pieces, ollama.patience = ["猫猫猫"], 1
+    connect({"remote.url": ollama.url}).go_on("1,", maxTokens=9, stop=["猫"])
     assert wait_until(lambda: ollama.endings) == ["read to the end"]
 
 
@@ -72,25 +95,45 @@ def test_one_token_is_asked_for_in_one_piece(ollama, connect):
 
 def test_a_stuck_ollama_is_told_with_its_cure(ollama, monkeypatch):
     monkeypatch.setattr(connection, "REPLY_SECONDS", 0.5)
-    ollama.pieces = []
+    ollama.is_loaded = False
     assert "run `ollama stop coder`" in error_while_typing(ollama.url)
+
+
+def test_typing_does_not_keep_an_unloaded_model_from_loading(ollama, connect):
+    session = connect({"remote.url": ollama.url, "workAhead": False})
+    session.wait_for_state("ready")
+    ollama.is_loaded, ollama.load_seconds, keys = False, 2, itertools.count()
+    wait_until(lambda: session.start_inline(f"a{next(keys)} =‸") and ollama.is_loaded)
+    assert "load given up" in ollama.endings and session.status()["state"] == "ready"
+
+
+def test_a_row_of_equal_tokens_is_no_outage(ollama, connect):
+    ollama.pieces, ollama.patience = ["0"] * 31, 0
+    result = connect({"remote.url": ollama.url}).go_on("1,", maxTokens=50)
+    assert (result["text"], result["finishReason"]) == ("0" * 31, "length")
+
+
+def test_text_that_takes_more_tokens_than_we_estimate_is_cut_further(ollama, connect):
+    ollama.max_characters, ollama.patience = 3000, 0
+    session = connect({"remote.url": ollama.url, "contextTokens": 1024})
+    assert session.infill("pitkat sanat\n" * 1000, maxTokens=50)["text"] == " a b"
 
 
 @pytest.mark.parametrize("is_cancelled", [False, True])
 def test_lines_that_are_waiting_are_taken_first(monkeypatch, is_cancelled):
-    monkeypatch.setattr(hang_up, "PAUSE_SECONDS", 0.2)
+    monkeypatch.setattr(hang_up, "SHORTEST_PAUSE", 0.2)
     taken = []
 
     async def lines():
         for index in range(20):
             await asyncio.sleep(0)
-            yield index
+            yield {"response": index}
             taken.append(index)
         await asyncio.Event().wait()
 
     async def leave():
         guarded = (hang_ups := HangUps()).guard(lines(), max_tokens=50)
-        assert await anext(guarded) == 0
+        assert await anext(guarded) == {"response": 0}
         if is_cancelled:
             await asyncio.gather(guarded.athrow(asyncio.CancelledError()), return_exceptions=True)
         await guarded.aclose()
