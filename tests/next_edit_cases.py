@@ -123,6 +123,11 @@ f(
 )
 f(**more)
 f(x for x in y)"""),
+    "a comment before the comma": ("a.go", "a int||)", ", b int", """
+func f(a int) {} ⇒ func f(a int, b int) {}
+var x = f(
+\t1 /* one */, ⇒ \t1 /* one */,⏎\tb,
+)"""),
     "keys and shorthand": ("a.tsx", "size", "count", """
 function f(size: number) { ⇒ function f(count: number) {
   const o = { size: size, b: 1 }; ⇒   const o = { size: count, b: 1 };
@@ -170,6 +175,40 @@ class A {
     this.items.push(items); ⇒     this.rows.push(items);
   }
 }"""),
+    "a parameter with a field's name": ("a.ts", "size", "length", """
+interface P {
+  size: number; ⇒   length: number;
+}
+function g(p: P, size: number) {
+  return p.size + size; ⇒   return p.length + size;
+}"""),
+    "a variable that is assigned twice": ("a.py", "|size| = 2", "length", """
+def f(x):
+    if x:
+        size = 1 ⇒         length = 1
+    else:
+        size = 2 ⇒         length = 2
+    return size ⇒     return length"""),
+    "an assignment that declares nothing": ("a.sh", "outdir", "build_dir", """
+setup() {
+  outdir=/tmp/x ⇒   build_dir=/tmp/x
+}
+echo $outdir ⇒ echo $build_dir"""),
+    "values before a colon": ("a.go", "name", "key", """
+func f(name string) { ⇒ func f(key string) {
+\tuse(map[string]int{name: 1}, T{name: 2}) ⇒ \tuse(map[string]int{key: 1}, T{name: 2})
+\tswitch x {
+\tcase a, name: ⇒ \tcase a, key:
+\t}
+}"""),
+    "recursion and a subclass": ("a.py", "(self||)", ", depth", """
+class A:
+    def walk(self): ⇒     def walk(self, depth):
+        child.walk() ⇒         child.walk(depth)
+
+class B(A):
+    def run(self):
+        super().walk() ⇒         super().walk(depth)"""),
     "another type's constructor": ("a.rs", "new(||)", "size: usize", """
 impl Foo {
     fn new() -> Self { ⇒     fn new(size: usize) -> Self {

@@ -12,6 +12,7 @@ import pytest
 from bench.waiting import wait_until
 from llm_ls.backends.remote import connection, hang_up
 from llm_ls.backends.remote.hang_up import HangUps
+from llm_ls.replay.lsp_client import LspError
 from tests.ggufs import QWEN
 from tests.loopback import LoopbackServer, QuietHandler
 from tests.test_remote import error_while_typing
@@ -35,7 +36,7 @@ class Ollama(QuietHandler):
 
     def do_POST(self):
         body, server = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}"), self.server
-        is_too_long = len(body.get("prompt", "")) > server.max_characters
+        is_too_long = len(body.get("prompt") or str(body.get("messages"))) > server.max_characters
         self.send_response(400 if is_too_long else 200)
         self.end_headers()
         closing_line = {"done": True, "done_reason": "length"}
@@ -142,3 +143,12 @@ def test_lines_that_are_waiting_are_taken_first(monkeypatch, is_cancelled):
 
     asyncio.run(leave())
     assert taken == [*range(20)]
+
+
+def test_a_chat_that_is_too_long_does_not_shorten_later_prompts(ollama, connect):
+    ollama.max_characters, ollama.patience = 9000, 0
+    session, text = connect({"remote.url": ollama.url}), "x = 1\n" * 5000
+    before = session.infill(text, maxTokens=50)["usage"]["promptTokens"]
+    with pytest.raises(LspError, match="too long"):
+        session.go_on(messages=[{"role": "user", "content": "pitkat " * 1400}], maxTokens=50)
+    assert session.infill(text, maxTokens=50)["usage"]["promptTokens"] == before

@@ -139,13 +139,20 @@ def test_a_fault_shows_in_the_status_with_its_cause(serve, connect, reply, cause
 
 def test_a_server_that_comes_back_with_another_model_is_asked_about_it_again(serve, connect):
     def routes_of(name):
-        stream = answer(" ok").replace('{"choices"', f'{{"model": "{name}", "choices"')
+        stream = answer(" ok").replace('{"choices"', f'{{"model": "{name}", "choices"', 1)
+        stream = stream.replace('{"choices"', '{"model": "an alias", "choices"')
         return llama_cpp_routes("") | {"/v1/models": listing("llamacpp", name), "/v1/completions": stream}
 
     session = connect({"remote.url": (server := serve({})).url})
     for name in ("one.gguf", "two.gguf"):
         server.routes = routes_of(name)
         assert (session.infill()["text"], session.status()["model"]) == (" ok", name)
+
+
+def test_a_run_of_refusals_has_the_server_asked_about_its_model_only_once_more(serve, connect):
+    session = connect({"remote.url": (server := serve(llama_cpp_routes("") | {"/v1/completions": (400, "")})).url})
+    assert [session.ghost(f"a{number} =‸") for number in range(5)] == [""] * 5
+    assert [path for path, _ in server.requests].count("/v1/models") == 2
 
 
 def test_pings_do_not_hide_a_hang(serve, monkeypatch):

@@ -114,5 +114,5 @@ def with_arguments(text: str, call: syntax.Call, index: int, added: list[str], l
     rest = text[end : syntax.line_end(text, end)]
     if not lead.strip() and (comma := syntax.blanked(rest, language).strip()) in ("", ","):
         # The last argument's comment stays beside it.
-        return Splice(end, end + len(rest), f",{rest.removeprefix(',')}\n{lead}{separator.join(added)}{comma}")
+        return Splice(end, end + len(rest), f"{',' * (not comma)}{rest}\n{lead}{separator.join(added)}{comma}")
     return Splice(end, end, separator + separator.join(added))

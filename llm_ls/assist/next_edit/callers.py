@@ -11,7 +11,7 @@ OWNER = re.compile(r"\b(?:class|struct|interface|trait|impl\b(?:.* for|<.*?>)?) 
 GO_RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
 QUALIFIER = re.compile(r"(?:(?P<root>\w+)(?P<path>(?:\(\)|\??\.\w+|::\w+)*))?(?:::<.*>)?\??(?P<mark>\.|::|->)$")
 SELF = ("self", "this", "cls", "Self")
-IMPORT = r"""(?m)^(?:(?:import|from|(?:pub )?use)\b.*|.*\brequire\(.*|\t(?:\w+ )?"[\w./-]+")$"""
+IMPORT = r"""(?m)^(?:(?:import|from|(?:pub )?use)\b.*|[^=\n]*= *require\(.*|\t(?:\w+ )?"[\w./-]+")$"""
 
 
 def is_imported(name: str, text: str) -> bool:
@@ -33,7 +33,9 @@ class Function:
             next(syntax.block_heads(before, call.start, self._language), None),
         )
         owner = GO_RECEIVER.match(own) or (OWNER.search(syntax.line_at(before, outer)) if outer is not None else None)
+        owner = owner or re.search(r"(\w+)::$", syntax.head_of(before, call.start))
         self._owner = owner[1] if owner else ""
+        self._namespaces = syntax.line_at(before, outer).split() if outer is not None else []
         is_constructor = call.name in CONSTRUCTORS and bool(owner)
         self.name = self._owner if is_constructor else call.name  # as its callers write it
         has_self = any(re.match(r"(?:self|cls)\b", before[a:b]) for a, b in call.arguments[:1])
@@ -59,17 +61,15 @@ class Function:
             call = syntax.call_at(text, offset + len(self.name), language) if is_call else None
             return not (self._is_method and needs_receiver and call and not call.is_definition)
         root, last = found["root"] or "", re.split(r"\W+", (found["root"] or "") + (found["path"] or ""))[-1]
-        if root == "super" and found["mark"] == ".":
-            return False
         if found["mark"] == "::" and last[:1].isupper():
             return last in (self._owner, "Self")
+        if root in (*SELF, self._owner, *self._namespaces) and not found["path"]:
+            return True
         if not self._is_method:  # only another file needs the module's name
             return (
                 found["mark"] == "::"
                 or (body is None and is_imported(root, text))
                 or language in syntax.TYPE_COMES_FIRST
             )
-        if root in (*SELF, self._owner) and not found["path"]:
-            return True
-        # A method that calls its namesake on another object is passing the work on.
-        return body is None or not (offset in body or is_imported(root, text))
+        # A method that calls its namesake on its base or on a field is most often passing the work on.
+        return body is None or not ((offset in body and found["path"]) or is_imported(root, text))

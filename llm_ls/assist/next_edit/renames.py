@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from llm_ls.assist.next_edit import syntax
 from llm_ls.assist.next_edit.callers import Function
@@ -11,9 +12,13 @@ from llm_ls.assist.next_edit.rules import KEYWORD, MIN_LETTERS, Example, Rule, S
 NAME = re.compile(r"[^\W\d]\w*")
 NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 DECLARES = re.compile(r"\b(?:let|var|const|static|local|val|mut|for|as)\s+$")
+DECLARES_LOCAL = re.compile(r"(?<![*\w])(?:let(?: +mut)?|var|const|local|val|for)\s+$")
+TYPE_HEAD = re.compile(r"\b(?:class|struct|interface)\b")
 FUNCTION_HEAD = re.compile(r"\b(?:def|fn|func|function|fun|sub)\b|=>\s*\{\s*$")
 MODIFIERS = re.compile(r"\s+(?:(?:pub(?:\(\w+\))?|public|private|protected|readonly|static) +)*")
 FIELD = re.compile(r"\w+(?:[?!]?:| +[=\w*\[])")
+IN_TAG = re.compile(r"<[A-Za-z][\w.]*\s(?:[^;<]|;(?=[^<]*\}))*$")
+OPENS_MAP = re.compile(r"\bmap\[[^\s,]*$")
 NO_MEMBER = r"(?:(?<!\.)(?<!->)(?<!::)|(?<=\.\.))"
 # Braces that follow these are a value with named fields, and not a block or a hole in JSX.
 OPENS_STRUCT = re.compile(r"^(?!.*\b(?:if|while|match|fn)\b).*\b[A-Z]\w*\s*$")
@@ -50,15 +55,16 @@ def rename_rules(example: Example) -> Iterator[Rule]:
     rule = Rule("rename", old, re.compile(bounded(old)), rewriter(new), len(old), follows_definition=is_definition)
     # A variable and a member with one name are two things, but a function is also called as a member.
     if function:
-        yield only_where(rule, function.is_meant_at)
+        yield only_where(replace(rule, is_required=True), function.is_meant_at)
     elif is_type:
         yield rule
     elif is_field:
-        yield only_where(rule, functools.partial(is_use_of_field, old))
+        yield only_where(replace(rule, is_required=True), functools.partial(is_use_of_field, old, language))
     elif head.endswith("."):
-        yield only_where(rule, lambda text, offset: syntax.role_at(text, offset) != "plain")
+        roles = ("member", "definition") if tail.startswith("(") else ("member",)
+        yield only_where(rule, lambda text, offset: syntax.role_at(text, offset) in roles)
     elif is_variable:
-        yield from variable_rules(example, old, new, lines_after_local(example, start))
+        yield from variable_rules(example, old, new, *scope_of_variable(example, start, end))
     else:
         yield only_where(rule, lambda text, offset: not text.endswith(".", 0, offset))
     if not is_definition and len(NAME_PART.findall(old)) < 2:
@@ -74,20 +80,21 @@ def rename_rules(example: Example) -> Iterator[Rule]:
 def parameter_rules(example: Example, call: syntax.Call, old: str, new: str) -> Iterator[Rule]:
     language, growth = example.language, len(example.after) - len(example.before)
     last = syntax.block_end(example.after, call.start, call.inside[1] + growth, language)
-    yield from variable_rules(example, old, new, range(example.line_of(call.start), example.line_of(last) + 1))
+    yield from variable_rules(example, old, new, range(example.line_of(call.start), example.line_of(last) + 1), True)
     if call.name:
         rewrite = functools.partial(rewrite_keyword, Function(example, call), new, language)
         yield Rule("rename", old, re.compile(rf"{bounded(old)}(?==(?!=))"), rewrite, len(old), False, True)
 
 
-def variable_rules(example: Example, old: str, new: str, scope: range | None) -> Iterator[Rule]:
+def variable_rules(example: Example, old: str, new: str, scope: range | None, is_required: bool) -> Iterator[Rule]:
     """There is none if the function already has a variable of the new name, since the two would become one."""
     first = example.line_of(0)
     lines = example.before.split("\n")[max(0, scope.start - first) : scope.stop - first] if scope else []
-    if not any(re.match(rf"\s*(?:(?:let|mut|var|const|for) +)*{new}(?: in | *:?=(?!=))", line) for line in lines):
+    is_taken = any(re.match(rf"\s*(?:(?:let|mut|var|const|for) +)*{new}(?: in | *:?=(?!=))", line) for line in lines)
+    if not (is_required and is_taken):
         pattern = re.compile(NO_MEMBER + bounded(old))
         rewrite = functools.partial(rewrite_variable, new, example.language)
-        yield Rule("rename", old, pattern, rewrite, len(old), False, True, scope, is_required=scope is not None)
+        yield Rule("rename", old, pattern, rewrite, len(old), False, True, scope, is_required=is_required)
 
 
 def declares_field(example: Example, offset: int) -> bool:
@@ -95,27 +102,41 @@ def declares_field(example: Example, offset: int) -> bool:
     if example.language in syntax.TYPE_COMES_FIRST or not MODIFIERS.fullmatch(syntax.head_of(text, offset)):
         return False
     outer = next(syntax.block_heads(text, offset, example.language), None)
-    is_in_type = outer is not None and re.search(r"\b(?:class|struct|interface)\b", syntax.line_at(text, outer))
+    is_in_type = outer is not None and TYPE_HEAD.search(syntax.line_at(text, outer))
     return bool(is_in_type and FIELD.match(text, offset))
 
 
-def is_use_of_field(name: str, text: str, offset: int) -> bool:
-    """Whether the name stands after a dot, or before a colon as in `Point{size: 1}`."""
-    is_key = text.startswith(":", offset + len(name)) and re.search(r"(?:^|\{|,)\s*$", syntax.head_of(text, offset))
-    return syntax.role_at(text, offset) == "member" or bool(is_key)
+def is_use_of_field(name: str, language: str, text: str, offset: int) -> bool:
+    """Whether the name stands after a dot, or sets a field as in `Point{size: 1}` or `Point(size=1)`."""
+    if syntax.role_at(text, offset) == "member" or name.isupper():  # a class's body uses its constants bare
+        return True
+    if not (openers := syntax.openers_around(text, offset, language)):
+        return False
+    lead, after = syntax.head_of(text, openers[0] + 1), text[offset + len(name) : offset + len(name) + 2]
+    if language == "python":
+        return bool(re.search(r"(?<!def )\b[A-Z]\w*\($", lead) and re.match("=(?!=)", after))
+    is_key = after.startswith(":") and re.search(r"(?:^|\{|,)\s*$", syntax.head_of(text, offset))
+    return bool(is_key and lead.endswith("{") and not TYPE_HEAD.search(lead))
 
 
-def lines_after_local(example: Example, offset: int) -> range | None:
-    """The lines from a variable's declaration to the end of its function. None if it is in no function."""
-    text, language = example.after, example.language
-    for start in syntax.block_heads(text, offset, language):
-        call = syntax.call_at(text, text.find("(", start, syntax.line_end(text, start)), language)
-        if FUNCTION_HEAD.search(syntax.line_at(text, start)) or (call and call.is_definition):
-            last = syntax.block_end(text, start, offset, language)
-            # On the line of `size = size + 1`, the second name is another variable. A loop's is not.
-            is_loop = bool(re.search(r"\bfor\b", syntax.head_of(text, offset)))
-            return range(example.line_of(offset) + (not is_loop), example.line_of(last) + 1)
-    return None
+def scope_of_variable(example: Example, start: int, end: int) -> tuple[range | None, bool]:
+    """The lines that can use a variable, if it is local to a function, and whether the edit was to its declaration."""
+    text, language, name = example.after, example.language, example.before[start:end]
+    head, declares_by_assigning = syntax.head_of(text, start), language in ("python", "ruby")
+    is_declared = example.before.startswith(" :=", end) or DECLARES_LOCAL.search(head)
+    if not (declares_by_assigning or is_declared) or language in syntax.TYPE_COMES_FIRST:
+        return None, False
+    for first in syntax.block_heads(text, start, language):
+        call = syntax.call_at(text, text.find("(", first, syntax.line_end(text, first)), language)
+        if FUNCTION_HEAD.search(syntax.line_at(text, first)) or (call and call.is_definition):
+            stop = example.line_of(syntax.block_end(text, first, start, language)) + 1
+            if re.search(rf"\b(?:global|nonlocal) .*{bounded(name)}", text[first:start]):
+                break
+            if declares_by_assigning and re.search(bounded(name), syntax.blanked(text[first:start], language)):
+                return range(example.line_of(first), stop), False
+            # On the line of `let size = size + 1`, the second name is another variable. A loop's is not.
+            return range(example.line_of(start) + (not re.search(r"\bfor\b", head)), stop), True
+    return None, False
 
 
 def is_parameter_name(text: str, call: syntax.Call, start: int, end: int) -> bool:
@@ -151,14 +172,15 @@ def rewrite_variable(new: str, language: str, match: re.Match[str]) -> Splice | 
     text, start = match.string, match.start()
     opener = next(iter(syntax.openers_around(text, start, language)), -1)
     after, is_javascript = text[match.end() : match.end() + 200], syntax.is_javascript(language)
-    if is_javascript and re.match(r"=[{\"']", after):
+    if is_javascript and re.match(r"=[{\"']", after) and IN_TAG.search(text, max(0, start - syntax.MAX_CALL), start):
         return None
     if opener < 0 or not syntax.blanked(text[opener:start], language).rstrip().endswith((text[opener], ",")):
         return rewrite_name(new, match)
     if re.match(r"=(?![=>])", after) and (call := syntax.call_at(text, opener, language)):
         return rewrite_name(new, match) if syntax.STATEMENT.match(call.name) else None
     if language != "python" and text[opener] != "[" and re.match(r":(?![:=])", after):
-        return None
+        is_value = re.match(r"\s*case\b", syntax.head_of(text, start)) or OPENS_MAP.search(syntax.head_of(text, opener))
+        return rewrite_name(new, match) if is_value else None
     if text[opener] == "{" and re.match(r"\s*[,}]", after):
         head, is_bare = syntax.head_of(text, opener), opener + 1 == start and after[0] == "}"
         is_object = OPENS_OBJECT.search(head) or (not is_bare and MAY_OPEN_OBJECT.search(head))

@@ -121,14 +121,14 @@ def call_at(text: str, opener: int, language: str) -> Call | None:
     if not name or (name["assigned"] and not is_arrow):
         return None
     before = head[: name.start()]
-    is_method = not STATEMENT.match(head) and is_signature(before, after, language)
+    is_method = not STATEMENT.match(head) and is_signature(before, code[1 : closer.end() - 1], after, language)
     is_definition = bool(DEFINES.search(before) or name["assigned"] or is_method)
     if name["types"] and not is_definition:  # it calls an item of a list
         return None
     return Call(name[0], opener - len(head) + name.start(), arguments, inside, is_definition)
 
 
-def is_signature(before: str, after: str, language: str) -> bool:
+def is_signature(before: str, inside: str, after: str, language: str) -> bool:
     """Whether a name and parentheses with this text on either side are a method, which has no keyword before it."""
     if not re.fullmatch(r"[\w\s<>\[\],*&:]*", before):
         return False
@@ -136,7 +136,9 @@ def is_signature(before: str, after: str, language: str) -> bool:
         return True
     # In an interface, it has a type and no body.
     if language in TYPE_COMES_FIRST:
-        return bool(re.search(r"[\w>\]][*&]* +[*&]*$", before) and after.strip() == ";")
+        # `Lock lock(mutex);` makes an object.
+        has_types = re.search(r"\bvoid\b", before) or re.match(r"\s*(?:$|[\w:]+(?:<.*>|\[\])?[*&]* +[*&]*\w)", inside)
+        return bool(has_types and re.search(r"[\w>\]][*&]* +[*&]*$", before) and after.strip() == ";")
     if language == "go":
         return bool(not before.strip() and re.match(r" +(?:[\w(\[]|\*\w)", after))
     return is_javascript(language) and bool(re.fullmatch(r"[\w\s]*", before) and re.match(r": *\S", after))

@@ -27,6 +27,7 @@ class RemoteBackend:
         self._settings, self._on_status = settings, on_status
         self._backoff = Backoff()
         self._last_failure: RemoteError | None = None
+        self._was_refused = False  # whether the last generation was
         self._is_free = asyncio.Semaphore()  # the tokenizer blocks, and has one caller at a time
         self._connection: Connection | None = None
         self._model: RemoteModel | None = None
@@ -91,10 +92,12 @@ class RemoteBackend:
         except ModelChangedError:
             return await self._run(request, on_chunk)
         except RefusedError as error:
-            if error.cause == "length" and model.shrink():
+            if error.cause == "length" and model.shrink(request):
                 return await self._run(request, on_chunk)
-            if error.cause in ("length", ""):  # it may have been started again, with a smaller context or another model
+            # It may have been started again, with a smaller context or another model.
+            if error.cause == "length" or not (error.cause or self._was_refused):
                 self._model = None
+            self._was_refused = True
             self._set_status(replace(model.status, warnings=(str(error),)))
             raise
         return SuggestResult((generation,)) if isinstance(request, requests.Suggest) else generation
@@ -128,6 +131,7 @@ class RemoteBackend:
         except RemoteError as error:
             self._failed(error)
             raise
+        self._was_refused = False
         self._succeeded(model)
         return generation
 

@@ -56,9 +56,14 @@ class RemoteModel:
         warning = NO_FIM_WARNING.format(model) if family is NO_FIM else self._warning
         return replace(status, window_tokens=sizes.alone, file_tokens=sizes.files, fim_warning=warning)
 
-    def shrink(self) -> bool:
+    def shrink(self, request: GenerationRequest) -> bool:
         """Makes prompts shorter, since some text takes more tokens than we estimate. Returns whether that may help."""
-        if can_shrink := isinstance(self.tokenizer, EstimatingTokenizer) and self._size > self._smallest:
+        is_chat = isinstance(request, requests.Continue) and request.prompt.messages  # it is never cut
+        if (
+            can_shrink := isinstance(self.tokenizer, EstimatingTokenizer)
+            and not is_chat
+            and self._size > self._smallest
+        ):
             self._size = self._size * 2 // 3
             self._planner = PromptPlanner(self.tokenizer, self._size, lambda _: 0)
         return can_shrink

@@ -171,12 +171,13 @@ class OpenAiServer(Server):
         while True:
             route = "/v1/chat/completions" if question.messages else "/v1/completions"
             events = self.connection.stream(self._base + route, self._body(question), is_sse=True)
+            is_first = True
             try:
                 async with contextlib.aclosing(events):
                     async for event in events:
-                        if (name := event.get("model")) and name != (self._answering or name):
-                            raise ModelChangedError(f"{self.connection.name} has changed its model.")
-                        self._answering = name or self._answering
+                        if is_first:
+                            self._check_model(event.get("model"))
+                        is_first = False
                         cached = ((event.get("usage") or {}).get("prompt_tokens_details") or {}).get("cached_tokens")
                         for choice in event.get("choices") or ():
                             yield self._step(choice)._replace(cached_tokens=cached or 0)
@@ -185,6 +186,11 @@ class OpenAiServer(Server):
                 if error.cause != "min_p" or not self._takes_min_p:
                     raise
                 self._takes_min_p = False  # vLLM refuses it with speculative decoding
+
+    def _check_model(self, name: str | None) -> None:
+        if name and self._answering and name != self._answering:
+            raise ModelChangedError(f"{self.connection.name} has changed its model.")
+        self._answering = name or self._answering
 
     def _body(self, question: Question) -> dict[str, object]:
         prompt, options, logprobs, markers, messages = question
@@ -285,7 +291,7 @@ class OllamaServer(Server):
             async for line in lines:
                 reason = line.get("done_reason") or "stop" if line.get("done") else None
                 text = line.get("response") or (line.get("message") or {}).get("content") or ""
-                recent.append(text.strip())
+                recent += [text.strip()] * bool(text)
                 yield step_from_entries(text, line.get("logprobs") or [], reason)
         if recent.count(recent[0] if recent else "") == OLLAMA_MAX_REPEATS:
             yield step_from_entries("", [], "length")
