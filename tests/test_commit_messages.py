@@ -49,6 +49,14 @@ def test_a_commit_message_comes_from_the_staged_files_that_the_model_may_see(com
     assert book.text.startswith("Add a flag\n\nThis was missing.\n# Changes:")
 
 
+def test_a_short_subject_of_the_models_gets_a_body_too(commit, mock):
+    book, mock.pieces = commit({"a.py": "a = 1\n"}), ["fix a.py", "\n"]
+    book.ask("run")
+    mock.pieces = [" was wrong.", "\n\n"]
+    book.ask("run", len("fix a.py"))
+    assert book.text.startswith("fix a.py\n\nThis was wrong.\n")
+
+
 @pytest.mark.parametrize(("files", "cause"), [({}, "Nothing is staged"), ({".env": "A=1\n"}, "holds secrets")])
 def test_with_nothing_to_describe_it_says_why(commit, files, cause):
     (book := commit(files)).session.edit(f"{(subject := 'Add a flag')}\n")

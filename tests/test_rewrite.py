@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.waiting import wait_until
+from llm_ls.assist.notebook import store
 from llm_ls.assist.notebook.rewrite import Rewriter
 from llm_ls.assist.notebook.runs import Rewrite
 from llm_ls.models.sources import CPU_CHAT_DEFAULT, CPU_DEFAULT, PRESETS, PROSE_DEFAULT, is_base_model
@@ -107,6 +109,18 @@ def test_stopping_a_rewrite_brings_the_text_back(scripted):
     assert reply.exception(60).code == -32800
     book.view()
     assert book.text == text
+
+
+def test_the_original_is_stored_while_the_answer_streams_and_an_edit_says_where_it_is(scripted):
+    session = scripted(["\n", "on ", "and ", "on "], chat_template=CHAT_TEMPLATE, settings={"contextTokens": 200_000})
+    book = Notebook(session, "‸" + (text := "word " * 2000).strip(), "a.py")
+    reply = book.start("rewrite", instruction="go on")[1]
+    while "and" not in book.text:
+        book.view()
+    saved = wait_until(lambda: [*store.folder().glob("*.1")])[0]
+    assert text.strip() in [passage.text for passage in store.read(saved).passages] and not reply.done()
+    session.edit(book.text + "x")
+    assert "go to the original" in reply.result()["message"]
 
 
 def test_a_selection_is_never_cut_to_fit(scripted):

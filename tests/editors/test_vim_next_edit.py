@@ -146,3 +146,26 @@ def test_a_definition_from_gopls_reaches_the_prompt(launch, neovim, server):
         return vim.eval("get(g:, 'text', '')")
 
     wait_until(lambda: "func Area(width, height int)" in last_prompt())
+
+
+def test_changing_the_offered_line_leaves_no_error_and_undo_brings_no_mark_back(offered):
+    offered.type("jdd")
+    offered.holds("def f(n):", *RENAME[2:])
+    offered.type("u")
+    offered.shows("def f(n):", *RENAME[1:])
+
+
+def test_a_command_line_only_delays_the_offer(vim, server):
+    name = f"saved{vim.eval('getpid()')}.py"
+    write(vim, name, RENAME)
+    vim.type("0fscwn\x1b:")
+    wait_until(lambda: vim.eval("mode()") == "c")
+    wait_until(lambda: name in json.dumps(server.sent("textDocument/didChange")))
+    vim.type("w\r")
+    eventually(lambda: hint(vim), "Tab: go to line 2")
+
+
+def test_saving_keeps_the_offer(offered):
+    offered.type(":w\r")
+    take(offered, 2)
+    offered.holds("def f(n):", "    a = n + 1", *RENAME[2:])

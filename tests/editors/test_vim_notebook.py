@@ -220,6 +220,15 @@ def test_a_rewrite_is_one_undo_step(vim):
     vim.holds("top", "  old", "  text", "end")
 
 
+@pytest.mark.parametrize("lines", ["2", "2,2"])
+def test_a_typed_range_is_whole_lines_whatever_was_last_selected(vim, lines):
+    vim.run("set filetype=php", "call setline(1, ['top', '  old text'])")
+    vim.type("2G^viw")
+    vim.escape()
+    vim.type(f":{lines}LlmNotebook rewrite new\r")
+    vim.holds("top", "  fresh")
+
+
 def test_a_commit_message_is_written_above_gits_comments(program, launch, mock, runtime, tmp_path):
     git(tmp_path, "init")
     (tmp_path / "a.py").write_text("flag = 1\n")

@@ -19,7 +19,7 @@ MESSAGE_FILE = "COMMIT_EDITMSG"
 DIFF_CHARACTERS, MAX_FILES = 4000, 40
 SUBJECT_STOPS, BODY_STOPS = ("\n", '"'), ("\n\n", "\n#", "\n$", "\ndiff ", '"')
 SUBJECT_TOKENS, BODY_TOKENS = 40, 100
-NOTHING_STAGED = "Nothing is staged, so there is no change to describe. Use `git add` first."
+NOTHING_STAGED = "Nothing is staged. Use `git add` first: the model sees only staged changes, even in an amend."
 ALL_KEPT_OUT = "Every staged file holds secrets or is excluded, so the model may see none of them."
 
 
@@ -27,18 +27,21 @@ def is_commit_message(document: Document) -> bool:
     return bool(document.file and document.is_on_disk and document.file.name == MESSAGE_FILE)
 
 
-def body_opening(written: str) -> str:
+def body_opening(written: str, is_models: bool) -> str:
     """Continuing after a whole subject writes the body, which an empty line sets apart.
 
-    We write its first word, or a small model would only repeat the subject.
+    We write its first word, or a small model would only repeat the subject. A word or two of the user's own
+    are only a subject's beginning.
     """
-    has_only_subject = len(written.split()) > 2 and "\n" not in written.strip() and not written.endswith(" ")
+    has_only_subject = (
+        len(written.split()) > (0 if is_models else 2) and "\n" not in written.strip() and not written.endswith(" ")
+    )
     return "\n" * max(0, 2 - written.count("\n")) + "This" if has_only_subject else ""
 
 
 def options_for(written: str, options: NotebookOptions, is_retry: bool) -> NotebookOptions:
     """A run is the subject, or one paragraph of the body. The first take is the model's best guess."""
-    is_body = "\n" in (written + body_opening(written)).lstrip()
+    is_body = "\n" in written.lstrip()
     stop, size = (BODY_STOPS, BODY_TOKENS) if is_body else (SUBJECT_STOPS, SUBJECT_TOKENS)
     return replace(options, stop=stop, max_tokens=size, temperature=options.temperature * is_retry)
 

@@ -67,7 +67,9 @@ class Notebooks:
 
     def follow(self, uri: str, changes: Sequence[LineChange]) -> None:
         if notebook := self._open.get(uri):
-            if notebook.session.follow(changes) and not notebook.session.is_writing:
+            # The user's text is saved as soon as it has left the document, without waiting for the answer's end.
+            may_replace = notebook.session.is_about_to_replace
+            if notebook.session.follow(changes) and (may_replace or not notebook.session.is_writing):
                 self._save(notebook)
             elif not notebook.timer:
                 notebook.timer = asyncio.get_running_loop().call_later(TYPING_SECONDS, self._save_typing, notebook)

@@ -34,6 +34,7 @@ TRUNCATED = "Too long for the context: the model saw the start (or pin) and the 
 ENDED = 'The model ended the text here. Retry, or set onEos = "ignore".'
 SKIPPED = "The model skipped its turn. Retry, or begin its line for it."
 STOPPED = "Stopped."
+INTERRUPTED = "Your edit stopped the answer half way. Undo, or go to the original, to have your text back."
 NO_CHANGE = "The model changed nothing. Retry, or say it in other words."
 CUT_OFF = "The answer was cut off, so your text is back, and the answer is its last take. Select less."
 
@@ -62,6 +63,11 @@ class NotebookSession:
     @property
     def is_writing(self) -> bool:
         return bool(self._writing)
+
+    @property
+    def is_about_to_replace(self) -> bool:
+        """Whether the text that is being written is to take the place of the user's own."""
+        return bool(self._writing and self._writing.holds_original)
 
     @property
     def options(self) -> NotebookOptions:
@@ -222,8 +228,10 @@ class NotebookSession:
         if run.is_one_token:
             options = replace(options, max_tokens=1)
         if (file := self.document.file) and commit.is_commit_message(self.document):
-            options = options if run.is_one_token else commit.options_for(before, options, is_retry)
-            kept = kept if forced else Passage(commit.body_opening(before))
+            is_models = any(each.end == run.start > each.start for each in self.annotated.runs)
+            opening = commit.body_opening(before, is_models)
+            options = options if run.is_one_token else commit.options_for(before + opening, options, is_retry)
+            kept = kept if forced else Passage(opening)
             gate = ContextGate(self._models.settings.exclude, self._workspace)
             reading = asyncio.to_thread(commit.commit_prompt, file, before + kept.text, gate, self._workspace.roots)
             if (prompt := await self._latest.run(reading)) is None or run not in self.annotated.runs:
@@ -275,7 +283,7 @@ class NotebookSession:
                     self._writing = None
                 raise
             if not (generation or rewriter.is_closed(answer)):
-                return STOPPED
+                return STOPPED if run.shown is original else INTERRUPTED
             add(Chunk(""), is_finished=True)
             is_cut_off = generation and generation.finish_reason == "length" and not rewriter.is_closed(answer)
             if run.take is take and (is_cut_off or take.text in ("", original.text)):

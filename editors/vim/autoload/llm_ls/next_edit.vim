@@ -15,6 +15,7 @@ augroup llm_ls_next_edit
   autocmd TextChangedI,TextChangedP * call llm_ls#next_edit#on_change()
   autocmd InsertLeave * call s:on_leave()
   autocmd CursorMoved,CursorMovedI * call s:on_move()
+  autocmd BufWritePost * call s:on_write()
   autocmd BufLeave,WinLeave * call llm_ls#next_edit#cancel()
   autocmd SafeState * if !empty(s:offer) && !s:is_on() | call llm_ls#next_edit#cancel() | endif
 augroup END
@@ -68,6 +69,13 @@ function! s:on_leave() abort
   endif
 endfunction
 
+" Writing raises the buffer's tick by one. A formatter that runs with it raises it further.
+function! s:on_write() abort
+  if !empty(s:offer) && [s:offer.buffer, s:offer.tick + 1] == [bufnr(), b:changedtick]
+    let s:offer.tick += 1
+  endif
+endfunction
+
 function! s:was_undo() abort
   let [tree, newest] = [undotree(), get(b:, 'llm_ls_newest_change')]
   let b:llm_ls_newest_change = tree.seq_last
@@ -80,13 +88,17 @@ function! s:ask_soon(milliseconds) abort
 endfunction
 
 function! s:ask() abort
-  if !s:is_on() || mode() !~# '^[ni]$' || llm_ls#is_visible()
+  if !s:is_on() || mode() !~# '^[nic]$' || llm_ls#is_visible()
     return
   elseif !llm_ls#server#ensure() || llm_ls#suggestion#is_awaited()
     return llm_ls#server#status().state ==# 'failed' ? 0 : s:ask_soon(s:NORMAL_MS)
   endif
   call llm_ls#server#cancel(s:pending)
+  " The server gets the change even during a command, since after :write the file no longer shows what it was.
   let uri = llm_ls#sync#flush()
+  if mode() ==# 'c'
+    return s:ask_soon(s:NORMAL_MS)
+  endif
   let s:pending = llm_ls#server#request('textDocument/copilotInlineEdit', {
         \ 'textDocument': {'uri': uri, 'version': llm_ls#sync#version()},
         \ 'position': {'line': line('.') - 1, 'character': strchars(strpart(getline('.'), 0, col('.') - 1))},
@@ -125,7 +137,8 @@ endfunction
 " Moving towards the offer keeps it, so that the user can look at it. Moving away means that they have other plans.
 function! s:on_move() abort
   if !empty(s:offer) && s:placed !=# getpos('.')
-    call call(s:distance() > s:offer.distance ? 'llm_ls#next_edit#cancel' : 's:show', [])
+    " A command that changes text reports its move first.
+    call call(!llm_ls#next_edit#is_visible() || s:distance() > s:offer.distance ? 'llm_ls#next_edit#cancel' : 's:show', [])
   endif
 endfunction
 

@@ -19,7 +19,7 @@ function! llm_ls#notebook#command(has_range, first, last, arguments) abort
   elseif action ==# 'rewrite' && empty(options)
     echo 'Say what to do, as in :LlmNotebook rewrite add type hints'
   else
-    call llm_ls#notebook#act(action, options, a:has_range ? s:selection(a:first, a:last) : {})
+    call llm_ls#notebook#act(action, options, a:has_range ? s:selection(a:has_range, a:first, a:last) : {})
   endif
 endfunction
 
@@ -31,8 +31,10 @@ function! s:after_character(line, column) abort
   return s:position(a:line, a:column - 1 + len(matchstr(getline(a:line), '.', a:column - 1)))
 endfunction
 
-function! s:selection(first, last) abort
-  if visualmode() !=# 'v' || [a:first, a:last] != [line("'<"), line("'>")]
+" A range that the user has typed means whole lines, even if they are those of the last selection.
+function! s:selection(addresses, first, last) abort
+  let is_typed = a:addresses == 1 || histget(':') =~# printf('\v^\s*(\%%|%d,%d)\s*LlmN', a:first, a:last)
+  if is_typed || visualmode() !=# 'v' || [a:first, a:last] != [line("'<"), line("'>")]
     return {'start': s:position(a:first, 0), 'end': s:position(a:last, len(getline(a:last)))}
   endif
   let end = &selection ==# 'exclusive' ? s:position(a:last, col("'>") - 1) : s:after_character(a:last, col("'>"))

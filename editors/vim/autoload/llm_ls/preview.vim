@@ -10,13 +10,27 @@ for [s:group, s:link] in items(s:LINKS)
 endfor
 let s:namespace = has('nvim') ? nvim_create_namespace('llm_ls_preview') : 0
 
+" Vim's undo brings back a line with the properties that it had.
+if !has('nvim')
+  augroup llm_ls_preview
+    autocmd!
+    autocmd TextChanged * if get(b:, 'llm_ls_had_preview') && index(s:buffers, bufnr()) < 0 | call s:remove(bufnr()) | endif
+  augroup END
+endif
+
+function! s:remove(buffer) abort
+  if max(map(keys(s:LINKS), {_, group -> prop_remove({'type': group, 'bufnr': a:buffer, 'all': 1})}))
+    call llm_ls#ghost#force_layout()
+  endif
+endfunction
+
 function! llm_ls#preview#clear() abort
   for buffer in filter(s:buffers, 'bufloaded(v:val)')
     if has('nvim')
       call nvim_buf_clear_namespace(buffer, s:namespace, 0, -1)
     else
-      call map(keys(s:LINKS), {_, group -> prop_remove({'type': group, 'bufnr': buffer, 'all': 1})})
-      call llm_ls#ghost#force_layout()
+      call setbufvar(buffer, 'llm_ls_had_preview', 1)
+      call s:remove(buffer)
     endif
   endfor
   let s:buffers = []
