@@ -128,9 +128,12 @@ def code_server(folder, *more_flags):
     environment["LLM_LS_WHEELS"] = write_index(folder / "index", "cpu")
     environment |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"), str(folder))
     command = [program, "--user-data-dir", folder / "user", "--extensions-dir", folder / "extensions"]
-    with FileLock(folder.parent.parent / "vsix.lock"):  # test files run side by side
-        subprocess.run([sys.executable, "scripts/run.py", "vsix"], cwd=EXTENSION.parent.parent, check=True)
-        package = shutil.copy(EXTENSION / "llm-ls.vsix", folder)  # the launcher splits paths at spaces
+    # Test files run side by side, each worker in a folder of its own, and the first builds the package for all.
+    shared = folder.parent.parent if os.environ.get("PYTEST_XDIST_WORKER") else folder.parent
+    with FileLock(shared / "vsix.lock"):
+        if not (package := shared / "llm-ls.vsix").exists():
+            subprocess.run([sys.executable, "scripts/run.py", "vsix"], cwd=EXTENSION.parent.parent, check=True)
+            shutil.copy(EXTENSION / "llm-ls.vsix", package)  # the launcher splits paths at spaces
     subprocess.run([*command, "--install-extension", package], env=environment, check=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from llm_ls.assist.next_edit import syntax
 from llm_ls.assist.next_edit.callers import Function
-from llm_ls.assist.next_edit.renames import parameter_name
 from llm_ls.assist.next_edit.rules import Example, Rule, Splice, bounded, in_role
+from llm_ls.assist.next_edit.variables import parameter_name
 from llm_ls.core.text import common_prefix_length
 
 RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls)\b")

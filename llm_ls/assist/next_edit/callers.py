@@ -2,14 +2,18 @@
 
 import functools
 import re
+from dataclasses import replace
 
 from llm_ls.assist.next_edit import syntax
-from llm_ls.assist.next_edit.rules import Example
+from llm_ls.assist.next_edit.rules import WORD, Example, Rule, Splice
 
 CONSTRUCTORS = ("__init__", "constructor")
 OWNER = re.compile(r"\b(?:class|struct|interface|trait|impl\b(?:.* for|<.*?>)?) +(?:\w+::)*(\w+)")
 GO_RECEIVER = re.compile(r"func \((?:\w+ )?\*?(\w+)")
 QUALIFIER = re.compile(r"(?:(?P<root>\w+)(?P<path>(?:\(\)|\??\.\w+|::\w+)*))?(?:::<.*>)?\??(?P<mark>\.|::|->)$")
+MEMBER = re.compile(r"(?:\.|::)\w+")
+# Members that begin with the same few characters, such as ".Printf" and ".Println", are one family.
+STEM = 6
 SELF = ("self", "this", "cls", "Self")
 IMPORT = r"""(?m)^(?:(?:import|from|(?:pub )?use)\b.*|[^=\n]*= *require\(.*|\t(?:\w+ )?"[\w./-]+")$"""
 
@@ -73,3 +77,23 @@ class Function:
             )
         # A method that calls its namesake on its base or on a field is most often passing the work on.
         return body is None or not ((offset in body and found["path"]) or is_imported(root, text))
+
+
+def for_known_members(rules: list[Rule], example: Example) -> list[Rule]:
+    """After `fmt.Printf` has become `log.Printf`, nothing says that the other module has an `Errorf` too."""
+    before, (start, end, new_start, new_end) = example.before, example.hunks[0]
+    old, new, member = before[start:end], example.after[new_start:new_end], MEMBER.match(before, end)
+    if not (member and WORD.fullmatch(old) and WORD.fullmatch(new)) or syntax.role_at(before, start) != "plain":
+        return rules
+    code = syntax.blanked(re.sub(IMPORT, "", before), example.language)
+    is_variable = re.search(rf"(?<![\w.])(?:{old}|{new})\b(?!\.|::)", code)
+    if is_variable or (is_imported(new, before) and not is_imported(old, before)):
+        return rules
+
+    def rewrite(rule: Rule, match: re.Match[str]) -> Splice | None:
+        text = match.string
+        used = re.compile(rf"\b{old}((?:\.|::)\w+)").search(text, match.start(), syntax.line_end(text, match.end()))
+        is_known = used and (used[1][:STEM] == member[0][:STEM] or new + used[1] in before)
+        return rule.rewrite(match) if is_known else None
+
+    return [replace(rule, rewrite=functools.partial(rewrite, rule)) for rule in rules]

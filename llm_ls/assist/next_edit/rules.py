@@ -184,6 +184,10 @@ def is_done(match: re.Match[str], new: str) -> bool:
     return any(at <= match.start() and match.string.startswith(new, match.start() - at) for at in places)
 
 
+def rewrite_name(new: str, match: re.Match[str]) -> Splice | None:
+    return None if is_done(match, new) else Splice(match.start(), match.end(), new)
+
+
 def needs_brackets(part: str, before: str, after: str) -> bool:
     """Whether an expression would mean something else between these two texts."""
     if re.search(r"(?:^|[(\[{,]|(?<![=!<>])=|\b(?:return|assert))\s*$", before) and re.match(

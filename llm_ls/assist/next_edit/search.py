@@ -7,21 +7,17 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from llm_ls.assist.next_edit import syntax
 from llm_ls.assist.next_edit.arguments import argument_rules
-from llm_ls.assist.next_edit.callers import IMPORT, is_imported
+from llm_ls.assist.next_edit.callers import for_known_members
 from llm_ls.assist.next_edit.renames import rename_rules
 from llm_ls.assist.next_edit.rules import WORD, Example, Rule, Splice, line_rules, replacement_rules
 from llm_ls.assist.next_edit.syntax import Regions, line_at, line_end, line_start
 
 MAX_LINES_SEARCHED, MAX_PLACES, MAX_LINE_LENGTH = 500, 24, 1000
 EARLIER_EDITS, NO_IMBALANCE = 4, (0, 0, 0)
-MEMBER = re.compile(r"(?:\.|::)\w+")
-# Members that begin with the same few characters, such as ".Printf" and ".Println", are one family.
-STEM = 6
 MARK_OR_WORD = re.compile(r"\w+|\S")
 DANGLING = re.compile(
     r"(?m)(?:[-+*/%=.&|<]|(?<![\w)\]])[!?])\s*(?:[,);\]]|$)|\w\.\(|"
@@ -222,26 +218,6 @@ def infer_rules(example: Example) -> Iterator[Rule]:
         return
     rules = [*specific, *(replacement_rules(example) if example.old and example.new else line_rules(example))]
     yield from for_known_members(rules, example)
-
-
-def for_known_members(rules: list[Rule], example: Example) -> list[Rule]:
-    """After `fmt.Printf` has become `log.Printf`, nothing says that the other module has an `Errorf` too."""
-    before, (start, end, new_start, new_end) = example.before, example.hunks[0]
-    old, new, member = before[start:end], example.after[new_start:new_end], MEMBER.match(before, end)
-    if not (member and WORD.fullmatch(old) and WORD.fullmatch(new)) or syntax.role_at(before, start) != "plain":
-        return rules
-    code = syntax.blanked(re.sub(IMPORT, "", before), example.language)
-    is_variable = re.search(rf"(?<![\w.])(?:{old}|{new})\b(?!\.|::)", code)
-    if is_variable or (is_imported(new, before) and not is_imported(old, before)):
-        return rules
-
-    def rewrite(rule: Rule, match: re.Match[str]) -> Splice | None:
-        text = match.string
-        used = re.compile(rf"\b{old}((?:\.|::)\w+)").search(text, match.start(), line_end(text, match.end()))
-        is_known = used and (used[1][:STEM] == member[0][:STEM] or new + used[1] in before)
-        return rule.rewrite(match) if is_known else None
-
-    return [replace(rule, rewrite=functools.partial(rewrite, rule)) for rule in rules]
 
 
 def is_half_typed(example: Example) -> bool:

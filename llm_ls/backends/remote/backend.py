@@ -27,7 +27,7 @@ class RemoteBackend:
         self._settings, self._on_status = settings, on_status
         self._backoff = Backoff()
         self._last_failure: RemoteError | None = None
-        self._was_refused = False  # whether the last generation was
+        self._was_refused = False  # whether the server refused the last generation
         self._is_free = asyncio.Semaphore()  # the tokenizer blocks, and has one caller at a time
         self._connection: Connection | None = None
         self._model: RemoteModel | None = None
@@ -164,9 +164,8 @@ class RemoteBackend:
         self._set_status(model.status)
 
     def _failed(self, error: RemoteError) -> None:
-        if (
-            error.retry_after > 0 or not self._backoff.is_waiting
-        ):  # an outage counts once, however many requests it ends
+        # An outage counts once, however many requests it ends.
+        if error.retry_after > 0 or not self._backoff.is_waiting:
             self._backoff.fail(error.retry_after)
         self._last_failure = error
         self._model = None  # the key, or the server's model, may be another by the next try

@@ -59,14 +59,11 @@ class RemoteModel:
     def shrink(self, request: GenerationRequest) -> bool:
         """Makes prompts shorter, since some text takes more tokens than we estimate. Returns whether that may help."""
         is_chat = isinstance(request, requests.Continue) and request.prompt.messages  # it is never cut
-        if (
-            can_shrink := isinstance(self.tokenizer, EstimatingTokenizer)
-            and not is_chat
-            and self._size > self._smallest
-        ):
-            self._size = self._size * 2 // 3
-            self._planner = PromptPlanner(self.tokenizer, self._size, lambda _: 0)
-        return can_shrink
+        if is_chat or not isinstance(self.tokenizer, EstimatingTokenizer) or self._size <= self._smallest:
+            return False
+        self._size = self._size * 2 // 3
+        self._planner = PromptPlanner(self.tokenizer, self._size, lambda _: 0)
+        return True
 
     def plan(self, request: AnyRequest) -> TokenPrompt:
         """A server cannot be held to the typed bytes, so the last word is only left out, for the model to retype."""
