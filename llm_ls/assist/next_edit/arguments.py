@@ -51,10 +51,8 @@ def argument_rules(example: Example) -> Iterator[Rule]:
             counts = range(len(old) + 8)
         change = ArgumentChange(index, counts, texts * is_added, keyword, language, function)
         name = function.name if function else old_call.name
-        pattern, rewrite = (
-            re.compile(rf"{bounded(name)}!?(?:(?:::)?<[^()]*>)?\("),
-            functools.partial(rewrite_call, change),
-        )
+        pattern = re.compile(rf"{bounded(name)}!?(?:(?:::)?<[^()]*>)?\(")
+        rewrite = functools.partial(rewrite_call, change)
         rule = Rule("argument", name, pattern, rewrite, len(name), True, bool(function), is_required=bool(function))
         yield rule if function else in_role(rule, syntax.role_at(before, old_call.start))
         return
@@ -69,10 +67,10 @@ def rewrite_call(change: ArgumentChange, match: re.Match[str]) -> Splice | None:
     call = syntax.call_at(text, match.end() - 1, language)
     if not call or call.is_definition or len(spans := call.arguments) not in change.counts:
         return None
-    uncountable = UNCOUNTABLE_IN_PYTHON if language == "python" else UNCOUNTABLE
-    unclear = [at for at, (a, b) in enumerate(spans) if uncountable.search(syntax.without_brackets(text[a:b]))]
     if change.function and not change.function.is_meant_at(text, match.start()):
         return None
+    uncountable = UNCOUNTABLE_IN_PYTHON if language == "python" else UNCOUNTABLE
+    unclear = [at for at, (a, b) in enumerate(spans) if uncountable.search(syntax.without_brackets(text[a:b]))]
     keywords = [named[1] if (named := KEYWORD_ARGUMENT.match(text, a, b)) else None for a, b in spans]
     index, added, positional = change.position, change.added, keywords.count(None)
     if not added and change.keyword in keywords:
@@ -92,7 +90,7 @@ def rewrite_call(change: ArgumentChange, match: re.Match[str]) -> Splice | None:
 
 
 def without_argument(text: str, call: syntax.Call, index: int, language: str) -> Splice | None:
-    """Another argument's comment is never taken along."""
+    """The change that removes an argument. None if that would also remove another argument's comment."""
     spans, (start, end) = call.arguments, call.arguments[index]
     first, last = syntax.line_start(text, start), syntax.line_end(text, end)
     if len(spans) == 1:

@@ -32,14 +32,11 @@ class Function:
 
     def __init__(self, example: Example, call: syntax.Call) -> None:
         before, self._language = example.before, example.language
-        own, outer = (
-            syntax.line_at(before, call.start),
-            next(syntax.block_heads(before, call.start, self._language), None),
-        )
-        owner = GO_RECEIVER.match(own) or (OWNER.search(syntax.line_at(before, outer)) if outer is not None else None)
+        own, outer = syntax.line_at(before, call.start), syntax.enclosing_head(before, call.start, self._language)
+        owner = GO_RECEIVER.match(own) or OWNER.search(outer)
         owner = owner or re.search(r"(\w+)::$", syntax.head_of(before, call.start))
-        self._owner = owner[1] if owner else ""
-        self._namespaces = syntax.line_at(before, outer).split() if outer is not None else []
+        self._owner = owner[1] if owner else ""  # the name of its class or type
+        self._outer_words = outer.split()  # one of them names its module or namespace, if it is in one
         is_constructor = call.name in CONSTRUCTORS and bool(owner)
         self.name = self._owner if is_constructor else call.name  # as its callers write it
         has_self = any(re.match(r"(?:self|cls)\b", before[a:b]) for a, b in call.arguments[:1])
@@ -57,7 +54,7 @@ class Function:
         return range(start, syntax.block_end(text, start, head.inside[1] if head else start, self._language))
 
     def is_meant_at(self, text: str, offset: int) -> bool:
-        """Whether its name at this offset may well mean it."""
+        """Whether the name at this offset probably means this function, and not another of that name."""
         language, body = self._language, self._body_in(text)
         if not (found := syntax.role_at(text, offset) == "member" and QUALIFIER.search(syntax.head_of(text, offset))):
             needs_receiver = language in ("python", "go", "rust") or syntax.is_javascript(language)
@@ -67,7 +64,7 @@ class Function:
         root, last = found["root"] or "", re.split(r"\W+", (found["root"] or "") + (found["path"] or ""))[-1]
         if found["mark"] == "::" and last[:1].isupper():
             return last in (self._owner, "Self")
-        if root in (*SELF, self._owner, *self._namespaces) and not found["path"]:
+        if root in (*SELF, self._owner, *self._outer_words) and not found["path"]:
             return True
         if not self._is_method:  # only another file needs the module's name
             return (

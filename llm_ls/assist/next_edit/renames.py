@@ -7,7 +7,16 @@ from dataclasses import replace
 
 from llm_ls.assist.next_edit import syntax
 from llm_ls.assist.next_edit.callers import Function
-from llm_ls.assist.next_edit.rules import KEYWORD, MIN_LETTERS, Example, Rule, Splice, bounded, only_where, rewrite_name
+from llm_ls.assist.next_edit.rules import (
+    KEYWORD,
+    MIN_LETTERS,
+    Example,
+    Rule,
+    Splice,
+    bounded,
+    only_where,
+    replace_match,
+)
 from llm_ls.assist.next_edit.variables import (
     NAME,
     is_parameter_name,
@@ -78,8 +87,7 @@ def declares_field(example: Example, offset: int) -> bool:
     text = example.before
     if example.language in syntax.TYPE_COMES_FIRST or not MODIFIERS.fullmatch(syntax.head_of(text, offset)):
         return False
-    outer = next(syntax.block_heads(text, offset, example.language), None)
-    is_in_type = outer is not None and TYPE_HEAD.search(syntax.line_at(text, outer))
+    is_in_type = TYPE_HEAD.search(syntax.enclosing_head(text, offset, example.language))
     return bool(is_in_type and FIELD.match(text, offset))
 
 
@@ -104,4 +112,4 @@ def case_variants(name: str) -> list[str]:
 
 
 def rewriter(new: str) -> functools.partial[Splice | None]:
-    return functools.partial(rewrite_name, new)
+    return functools.partial(replace_match, new)

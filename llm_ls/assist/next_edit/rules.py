@@ -89,7 +89,7 @@ def replacement_rules(example: Example) -> Iterator[Rule]:
         hunks = hunks[:1]  # the same change was made several times in the line
     start, end, growth = hunks[0][0], hunks[-1][1], hunks[-1][3] - hunks[-1][1]
     after = after[: end + growth] + before[end:]
-    is_whole = syntax.unmatched_brackets(before[start:end]) == ([], [])
+    is_whole = unmatched_brackets(before[start:end]) == ([], [])
     forms = [((start, end), False), (balanced(before, start, end), True), *[((start, end), True)] * is_whole]
     for span, has_holes in dict.fromkeys(forms):
         old, new = before[span[0] : span[1]], after[span[0] : span[1] + growth]
@@ -184,15 +184,14 @@ def is_done(match: re.Match[str], new: str) -> bool:
     return any(at <= match.start() and match.string.startswith(new, match.start() - at) for at in places)
 
 
-def rewrite_name(new: str, match: re.Match[str]) -> Splice | None:
+def replace_match(new: str, match: re.Match[str]) -> Splice | None:
     return None if is_done(match, new) else Splice(match.start(), match.end(), new)
 
 
 def needs_brackets(part: str, before: str, after: str) -> bool:
     """Whether an expression would mean something else between these two texts."""
-    if re.search(r"(?:^|[(\[{,]|(?<![=!<>])=|\b(?:return|assert))\s*$", before) and re.match(
-        r"\s*(?:[)\]},;]|$)", after
-    ):
+    is_set_off_before = re.search(r"(?:^|[(\[{,]|(?<![=!<>])=|\b(?:return|assert))\s*$", before)
+    if is_set_off_before and re.match(r"\s*(?:[)\]},;]|$)", after):
         return False
     outermost = syntax.without_brackets(part)
     binds_tightly = before.endswith(("!", "&", "*", "-")) or after.startswith((".", "["))
@@ -223,7 +222,7 @@ def template_rule(kind: Kind, old: str, new: str, holes: list[tuple[int, int, st
             around = new[: part.start()], new[part.end() :]
             if needs_brackets(match[groups[part[0]]], *around) and not needs_brackets(part[0], *around):
                 return None
-        return None if is_done(match, text) else Splice(match.start(), match.end(), text)
+        return replace_match(text, match)
 
     yield Rule(kind, max(words, key=len), re.compile(pattern), rewrite, letters, bool(holes))
 

@@ -170,6 +170,11 @@ def block_heads(text: str, offset: int, language: str) -> Iterator[int]:
             yield first + line.start()
 
 
+def enclosing_head(text: str, offset: int, language: str) -> str:
+    """The line that opens the innermost block around an offset. It is empty at the top level."""
+    return next((line_at(text, start) for start in block_heads(text, offset, language)), "")
+
+
 def block_end(text: str, start: int, body: int, language: str) -> int:
     """Where the block ends whose first line holds `start`, and whose head goes on until `body`."""
     indent, end = indent_of(line_at(text, start)), line_end(text, body)

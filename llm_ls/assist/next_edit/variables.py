@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from llm_ls.assist.next_edit import syntax
 from llm_ls.assist.next_edit.callers import Function
-from llm_ls.assist.next_edit.rules import Example, Rule, Splice, bounded, rewrite_name
+from llm_ls.assist.next_edit.rules import Example, Rule, Splice, bounded, replace_match
 
 NAME = re.compile(r"[^\W\d]\w*")
 DECLARES_LOCAL = re.compile(r"(?<![*\w])(?:let(?: +mut)?|var|const|local|val|for)\s+$")
@@ -30,7 +30,7 @@ def parameter_rules(example: Example, call: syntax.Call, old: str, new: str) -> 
 
 
 def variable_rules(example: Example, old: str, new: str, scope: range | None, is_required: bool) -> Iterator[Rule]:
-    """There is none if the function already has a variable of the new name, since the two would become one."""
+    """The rule that renames a variable's uses, unless the new name is taken and two variables would become one."""
     first = example.line_of(0)
     lines = example.before.split("\n")[max(0, scope.start - first) : scope.stop - first] if scope else []
     is_taken = any(re.match(rf"\s*(?:(?:let|mut|var|const|for) +)*{new}(?: in | *:?=(?!=))", line) for line in lines)
@@ -81,22 +81,22 @@ def rewrite_variable(new: str, language: str, match: re.Match[str]) -> Splice | 
     if is_javascript and re.match(r"=[{\"']", after) and IN_TAG.search(text, max(0, start - syntax.MAX_CALL), start):
         return None
     if opener < 0 or not syntax.blanked(text[opener:start], language).rstrip().endswith((text[opener], ",")):
-        return rewrite_name(new, match)
+        return replace_match(new, match)
     if re.match(r"=(?![=>])", after) and (call := syntax.call_at(text, opener, language)):
-        return rewrite_name(new, match) if syntax.STATEMENT.match(call.name) else None
+        return replace_match(new, match) if syntax.STATEMENT.match(call.name) else None
     if language != "python" and text[opener] != "[" and re.match(r":(?![:=])", after):
         is_value = re.match(r"\s*case\b", syntax.head_of(text, start)) or OPENS_MAP.search(syntax.head_of(text, opener))
-        return rewrite_name(new, match) if is_value else None
+        return replace_match(new, match) if is_value else None
     if text[opener] == "{" and re.match(r"\s*[,}]", after):
         head, is_bare = syntax.head_of(text, opener), opener + 1 == start and after[0] == "}"
         is_object = OPENS_OBJECT.search(head) or (not is_bare and MAY_OPEN_OBJECT.search(head))
         if (is_javascript and is_object) or (language == "rust" and not is_bare and OPENS_STRUCT.search(head)):
             return Splice(start, match.end(), f"{match[0]}: {new}")  # the field keeps its name
-    return rewrite_name(new, match)
+    return replace_match(new, match)
 
 
 def rewrite_keyword(function: Function, new: str, language: str, match: re.Match[str]) -> Splice | None:
     call = next(syntax.enclosing_calls(match.string, match.start(), language), None)
     if not call or call.name != function.name or call.is_definition:
         return None
-    return rewrite_name(new, match) if function.is_meant_at(match.string, call.start) else None
+    return replace_match(new, match) if function.is_meant_at(match.string, call.start) else None

@@ -27,14 +27,16 @@ def is_commit_message(document: Document) -> bool:
     return bool(document.file and document.is_on_disk and document.file.name == MESSAGE_FILE)
 
 
-def body_opening(written: str, is_models: bool) -> str:
+def body_opening(written: str, model_wrote_it: bool) -> str:
     """Continuing after a whole subject writes the body, which an empty line sets apart.
 
     We write its first word, or a small model would only repeat the subject. A word or two of the user's own
     are only a subject's beginning.
     """
     has_only_subject = (
-        len(written.split()) > (0 if is_models else 2) and "\n" not in written.strip() and not written.endswith(" ")
+        len(written.split()) > (0 if model_wrote_it else 2)
+        and "\n" not in written.strip()
+        and not written.endswith(" ")
     )
     return "\n" * max(0, 2 - written.count("\n")) + "This" if has_only_subject else ""
 

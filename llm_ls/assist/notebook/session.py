@@ -34,7 +34,7 @@ TRUNCATED = "Too long for the context: the model saw the start (or pin) and the 
 ENDED = 'The model ended the text here. Retry, or set onEos = "ignore".'
 SKIPPED = "The model skipped its turn. Retry, or begin its line for it."
 STOPPED = "Stopped."
-INTERRUPTED = "Your edit stopped the answer half way. Undo, or go to the original, to have your text back."
+INTERRUPTED = "The answer was stopped half way. Undo, or go to the original, to have your text back."
 NO_CHANGE = "The model changed nothing. Retry, or say it in other words."
 CUT_OFF = "The answer was cut off, so your text is back, and the answer is its last take. Select less."
 
@@ -228,8 +228,8 @@ class NotebookSession:
         if run.is_one_token:
             options = replace(options, max_tokens=1)
         if (file := self.document.file) and commit.is_commit_message(self.document):
-            is_models = any(each.end == run.start > each.start for each in self.annotated.runs)
-            opening = commit.body_opening(before, is_models)
+            model_wrote_it = any(each.end == run.start > each.start for each in self.annotated.runs)
+            opening = commit.body_opening(before, model_wrote_it)
             options = options if run.is_one_token else commit.options_for(before + opening, options, is_retry)
             kept = kept if forced else Passage(opening)
             gate = ContextGate(self._models.settings.exclude, self._workspace)

@@ -32,7 +32,7 @@ class RemoteBackend:
         self._connection: Connection | None = None
         self._model: RemoteModel | None = None
         self._starting: asyncio.Task[None] | None = None
-        self._probe: asyncio.Task[Generation] | None = None
+        self._catching_up: asyncio.Task[Generation] | None = None
         self._running: set[asyncio.Future[None]] = set()
         self._last_prompt: tuple[AnchoredPrompt, list[int]] | None = None
 
@@ -55,8 +55,8 @@ class RemoteBackend:
         return last[0], await self._in_thread(lambda model: model.tokenizer.as_text(last[1]))
 
     async def close(self) -> None:
-        if self._probe:
-            self._probe.cancel()
+        if self._catching_up:
+            self._catching_up.cancel()
         if self._connection:
             await self._connection.close()
 
@@ -108,17 +108,17 @@ class RemoteBackend:
         Ollama gives up loading a model for a client that has left, and only such a request tells slow from stuck.
         """
 
-        def forget(probe: asyncio.Task[Generation]) -> None:
-            self._probe = None
-            _ = probe.cancelled() or probe.exception()  # the status reports it
+        def forget(task: asyncio.Task[Generation]) -> None:
+            self._catching_up = None
+            _ = task.cancelled() or task.exception()  # the status reports it
 
-        if model.pace.is_overdue and not self._probe:
+        if model.pace.is_overdue and not self._catching_up:
             one_token = replace(request, options=replace(request.options, max_tokens=1))
-            self._probe = asyncio.create_task(self._generate(model, one_token, prompt, None))
-            self._probe.add_done_callback(forget)
-        if self._probe:
+            self._catching_up = asyncio.create_task(self._generate(model, one_token, prompt, None))
+            self._catching_up.add_done_callback(forget)
+        if self._catching_up:
             with contextlib.suppress(RefusedError):  # the prompt may have been another request's
-                await asyncio.shield(self._probe)
+                await asyncio.shield(self._catching_up)
 
     async def _generate(
         self, model: RemoteModel, request: GenerationRequest, prompt: TokenPrompt, on_chunk: OnChunk | None

@@ -36,6 +36,7 @@ class HangUps:
         async def hang_up() -> None:
             seen, pause = -1, LONGEST_PAUSE
             while not reader.done() and seen < tokens:
+                # An answer of one token is not streamed, so it is safe to leave at any time.
                 seen, is_ending = tokens, max_tokens > 1 and max_tokens - tokens <= LAST_TOKENS
                 await asyncio.wait([reader], timeout=LAST_TOKENS_SECONDS if is_ending else pause)
                 pause = max(SHORTEST_PAUSE, pause / 2)

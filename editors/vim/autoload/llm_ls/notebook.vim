@@ -11,7 +11,7 @@ function! llm_ls#notebook#complete(lead, line, position) abort
   return join(empty(action) ? s:ACTIONS : action =~# s:TAKES_OPTIONS ? llm_ls#options#complete(a:lead) : [], "\n")
 endfunction
 
-function! llm_ls#notebook#command(has_range, first, last, arguments) abort
+function! llm_ls#notebook#command(addresses, first, last, arguments) abort
   let [action, options] = matchlist(a:arguments, '\v^(\S*)\s*(.*)')[1:2]
   let action = empty(action) ? 'continue' : action
   if index(s:ACTIONS, action) < 0 || (!empty(options) && action !~# s:TAKES_OPTIONS . '\|rewrite')
@@ -19,7 +19,7 @@ function! llm_ls#notebook#command(has_range, first, last, arguments) abort
   elseif action ==# 'rewrite' && empty(options)
     echo 'Say what to do, as in :LlmNotebook rewrite add type hints'
   else
-    call llm_ls#notebook#act(action, options, a:has_range ? s:selection(a:has_range, a:first, a:last) : {})
+    call llm_ls#notebook#act(action, options, a:addresses ? s:selection(a:addresses, a:first, a:last) : {})
   endif
 endfunction
 
