@@ -42,7 +42,8 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     model: Annotated[
         ModelName | None,
         about(
-            "The model: a preset, the path of a GGUF file, `ollama:NAME`, or `owner/repo[:file]` on huggingface.co.",
+            "The model: a preset, the path of a GGUF file, `ollama:NAME`, or `owner/repo[:file]` on huggingface.co. "
+            "It is not used for code while `remote.url` is set.",
             A_MODEL,
             "by device",
         ),
