@@ -50,6 +50,11 @@ class Vim(TerminalEditor):
     def holds(self, *lines):
         eventually(self.lines, list(lines))
 
+    def open_empty(self, name):
+        """Waits for the screen too, or what an earlier test left there could be taken for this test's."""
+        self.run(f"edit {name}", "redraw")
+        self.shows("", "~")
+
     def escape(self):
         self.press("Escape")
         wait_until(lambda: self.eval("mode(1)") == "n")
@@ -134,10 +139,9 @@ def running(program, server, tmp_path_factory):
 
 @pytest.fixture
 def vim(running):
+    running.run("set noruler noshowcmd noautoindent nosmarttab laststatus=0 wrap")
     # A new name each time, since the server remembers its answers by path.
-    running.run(
-        f"edit file{running.eval('bufnr()')}", "set noruler noshowcmd noautoindent nosmarttab laststatus=0 wrap"
-    )
+    running.open_empty(f"file{running.eval('bufnr()')}")
     yield running
     running.escape()
     errors = running.eval("v:errmsg")

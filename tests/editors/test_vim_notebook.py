@@ -27,7 +27,8 @@ def running(program, server, tmp_path_factory):
 
 @pytest.fixture
 def vim(running):
-    running.run(f"edit story{running.eval('bufnr()')}.txt", "set laststatus=0")
+    running.run("set laststatus=0")
+    running.open_empty(f"story{running.eval('bufnr()')}.txt")
     yield running
     running.escape()
     errors = running.eval("v:errmsg")
