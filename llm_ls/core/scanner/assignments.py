@@ -1,0 +1,233 @@
+"""Values that are given to a name such as `password`, in code, data files, shell commands and connection strings."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from llm_ls.core.scanner.names import STEMS, Holds, what_it_holds
+from llm_ls.core.scanner.values import is_placeholder, looks_random
+
+# A value is judged by no more than this, which keeps the time linear on a line with many names.
+REACH = 300
+MAX_NAME = 80
+MAX_LINES = 60
+STEM = re.compile(rf"(?:{'|'.join(STEMS)})[\w-]*".encode())
+NAME_BACKWARDS = re.compile(r"[\w-]*", re.ASCII)
+NAME_END = r"""(?:\\?["'`])?[\])]?(?:\[\w*\])?"""
+TYPE = r"(?:[?!]?:[ \t]{0,2}[\w&'.\[\]<>|? ]{1,40}?|\ (?:string|\[\]byte|As\ String))"
+OPERATOR = r"(?:[=!]==?|=>|[:?+]?=|\|\|=?|\?\?=?|<-|:|\ or\ )"
+LINE_BREAK = r"(?:[ \t]*[\\(\[]?\r?\n[-+]?)"
+WRAPPER = r"(?:(?:new\ )?(?:SecretStr|Secret|String|String::from|Some|\[\]byte|Buffer\.from|Field|str)\((?:default=)?)"
+QUOTE = r"""(?:[bfruBFRUL@]{1,2}|r\#)?(?P<quote>\"\"\"|'''|\\?["'`])"""
+BEFORE_QUOTED = re.compile(
+    rf"""
+    (?:
+        {NAME_END}(?:{TYPE}[ \t]*=|[ \t]*{OPERATOR}){LINE_BREAK}?[ \t]*[\[(]?{WRAPPER}?
+        | (?P<comma>["'],[ \t]*(?:default=)?)  # getenv("PASSWORD", "…")
+        | (?P<call>\()  # setPassword("…")
+        | (?P<space>[ \t]+)  # #define PASSWORD "…"
+        | ["']\ +(?:value|content)=  # <add key="Password" value="…"/>
+        | ["']?,?\s+["']?(?:value|default)["']?\ *[:=]\ *  # name: PASSWORD, with its value on the next line
+        | ["']?\ \{{\s+default\ *=\ *  # a Terraform variable
+    ){QUOTE}
+    """,
+    re.VERBOSE,
+)
+BEFORE_BARE = re.compile(
+    r"""
+    (?P<block>:\ +[|>][-+]?\r?(?=\n))
+    | (?P<pair>["']?\r?\n[-+]?\ +value:\ +)
+    | (?P<default>:[-=](?=[^\s}]+\}))  # ${PASSWORD:-…}
+    | (?P<tight>=(?![\s=>]))
+    | (?P<colon>["']?\ ?:[ \t]+)
+    | (?P<equals>[ \t]*[:?]?=(?![=>])[ \t]*)
+    | (?P<tag>"?>(?=[^<\r\n]+</))
+    | (?P<space>[ \t]+)
+    """,
+    re.VERBOSE,
+)
+QUOTED = {
+    **{quote: re.compile(rf"(?:[^\\\r\n{quote}]|\\[^\r\n]|{quote}{quote}(?=\w))*") for quote in "\"'`"},
+    **{"\\" + quote: re.compile(r"""[^\\\r\n"'`]*""") for quote in "\"'`"},
+    **{quote * 3: re.compile(rf"(?:(?!{quote * 3})[^\r\n])*") for quote in "\"'"},
+}
+REST_OF_LINE = re.compile(r"\S+(?:[ \t]+(?![#;]|//)\S+)*")
+SHELL_WORD = re.compile(r"""[^\s"'`\\]+""")
+PARAMETER = re.compile(r"""[^\s"'`\\;&]+""")
+UP_TO_BRACKET = re.compile(r"[^\r\n<}]+")
+NEXT_LINE = re.compile(r"\r?\n[-+]?(?P<indent>[ \t]*)(?P<text>[^\r\n]*)")
+NEXT_STRING = re.compile(rf"""\\?["'`](?:,\s*|[ \t]*[+\\]?\r?\n[-+]?[ \t]*\+?[ \t]*|\ \+\ ){QUOTE}""", re.VERBOSE)
+SCHEME = re.compile(r"(?i:bearer|basic|token|bot|digest|negotiate|api-?key)(?: +|$)")
+
+# What may stand before a name that starts a setting: a comment's mark, a diff's sign, a list's dash, or its section.
+SETTING_START = re.compile(r"""[\s#;/*>+-]*(?:(?:export|ENV|ARG|set)\ )?["']?(?!self\.|this\.)(?:[\w/-]+[.:])*""")
+COMMAND_START = re.compile(r"[\s#+-]*(?:ENV|setenv|set -\w+)\ |.*\blogin \S+ ")
+OPEN_CALL = re.compile(r"""\w\(["']\Z""")
+CODE = re.compile(
+    r"""
+    (?:None|null|nil|NULL|undefined|[Tt]rue|[Ff]alse|yes|no|on|off|~|\d{1,3}|required|optional)[,;)]*$
+    | (?:str|bytes|string|String|bool|boolean|int|number|any|Any|object|SecretStr|Buffer)\b(?![-@!\d])
+    | (?:await|new|not|lambda|function|async|yield|if|typeof)\b\ | [!&*(\[{@-]{1,2}(?:[A-Za-z_.\s]|$) | [\[{(\\]
+    | [A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*
+      (?:!?\(.*[),;(:{]|\($|\[.*[\]),;]$|<.*>|\ (?:[|&?+=%]|if\ |or\ ))
+    | (?:[a-z_$][A-Za-z_]*|[A-Z_]+)(?:(?:\??\.|::|->)[A-Za-z_]+)+[,;)]*$
+    | [A-Za-z_$][\w$.]*[,;)]+:?(?:$|\ )
+    """,
+    re.VERBOSE,
+)
+LABEL = re.compile(r"[A-Z][a-z]*,? .*\b(?:[Pp]assword|key|token|secret)|.*[Pp]assword.{0,20}: ?$")
+PATH = re.compile(r"(?:~|\.\.?)/|/(?:run|etc|var|home|usr|opt|tmp|path)/|https?://[^@?]*$")
+WORDS = re.compile(r"[A-Za-z]{1,7}|[a-z]+(?:\.[a-z]+)+|[A-Z]?[a-z]+(?:_[a-z]+)*")
+MIN_TOKEN_LENGTH = 6
+
+
+class Name(NamedTuple):
+    text: str
+    end: int
+    before: str  # its line, up to the name
+    holds: Holds
+
+
+def find(text: str) -> Iterator[tuple[int, int]]:
+    # In ASCII, lowering the case moves no offset.
+    lowered = text.encode("ascii", errors="replace").lower()
+    position = 0
+    while stem := STEM.search(lowered, position):
+        position = stem.end()
+        name = name_at(text, stem.start(), stem.end())
+        if name.holds is not Holds.NOTHING:
+            for start, end in values_of(name, text):
+                position = end
+                yield start, end
+
+
+def name_at(text: str, stem: int, end: int) -> Name:
+    head = NAME_BACKWARDS.match(text[max(0, stem - MAX_NAME) : stem][::-1])
+    start = stem - (head.end() if head else 0)
+    name = text[start:end]
+    before = text[max(0, start - MAX_NAME) : start].rpartition("\n")[2]
+    return Name(name, end, before, what_it_holds(name[-MAX_NAME:].lstrip("-")))
+
+
+def values_of(name: Name, text: str) -> Iterator[tuple[int, int]]:
+    if opening := BEFORE_QUOTED.match(text, name.end, name.end + REACH):
+        if gives_value(opening, name):
+            yield from strings(name, text, opening)
+    elif separator := BEFORE_BARE.match(text, name.end, name.end + REACH):
+        if separator["block"] and name.holds is not Holds.MAYBE:
+            indent = len(name.before.removeprefix("+").removeprefix("-"))
+            yield from indented_lines(text, separator.end(), indent)
+        else:
+            yield from bare_value(name, text, separator)
+
+
+def gives_value(opening: re.Match[str], name: Name) -> bool:
+    """Whether the string is the name's value, and does not just happen to follow it."""
+    if opening["comma"]:
+        return bool(OPEN_CALL.search(name.before))
+    if opening["call"]:
+        return name.text.lower().startswith(("set", "with")) or name.before.endswith(".")
+    is_in_string = name.before.count(opening["quote"]) % 2 and not opening[0].startswith(opening["quote"])
+    if opening["space"]:
+        return not is_in_string and (name.text.isupper() or name.text[0] == "-" or name.text.startswith("pass"))
+    # The quote may end a string such as "Password: ", and the name may be one side of a ? b : c.
+    return not (is_in_string and not opening[0].startswith("\\")) and not name.before.endswith(('? "', "? '", "? "))
+
+
+def strings(name: Name, text: str, opening: re.Match[str]) -> Iterator[tuple[int, int]]:
+    """The string that starts here, and those that go on with it: the rest of a list, or the parts of a long value."""
+    quote, start = opening["quote"], opening.end()
+    if len(quote) == 3 and text.startswith(("\n", "\r\n"), start) and name.holds is Holds.PASSWORD:
+        yield from lines_until(quote, text, start)
+    is_bracketed = any(bracket in opening[0].lstrip("\"'])")[1:] for bracket in "[(")
+    while span := secret_at(name, text, start, QUOTED[quote]):
+        yield span
+        following = NEXT_STRING.match(text, span[1], span[1] + REACH)
+        if not following or not (is_bracketed or "+" in following[0].partition("\n")[0]):
+            return
+        quote, start = following["quote"], following.end()
+
+
+def bare_value(name: Name, text: str, separator: re.Match[str]) -> Iterator[tuple[int, int]]:
+    """A value without quotes is text in a data file or a command, but in code it is an expression."""
+    kind, start = separator.lastgroup, separator.end()
+    is_setting = bool(SETTING_START.fullmatch(name.before))
+    is_option = name.text.startswith("--") and not text.startswith("-", start)
+    is_text = True
+    if kind in ("default", "tag"):
+        pattern = UP_TO_BRACKET
+    elif kind == "tight":
+        is_parameter = name.before.endswith((";", "?", "&", "; ", '"', "'")) or (is_setting and name.text.istitle())
+        pattern = PARAMETER if is_parameter else SHELL_WORD
+        is_text = is_parameter or is_option or (name.text.isupper() and not name.before.endswith(("(", ", ")))
+    elif kind == "space":
+        is_directive = is_setting and name.text in ("requirepass", "masterauth", "auth_pass")
+        if not (is_option or is_directive or COMMAND_START.fullmatch(name.before)):
+            return
+        pattern = SHELL_WORD
+    else:
+        is_own_line = is_setting or kind == "pair"
+        pattern = REST_OF_LINE if is_own_line and name.holds is not Holds.AUTHORIZATION else SHELL_WORD
+        has_scheme = name.holds is Holds.AUTHORIZATION and bool(SCHEME.match(text, start))
+        is_text = has_scheme or name.text.lower().startswith("x-")  # an HTTP header
+        if not (is_own_line or is_text or has_digit(text, start)):
+            return
+    value = pattern.match(text, start, start + REACH)
+    if value and (is_text or not is_code(value[0], kind)) and (span := secret_at(name, text, start, pattern)):
+        yield span
+
+
+def has_digit(text: str, start: int) -> bool:
+    word = SHELL_WORD.match(text, start, start + REACH)
+    return bool(word and re.search(r"\d", word[0]))
+
+
+def is_code(value: str, separator: str | None) -> bool:
+    if looks_random(value) and "." not in value:
+        return False
+    is_variable = separator != "colon" and value.isidentifier() and not re.search(r"\d", value)
+    if is_variable and what_it_holds(value) is not Holds.NOTHING and (not value.islower() or "_" in value):
+        return True
+    return bool(CODE.match(value))
+
+
+def secret_at(name: Name, text: str, start: int, pattern: re.Pattern[str]) -> tuple[int, int] | None:
+    if scheme := SCHEME.match(text, start, start + REACH):
+        start = scheme.end()
+    beginning = pattern.match(text, start, start + REACH)
+    if not beginning or not is_secret(beginning[0], name):
+        return None
+    return (pattern.match(text, start) or beginning).span()
+
+
+def is_secret(value: str, name: Name) -> bool:
+    if is_placeholder(value) or PATH.match(value):
+        return False
+    if name.holds is Holds.MAYBE:
+        return looks_random(value)
+    if value.lower() in (name.text.lower(), "true", "false", "null", "none") or LABEL.match(value):
+        return False
+    if name.holds is Holds.TOKEN:
+        is_word = WORDS.fullmatch(value) and not (name.text.isupper() and len(value) > 7)
+        return len(value) >= MIN_TOKEN_LENGTH and " " not in value and not is_word
+    return True
+
+
+def indented_lines(text: str, position: int, indent: int) -> Iterator[tuple[int, int]]:
+    """The lines of a YAML block whose key has this indent."""
+    while (line := NEXT_LINE.match(text, position)) and len(line["indent"]) > indent + line[0].startswith(" "):
+        position = line.end()
+        if not is_placeholder(line["text"]) and not line["text"].startswith("-----"):
+            yield line.span("text")
+
+
+def lines_until(quote: str, text: str, position: int) -> Iterator[tuple[int, int]]:
+    for _ in range(MAX_LINES):
+        if not (line := NEXT_LINE.match(text, position)):
+            return
+        value, is_last, _ = line["text"].partition(quote)
+        if not is_placeholder(value) and not value.startswith("-----"):
+            yield line.start("text"), line.start("text") + len(value)
+        if is_last:
+            return
+        position = line.end()
