@@ -21,6 +21,7 @@ from tests.editor import Session
 from tests.ggufs import write_scripted
 from tests.hub import Hub
 from tests.remote import Mock
+from tests.writer import Writer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
@@ -96,6 +97,22 @@ def hub(tmp_path, monkeypatch):
 def mock():
     with closing(Mock()) as server:
         yield server
+
+
+@pytest.fixture
+def writer():
+    with closing(Writer()) as server:
+        yield server
+
+
+@pytest.fixture
+def remote_book(connect, writer, tmp_path):
+    """Opens a notebook in a new server, on a remote model that writes what the test gives `writer`."""
+    from tests.test_notebook import Notebook  # pytest must be the first to import a test's module
+
+    return lambda marked, name="a.md": Notebook(
+        connect({"remote.url": writer.url}, root=tmp_path.as_uri()), marked, name
+    )
 
 
 @pytest.fixture

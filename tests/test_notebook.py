@@ -2,6 +2,7 @@
 
 import pytest
 
+from bench.waiting import wait_until
 from llm_ls.assist.notebook.options import ABOUT, parse_options
 from llm_ls.core.settings import OPTION_NAMES
 from llm_ls.replay.editor import offset_of, position
@@ -35,6 +36,11 @@ class Notebook:
             start, end = (offset_of(session.text, edit["range"][side]) for side in ("start", "end"))
             session.edit(session.text[:start] + edit["newText"] + session.text[end:])
         return view
+
+    def streamed(self, text):
+        """Waits until the answer that is being written shows this text."""
+        wait_until(lambda: text in "\n".join(self.view().get("answer", {"lines": []})["lines"]))
+        return self.view()["answer"]
 
     def coloured(self):
         def at(line, character):

@@ -1,83 +1,25 @@
 """Rewriting by instruction."""
 
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+import ast
+import re
 
-from bench.waiting import wait_until
-from llm_ls.assist.notebook import store
-from llm_ls.assist.notebook.rewrite import Rewriter
-from llm_ls.assist.notebook.runs import Rewrite
+import pytest
+
 from llm_ls.models.sources import CPU_CHAT_DEFAULT, CPU_DEFAULT, PRESETS, PROSE_DEFAULT, is_base_model
 from llm_ls.replay.lsp_client import LspError
 from tests.ggufs import CHAT_TEMPLATE, write_scripted
+from tests.test_answers import KEY, TWO_FUNCTIONS
 from tests.test_notebook import Notebook
+from tests.writer import PAUSE
 
 CODE = "def f():\n    old = 1\n    return old\n"
 # Our prompt ends with a line break, after the fence that opens the answer.
 ANSWER = ["\n", "if new:\n", "    pass\n", "```", "That is all."]
 
 
-def rewriter(source="old()", before="def f():\n    ", after="\n"):
-    return Rewriter(Rewrite("change it", source), before, after, "python")
-
-
-@given(st.data())
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "```python\nif a:\n    b()\n```",
-        "Sure! Here it is:\n\n```\n    if a:\n        b()\n```\n\nIt now checks `a`.",
-        "<think>\n```\nno\n```\n</think>\n\n```py\r\nif a:\r\n    b()```",
-        "Here you are:\n~~~python\nif a:\n    b()\n~~~\nIt now checks `a`.",
-        "Let me see.</think>Here is the new code:\nif a:\n    b()\n",
-    ],
-)
-def test_only_the_new_text_ever_shows_with_the_indent_kept(answer, data):
-    wanted, size = "if a:\n        b()", data.draw(st.integers(0, len(answer)))
-    assert wanted.startswith(rewriter().replacement(answer[:size], is_finished=False))
-    assert rewriter().replacement(answer, is_finished=True) == wanted
-
-
-@pytest.mark.parametrize(
-    ("made", "answer", "wanted"),
-    [
-        (rewriter(before="func f() {\n\t"), "```\nif a {\n    b()\n}\n```", "if a {\n\t\tb()\n\t}"),
-        (rewriter("a()\n    b()", "        "), "```\n    c()\nd()\n```", "c()\n    d()"),
-        (rewriter("Run:\n```\nls\n```", ""), "````\nType:\n```\nls\n```\n````", "Type:\n```\nls\n```"),
-        (
-            rewriter(before="def compute(x):\n    ", after="\n    return result"),
-            "```\ndef compute(x):\n    new()\n    return result\n```",
-            "new()",
-        ),
-        (
-            rewriter(after="\n    return nothing"),
-            "```\nif a:\n    return nothing\nb()\nif c:\n    return nothing\n```",
-            "if a:\n        return nothing\n    b()\n    if c:\n        return nothing",
-        ),
-        (rewriter("Run:\n~~~\nls\n~~~", ""), "Type:\n~~~\nls\n~~~", "Type:\n~~~\nls\n~~~"),
-        (rewriter('t.split("</think>")'), '```\nu.split("</think>")\n```', 'u.split("</think>")'),
-        (
-            Rewriter(Rewrite("", "Run ls."), "", "", "markdown"),
-            "```\nRun:\n```\nls\n```\nDone.\n```\nHi",
-            "Run:\n```\nls\n```\nDone.",
-        ),
-        (rewriter("def g():\n# note\n        a()"), "```\ndef g():\n    b()\n```", "def g():\n        b()"),
-    ],
-    ids=[
-        "tabs",
-        "inside a block",
-        "holds a fence",
-        "echo",
-        "no echo",
-        "holds tildes",
-        "a tag",
-        "a new fence",
-        "a line at the margin",
-    ],
-)
-def test_awkward_selections(made, answer, wanted):
-    assert made.replacement(answer, is_finished=True) == wanted
+def span(*numbers):
+    start, end = ({"line": line, "character": character} for line, character in (numbers[:2], numbers[2:]))
+    return {"start": start, "end": end}
 
 
 def test_a_rewrite_is_a_take_and_the_original_is_one_step_away(scripted):
@@ -90,37 +32,57 @@ def test_a_rewrite_is_a_take_and_the_original_is_one_step_away(scripted):
     assert (book.ask("original", 14)["message"], book.text) == ("Take 1 of 2.", CODE)
 
 
-def test_an_answer_that_is_cut_off_does_not_stay_in_place_of_the_text(scripted):
+def test_an_answer_that_is_cut_off_never_goes_in(scripted):
     book = Notebook(scripted(["\n", "on ", "and ", "on "], chat_template=CHAT_TEMPLATE), f"‸{CODE}", "a.py")
     _, reply = book.start("rewrite", 9, instruction="go on")
     while not reply.done():
-        book.view()
-    book.view()
-    assert "cut off" in reply.result()["message"] and book.text == CODE
+        assert "edit" not in book.view()
+    assert "cut off" in reply.result()["message"] and "edit" not in book.view()
 
 
-def test_stopping_a_rewrite_brings_the_text_back(scripted):
-    session = scripted(["\n", "on ", "and ", "on "], chat_template=CHAT_TEMPLATE, settings={"contextTokens": 200_000})
-    book = Notebook(session, "‸" + (text := "word " * 2000), "a.py")
-    request, reply = book.start("rewrite", instruction="go on")
-    while book.text == text:
-        book.view()
-    session.client.notify("$/cancelRequest", {"id": request})
-    assert reply.exception(60).code == -32800
-    book.view()
-    assert book.text == text
+def test_a_rewrite_streams_beside_the_text_and_goes_in_as_one_edit(remote_book, writer):
+    book = remote_book(f"‸{CODE}", "a.py")
+    writer.will_write("```\nif new:\n", PAUSE, "    old = 2\n```")
+    _, reply = book.start("rewrite", 13, 20, instruction="guard it")
+    assert book.streamed("if new") == {"range": span(1, 4, 1, 11), "lines": ["    if new:"]}
+    book.session.edit(f"import os\n{CODE}")
+    assert book.view()["answer"]["range"] == span(2, 4, 2, 11)
+    writer.go_on.set()
+    assert reply.result() == {"message": ""}
+    assert book.view()["edit"] == {
+        "range": span(2, 4, 2, 11),
+        "newText": "if new:\n        old = 2",
+        "joinsUndo": False,
+    }
+    (hunk,) = book.view()["changes"]
+    assert (hunk["line"], hunk["oldLines"]) == (2, ["    old = 1"])
+    assert hunk["parts"][-1] == {"range": span(3, 14, 3, 15), "old": "1"}
+    book.ask("hideChanges")
+    assert book.view().keys() == {"version", "label", "marks"}
 
 
-def test_the_original_is_stored_while_the_answer_streams_and_an_edit_says_where_it_is(scripted):
-    session = scripted(["\n", "on ", "and ", "on "], chat_template=CHAT_TEMPLATE, settings={"contextTokens": 200_000})
-    book = Notebook(session, "‸" + (text := "word " * 2000).strip(), "a.py")
-    reply = book.start("rewrite", instruction="go on")[1]
-    while "and" not in book.text:
-        book.view()
-    saved = wait_until(lambda: [*store.folder().glob("*.1")])[0]
-    assert text.strip() in [passage.text for passage in store.read(saved).passages] and not reply.done()
-    session.edit(book.text + "x")
-    assert "go to the original" in reply.result()["message"]
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ("# rest of the code unchanged", "Answer turned down: it has a placeholder where some of your text was."),
+        ('new = """', "Answer turned down: the file would no longer parse. It is take 2."),
+    ],
+)
+def test_an_answer_that_is_turned_down_gives_no_edit_and_can_be_retried(remote_book, writer, answer, message):
+    book = remote_book(f"‸{CODE}", "a.py")
+    writer.will_rewrite(answer)
+    assert (book.ask("rewrite", 13, instruction="change it")["message"], book.text) == (message, CODE)
+    writer.will_rewrite("old = 2")
+    book.ask("retry", 13)
+    assert book.text == CODE.replace("1", "2")
+
+
+def test_a_credential_stays_here_and_stays_in_the_text(remote_book, writer):
+    book = remote_book(f'‸PASSWORD = "hunter2-4711"\nAPI_KEY = "{KEY}"\n', "a.py")
+    writer.will_rewrite('API_KEY: str = "MASKED_2"')
+    book.ask("rewrite", book.text.index("API"), instruction="add a type")
+    assert book.text == f'PASSWORD = "hunter2-4711"\nAPI_KEY: str = "{KEY}"\n'
+    assert "API_KEY" in (sent := str(writer.requests)) and KEY not in sent and "hunter2" not in sent
 
 
 def test_a_selection_is_never_cut_to_fit(scripted):
@@ -166,3 +128,11 @@ def test_a_real_model_rewrites(connect, granite):
     book = Notebook(connect({"model": granite}), "class Sums:\n    ‸def add(a, b):\n        return a + b\n", "a.py")
     book.ask("rewrite", book.cursor, len(book.text), instruction="add type hints")
     assert book.text.startswith("class Sums:\n    def add(a: ") and book.text.endswith("\n        return a + b\n")
+
+
+def test_a_real_model_does_not_break_the_file_with_a_copy_of_the_function_below(connect, granite):
+    before, body, after = re.split("[⟦⟧]", TWO_FUNCTIONS)
+    book = Notebook(connect({"model": granite}), f"‸{before}{body}{after}", "a.py")
+    message = book.ask("rewrite", len(before), len(before + body), instruction="add a docstring")["message"]
+    assert [node.name for node in ast.walk(ast.parse(book.text)) if hasattr(node, "name")] == ["area", "perimeter"]
+    assert "side * side" in book.text and (message or book.text != before + body + after)

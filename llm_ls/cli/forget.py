@@ -10,7 +10,11 @@ from llm_ls.core.errors import LlmLsError
 
 def run_forget(arguments: Namespace, _flags: SettingsLayer) -> int:
     try:
-        count = store.forget(None if arguments.file is None else Path(arguments.file))
+        if arguments.file is None:
+            count = store.forget_all()
+        else:
+            file = Path(arguments.file).absolute()
+            count = store.forget(file, store.text_on_disk(file) or "")
     except OSError as error:
         raise LlmLsError(f"Cannot empty {store.folder()}: {error.strerror}.") from None
     print(f"Forgot {count} notebook{'s' * (count != 1)}.")

@@ -4,20 +4,21 @@ import asyncio
 from collections.abc import Awaitable
 from typing import Any
 
-from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from llm_ls.assist.document import Document
+from llm_ls.assist.notebook.annotated import Region
 from llm_ls.assist.notebook.notebooks import Notebooks
 from llm_ls.assist.notebook.options import describe_options, parse_options
 from llm_ls.assist.notebook.session import NoChatModelError, NotebookSession, alternatives_of
-from llm_ls.assist.notebook.view import beginnings, highlights, label
+from llm_ls.assist.notebook.view import beginnings, label
 from llm_ls.assist.notebook.words import WordFinder
 from llm_ls.assist.workspace import why_not_automatic
 from llm_ls.backends.roles import Models, Role, lacks_prose_model
 from llm_ls.core.languages import is_prose
 from llm_ls.lsp.documents import Documents
-from llm_ls.lsp.methods import AtPosition, Count, InDocument, InRange, Position, add_own, range_of
+from llm_ls.lsp.methods import AtPosition, Count, InDocument, InRange, Position, Range, add_own, range_of
+from llm_ls.lsp.notebook_view import range_in, view_of
 from llm_ls.lsp.status import StatusReporter
 from llm_ls.models.sources import CPU_CHAT_DEFAULT, GPU_CHAT_DEFAULT, PROSE_DEFAULT, SIZES, size_text
 
@@ -29,11 +30,15 @@ class RunParams(InRange, frozen=True):
     options: dict[str, Any] | str = ""
 
 
-class RetryParams(AtPosition, frozen=True):
+class AtRun(AtPosition, frozen=True):
+    range: Range | None = None  # the selection, which says more than the cursor at its end
+
+
+class RetryParams(AtRun, frozen=True):
     options: dict[str, Any] | str = ""
 
 
-class CycleParams(AtPosition, frozen=True):
+class CycleParams(AtRun, frozen=True):
     step: int = 1
 
 
@@ -68,11 +73,12 @@ class NotebookMethods:
         documents.watchers.append(self._open_or_close)
         documents.change_watchers.append(self.notebooks.follow)
         add_own(server, "llm/notebook/rewrite", RewriteParams, self._rewrite)
-        add_own(server, "llm/notebook/original", AtPosition, self._original)
-        add_own(server, "llm/notebook/takes", AtPosition, self._takes)
+        add_own(server, "llm/notebook/original", AtRun, self._original)
+        add_own(server, "llm/notebook/takes", AtRun, self._takes)
         add_own(server, "llm/notebook/take", TakeParams, self._take)
         add_own(server, "llm/notebook/options", OptionsParams, self._options)
         add_own(server, "llm/notebook/forget", InDocument, self._forget)
+        add_own(server, "llm/notebook/hideChanges", InDocument, self._hide_changes)
         add_own(server, "llm/nextWords", AtPosition, self._next_words)
         add_own(server, "llm/notebook/run", RunParams, self._run)
         add_own(server, "llm/notebook/retry", RetryParams, self._retry)
@@ -97,6 +103,12 @@ class NotebookMethods:
     def _at(self, params: InDocument, *positions: Position) -> tuple[NotebookSession, list[int]]:
         session = self._session(params)
         return session, sorted(session.annotated.offset_of(position.point(session.document)) for position in positions)
+
+    def _place(self, params: AtRun) -> tuple[NotebookSession, Region]:
+        is_selection = params.range and params.range.start != params.range.end
+        ends = (params.range.start, params.range.end) if params.range and is_selection else (params.position,) * 2
+        session, (start, end) = self._at(params, *ends)
+        return session, Region(start, end)
 
     async def _saved(self, params: InDocument, command: Awaitable[str]) -> dict[str, object]:
         """Runs a command, and answers once what it has made is stored."""
@@ -158,21 +170,21 @@ class NotebookMethods:
             )
 
     async def _retry(self, params: RetryParams) -> object:
-        session, (offset,) = self._at(params, params.position)
+        session, place = self._place(params)
         session.set_options(parse_options(params.options))
-        return await self._saved(params, session.retry(offset))
+        return await self._saved(params, session.retry(place))
 
     async def _cycle(self, params: CycleParams) -> object:
-        session, (offset,) = self._at(params, params.position)
-        return {"message": session.cycle(offset, params.step)}
+        session, place = self._place(params)
+        return {"message": session.cycle(place, params.step)}
 
-    async def _original(self, params: AtPosition) -> object:
-        session, (offset,) = self._at(params, params.position)
-        return {"message": session.go_to_original(offset)}
+    async def _original(self, params: AtRun) -> object:
+        session, place = self._place(params)
+        return {"message": session.go_to_original(place)}
 
-    async def _takes(self, params: AtPosition) -> object:
-        session, (offset,) = self._at(params, params.position)
-        run = session.look_at(offset)
+    async def _takes(self, params: AtRun) -> object:
+        session, place = self._place(params)
+        run = session.look_at(place)
         takes = [
             {"label": text, "detail": ("original" if take is run.takes[0] else "edited") * take.is_the_users}
             for take, text in zip(run.choices, beginnings([take.text for take in run.choices]), strict=True)
@@ -208,6 +220,10 @@ class NotebookMethods:
         self.notebooks.forget(uri := params.text_document.uri, self._documents.require(uri))
         return {"message": "This file's takes, colours, pin and options are forgotten."}
 
+    async def _hide_changes(self, params: InDocument) -> object:
+        self._session(params).hide_changes()
+        return {"message": ""}
+
     async def _fetch(self, _params: object) -> object:
         if (model := self._offered) != PROSE_DEFAULT:
             await self._models.download_chat_model(model)
@@ -218,16 +234,12 @@ class NotebookMethods:
         await self._models.download_prose_model()
         return {"message": f"Notebook mode now uses {PROSE_DEFAULT}."}
 
-    def _range(self, params: InDocument, start: int, end: int) -> types.Range:
-        session = self._session(params)
-        return range_of(session.document, session.annotated.point_of(start), session.annotated.point_of(end))
-
     async def _token(self, params: AtPosition) -> object:
         session, (offset,) = self._at(params, params.position)
         if not (mark := session.mark_at(offset)):
             return None
         return {
-            "range": self._range(params, mark.start, mark.end),
+            "range": range_in(session, mark.start, mark.end),
             "label": label(mark.span.text),
             "probability": mark.span.probability,
             "alternatives": [
@@ -237,19 +249,5 @@ class NotebookMethods:
         }
 
     async def _view(self, params: ViewParams) -> object:
-        session = self._session(params)
-        document = session.document
-        view: dict[str, object] = {"version": document.version}
-        if edit := session.annotated.pending_edit():
-            span = self._range(params, edit.start, edit.end)
-            text = edit.text.replace("\n", document.line_ending(span.start.line))
-            view["edit"] = {"range": span, "newText": text, "joinsUndo": edit.joins_undo}
-        elif (run := session.current) and run.number and len(run.choices) > 1 and run in session.annotated.runs:
-            view["label"] = {
-                "position": self._range(params, run.end, run.end).end,
-                "text": f"{run.number} of {len(run.choices)}",
-            }
-        first, last = document.point(params.first_line, 0), document.point(params.last_line + 1, 0)
-        return view | {
-            "marks": [[*highlight] for highlight in highlights(session.annotated, first, last, edit, document.units)]
-        }
+        await self.notebooks.secure(params.text_document.uri)
+        return view_of(self._session(params), params.first_line, params.last_line)

@@ -23,6 +23,7 @@ from llm_ls.backends.roles import Models, Role
 from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import claim_stdio
+from llm_ls.lsp.commit_message import CommitMessageMethods
 from llm_ls.lsp.configuration import SECTION, Configuration, EffectiveSettings, editor_layer, without_extension_settings
 from llm_ls.lsp.definitions import DefinitionMethods
 from llm_ls.lsp.documents import SYNC, Cells, Documents
@@ -63,6 +64,7 @@ class Server(LanguageServer):
         DefinitionMethods(self, self.documents, self.models)
         ModelMenuMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)
+        CommitMessageMethods(self, self.documents, self.models)
         self.notebooks = NotebookMethods(self, self.documents, self.models, self._reporter).notebooks
 
         add_standard(self, types.SHUTDOWN, lambda _: setattr(self.reader, "is_shut_down", True))

@@ -1,11 +1,12 @@
 import * as vscode from "vscode";
-import { placeOf, type Position, type Server } from "./server";
+import { type Range, rangeOf, textAt } from "./decorations";
+import { placeOf, type Server } from "./server";
 import { SECTION } from "./settings";
 import type { Switches } from "./switches";
 
 interface InlineEdit {
   textDocument: { uri: string; version: number };
-  range: { start: Position; end: Position };
+  range: Range;
   text: string;
   /** Stretches of lines to mark, each with the text that follows it, and whole new lines to show below `line`. */
   preview: { parts: [line: number, start: number, end: number, text: string][]; line: number; below: string[] };
@@ -24,15 +25,6 @@ const NEW = vscode.window.createTextEditorDecorationType({
 const HINT = vscode.window.createTextEditorDecorationType({
   after: { color: colour("editorGhostText.foreground"), margin: "0 0 0 2em" },
 });
-
-function textAt(at: vscode.Position, text: string): vscode.DecorationOptions {
-  // The page would collapse ordinary spaces.
-  return { range: new vscode.Range(at, at), renderOptions: { after: { contentText: text.replace(/\s/g, "\u00a0") } } };
-}
-
-function rangeOf({ range: { start, end } }: InlineEdit): vscode.Range {
-  return new vscode.Range(start.line, start.character, end.line, end.character);
-}
 
 function isIn(document: vscode.TextDocument, { textDocument }: InlineEdit): boolean {
   return document.uri.toString() === textDocument.uri && document.version === textDocument.version;
@@ -148,7 +140,7 @@ export class NextEdit {
     const { range, firstNonWhitespaceCharacterIndex: indent } = editor.document.lineAt(editor.selection.active);
     editor.setDecorations(HINT, [textAt(range.end, hint)]);
     // In a line's indent, Tab indents, unless we have put the cursor there.
-    const wasPlaced = this.madeLastEdit || editor.selection.active.isEqual(rangeOf(edit).start);
+    const wasPlaced = this.madeLastEdit || editor.selection.active.isEqual(rangeOf(edit.range).start);
     this.setKeys(true, wasPlaced || editor.selection.active.character > indent);
   }
 
@@ -181,7 +173,7 @@ export class NextEdit {
     if (!offer || !active) {
       return;
     }
-    const [{ edit }, range] = [offer, rangeOf(offer.edit)];
+    const [{ edit }, range] = [offer, rangeOf(offer.edit.range)];
     this.isAccepting = true;
     this.erase();
     try {

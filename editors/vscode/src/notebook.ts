@@ -1,4 +1,7 @@
 import * as vscode from "vscode";
+import { CommitMessages } from "./commitMessage";
+import { type Range, rangeOf } from "./decorations";
+import { Focus } from "./focus";
 import { pickOptions, pickTake, withoutIcons } from "./pickers";
 import { NotebookViews } from "./views";
 import type { Server } from "./server";
@@ -10,7 +13,7 @@ interface Candidate {
 }
 
 interface Token extends Candidate {
-  range: Record<"start" | "end", { line: number; character: number }>;
+  range: Range;
   alternatives: (Candidate & { id: number })[];
 }
 
@@ -42,11 +45,14 @@ function literal(text: string): string {
 /** Notebook mode: the user's commands, as requests. */
 export class Notebook {
   private readonly views: NotebookViews;
+  private readonly commitMessages: CommitMessages;
+  private readonly focus = new Focus();
   private running?: vscode.CancellationTokenSource;
   private lastInstruction = "";
 
   constructor(private readonly server: Server) {
     this.views = new NotebookViews(server);
+    this.commitMessages = new CommitMessages(server);
   }
 
   register(): vscode.Disposable[] {
@@ -59,7 +65,6 @@ export class Notebook {
       takes: (editor) => pickTake(this.server, this.place(editor)).then(say, warn),
       original: (editor) => this.ask("original", this.place(editor)),
       forget: (editor) => this.ask("forget", this.place(editor)),
-      stop: () => this.running?.cancel(),
       next: (editor) => this.ask("cycle", { ...this.place(editor), step: 1 }),
       previous: (editor) => this.ask("cycle", { ...this.place(editor), step: -1 }),
       alternatives: (editor) => this.pickAlternative(editor),
@@ -68,11 +73,25 @@ export class Notebook {
     };
     return [
       ...this.views.register(),
+      ...this.focus.register(),
       ...Object.entries(commands).map(([name, run]) =>
-        vscode.commands.registerCommand(`${SECTION}.notebook.${name}`, () => {
-          return vscode.window.activeTextEditor && run(vscode.window.activeTextEditor);
+        vscode.commands.registerCommand(`${SECTION}.notebook.${name}`, async () => {
+          const box = await this.focus.messageBox();
+          const editor = vscode.window.activeTextEditor;
+          if (typeof box === "object") {
+            await this.actInBox(name, box);
+          } else if (box === "unknown" && /^(continue|retry)/.test(name)) {
+            say("llm-ls cannot write here. Click where the text is to go, and ask again.");
+          } else if (editor) {
+            await run(editor);
+          }
         }),
       ),
+      vscode.commands.registerCommand(`${SECTION}.commitMessage`, (from?: vscode.SourceControl) => this.commit(from?.rootUri, false)),
+      vscode.commands.registerCommand(`${SECTION}.notebook.stop`, () => this.running?.cancel()),
+      vscode.commands.registerCommand(`${SECTION}.notebook.hideChanges`, () => {
+        return vscode.window.activeTextEditor && this.ask("hideChanges", this.place(vscode.window.activeTextEditor));
+      }),
       vscode.commands.registerCommand(`${SECTION}.notebook.fetch`, () => this.ask("fetch", {})),
       vscode.commands.registerCommand(`${SECTION}.notebook.colours`, () => {
         const settings = vscode.workspace.getConfiguration(SECTION);
@@ -81,6 +100,19 @@ export class Notebook {
       vscode.commands.registerCommand(CHOOSE, (params: object) => this.run("choose", params)),
       vscode.languages.registerHoverProvider("*", { provideHover: (document, at) => this.hover(document, at) }),
     ];
+  }
+
+  /** A command that is given in Source Control's message box must not act on the file behind it. */
+  private async actInBox(command: string, box: vscode.TextDocument): Promise<void> {
+    if (command.startsWith("continue") || command.startsWith("retry")) {
+      await this.commit(CommitMessages.rootOf(box), command.startsWith("retry"));
+    } else {
+      say("In the commit message's box, llm-ls can only continue and retry.");
+    }
+  }
+
+  private commit(root: vscode.Uri | undefined, isRetry: boolean): Promise<void> {
+    return this.work(async (token) => ({ message: await this.commitMessages.write(root, isRetry, token) }));
   }
 
   private place({ document, selection }: vscode.TextEditor): object {
@@ -110,10 +142,19 @@ export class Notebook {
     }
   }
 
-  private async run(method: string, params: object): Promise<void> {
+  private run(method: string, params: object): Promise<void> {
+    return this.work((token) => this.server.request(`llm/notebook/${method}`, params, token));
+  }
+
+  private ask(method: string, params: object): Promise<void> {
+    return this.report(this.server.request(`llm/notebook/${method}`, params));
+  }
+
+  /** Starts something that Escape stops, and that stops whatever ran before it. */
+  private async work(start: (token: vscode.CancellationToken) => Promise<NotebookResult>): Promise<void> {
     this.running?.cancel();
     const running = (this.running = new vscode.CancellationTokenSource());
-    const asking = this.ask(method, params, running.token);
+    const asking = this.report(start(running.token), running.token);
     vscode.window.setStatusBarMessage("$(loading~spin) llm-ls is working. Escape stops.", asking);
     await vscode.commands.executeCommand("setContext", `${SECTION}.isWriting`, true);
     await asking;
@@ -122,9 +163,9 @@ export class Notebook {
     }
   }
 
-  private async ask(method: string, params: object, token?: vscode.CancellationToken): Promise<void> {
+  private async report(result: Promise<NotebookResult>, token?: vscode.CancellationToken): Promise<void> {
     try {
-      const { message, offer } = await this.server.request<NotebookResult>(`llm/notebook/${method}`, params, token);
+      const { message, offer } = await result;
       say(message);
       if (offer) {
         const question = `llm-ls: Download ${offer.model} (${offer.size}) for ${offer.purpose ?? "better prose"}?`;
@@ -172,8 +213,7 @@ export class Notebook {
       [`| ${percent(token)} | ${literal(token.label)} |`, "|:-|:-|", ...rows].join("\n"),
     );
     text.isTrusted = { enabledCommands: [CHOOSE] };
-    const { start, end } = token.range;
-    return new vscode.Hover(text, new vscode.Range(start.line, start.character, end.line, end.character));
+    return new vscode.Hover(text, rangeOf(token.range));
   }
 }
 

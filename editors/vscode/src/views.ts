@@ -1,18 +1,23 @@
 import * as vscode from "vscode";
+import { type Range, rangeOf } from "./decorations";
+import { type Answer, type Hunk, RewriteMarks } from "./rewrite";
 import type { Server } from "./server";
 import { SECTION } from "./settings";
 
 interface View {
   version: number;
-  edit?: { range: Record<"start" | "end", { line: number; character: number }>; newText: string; joinsUndo: boolean };
+  edit?: { range: Range; newText: string; joinsUndo: boolean };
   marks: [line: number, start: number, end: number, level: number][];
   label?: { position: { line: number }; text: string };
+  answer?: Answer;
+  changes?: Hunk[];
 }
 
 interface ViewState {
   document: vscode.TextDocument;
   isRequesting: boolean;
   isStale: boolean;
+  showsChanges?: boolean;
 }
 
 const MARGIN_LINES = 50;
@@ -31,6 +36,9 @@ export class NotebookViews {
     after: { color: new vscode.ThemeColor("editorCodeLens.foreground"), margin: "0 0 0 1ch" },
   });
 
+  private readonly rewrite = new RewriteMarks();
+  private readonly allTypes = [...this.decorations, this.label, ...this.rewrite.types];
+
   constructor(private readonly server: Server) {}
 
   register(): vscode.Disposable[] {
@@ -38,7 +46,7 @@ export class NotebookViews {
       this.views.forEach((state) => void this.refresh(state));
     };
     return [
-      vscode.Disposable.from(...this.decorations, this.label),
+      vscode.Disposable.from(...this.allTypes),
       // The server also tells of a document that was a notebook in an earlier sitting.
       this.server.onNotebookChanged((uri) => {
         const document = vscode.workspace.textDocuments.find((each) => each.uri.toString() === uri);
@@ -48,6 +56,9 @@ export class NotebookViews {
         this.forgetAll();
       }),
       vscode.window.onDidChangeVisibleTextEditors(refreshAll),
+      vscode.window.onDidChangeActiveTextEditor(() => {
+        this.offerEscape();
+      }),
       vscode.window.onDidChangeTextEditorVisibleRanges(refreshAll),
       vscode.workspace.onDidChangeConfiguration(refreshAll),
       vscode.workspace.onDidCloseTextDocument((document) => this.views.delete(document.uri.toString())),
@@ -66,11 +77,18 @@ export class NotebookViews {
     return this.views.has(document.uri.toString()) && hasColours();
   }
 
+  /** Escape takes away the marks of a rewrite, while the active editor shows any. */
+  private offerEscape(): void {
+    const state = this.views.get(vscode.window.activeTextEditor?.document.uri.toString() ?? "");
+    void vscode.commands.executeCommand("setContext", `${SECTION}.showsChanges`, state?.showsChanges ?? false);
+  }
+
   /** The marks live in the server. The next one tells of those that it has restored. */
   private forgetAll(): void {
     this.views.clear();
+    this.offerEscape();
     for (const editor of vscode.window.visibleTextEditors) {
-      [...this.decorations, this.label].forEach((decoration) => {
+      this.allTypes.forEach((decoration) => {
         editor.setDecorations(decoration, []);
       });
     }
@@ -88,20 +106,21 @@ export class NotebookViews {
     while (state.isStale) {
       state.isStale = false;
       // The editor or the server may have gone meanwhile. Either one's return asks again.
-      await this.show(state.document).catch(() => undefined);
+      await this.show(state).catch(() => undefined);
     }
     state.isRequesting = false;
   }
 
   /** A hidden document gets its text when it next shows. */
-  private async show(document: vscode.TextDocument): Promise<void> {
+  private async show(state: ViewState): Promise<void> {
+    const { document } = state;
     const editors = vscode.window.visibleTextEditors.filter((editor) => editor.document === document);
     const editor = editors.find((each) => each === vscode.window.activeTextEditor) ?? editors[0];
     if (!editor) {
       return;
     }
     const lines = editors.flatMap((each) => each.visibleRanges).flatMap(({ start, end }) => [start.line, end.line]);
-    const { version, edit, marks, label } = await this.server.request<View>("llm/notebook/view", {
+    const { version, edit, marks, label, answer, changes } = await this.server.request<View>("llm/notebook/view", {
       textDocument: this.open(document),
       firstLine: Math.max(0, Math.min(document.lineCount, ...lines) - MARGIN_LINES),
       lastLine: Math.max(0, ...lines) + MARGIN_LINES,
@@ -115,7 +134,12 @@ export class NotebookViews {
     });
     editors.forEach((each) => {
       each.setDecorations(this.label, labels);
+      this.rewrite.draw(each, answer, changes ?? []);
     });
+    if (state.showsChanges !== (changes !== undefined)) {
+      state.showsChanges = changes !== undefined;
+      this.offerEscape();
+    }
     const shown = hasColours() ? marks : [];
     this.decorations.forEach((decoration, level) => {
       const ranges = shown
@@ -134,8 +158,7 @@ function hasColours(): boolean {
 
 /** VS Code refuses the edit if the document has changed since. */
 async function write(editor: vscode.TextEditor, edit: NonNullable<View["edit"]>): Promise<boolean> {
-  const { start, end } = edit.range;
-  const range = new vscode.Range(start.line, start.character, end.line, end.character);
+  const range = rangeOf(edit.range);
   const follows = range.contains(editor.selection);
   const showsEnd = editor.visibleRanges.some((visible) => visible.contains(range.end));
   const done = await editor.edit(

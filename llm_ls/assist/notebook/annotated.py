@@ -5,34 +5,19 @@ from dataclasses import dataclass
 
 from llm_ls.assist.document import LineChange, Point, with_lf
 from llm_ls.assist.notebook.diff import FARTHEST_SLIDE, Replacement, find_edits
+from llm_ls.assist.notebook.lines import LineFinder
 from llm_ls.assist.notebook.marks import Marks, Passage
-from llm_ls.assist.notebook.missing import MAX_MISSING, MissingRun
+from llm_ls.assist.notebook.missing import TELLING_CHARACTERS, MissingRun, worth_keeping
 from llm_ls.assist.notebook.runs import Run, Take
-from llm_ls.core.text import common_prefix_length
+from llm_ls.assist.notebook.swaps import likelier_takes
+from llm_ls.core.text import common_prefix_length, leading_space
 
 # No key adds this much, so typing never looks for missing runs.
 MIN_RETURNING_CHARACTERS = 4
-
-
-class LineFinder:
-    """Converts between lines and offsets. It walks from the line last asked about, which is nearly always close."""
-
-    def __init__(self) -> None:
-        self._line = self._start = 0
-
-    def offset_of(self, text: str, point: Point) -> int:
-        while self._line > point.line:
-            self._line, self._start = self._line - 1, text.rfind("\n", 0, self._start - 1) + 1
-        while self._line < point.line:
-            if (end := text.find("\n", self._start)) < 0:
-                return len(text)
-            self._line, self._start = self._line + 1, end + 1
-        return self._start + point.column
-
-    def point_of(self, text: str, offset: int) -> Point:
-        line = self._line + text.count("\n", self._start, offset) - text.count("\n", offset, self._start)
-        self._line, self._start = line, text.rfind("\n", 0, offset) + 1
-        return Point(line, offset - self._start)
+# Cutting a run's range wrongly is worse than dropping any number of marks.
+MISFIT_DAMAGE = 10
+# Each swap costs one more comparison of the texts.
+MAX_SWAPS = 16
 
 
 @dataclass
@@ -41,7 +26,7 @@ class Region:
     end: int = 0
 
     def follow(self, edit: Replacement) -> None:
-        self.start = self.start + edit.growth if edit.end <= self.start else min(self.start, edit.start)
+        self.start = edit.new_offset(self.start)
         self.end = self.end if edit.start >= self.end else max(self.end, edit.end) + edit.growth
         self.end = max(self.start, self.end)
 
@@ -75,6 +60,11 @@ class AnnotatedText:
         self._pending: PendingEdit | None = None
         self._last_step: object = None
 
+    @property
+    def is_about_to_replace(self) -> bool:
+        """Whether the editor's next edit is to a run that has words of the user's among its takes."""
+        return any(run.take is not run.shown and run.has_users_text for run in self.runs)
+
     def offset_of(self, point: Point) -> int:
         return self._lines.offset_of(self.text, point)
 
@@ -88,6 +78,7 @@ class AnnotatedText:
             self.runs.remove(run)
         run = run or Run(start, Take(self.marks.passage(self.text, start, end), is_the_users=True))
         run.is_one_token, run.rewrite = is_one_token, None
+        run.settle()
         self.runs.append(run)
         return run
 
@@ -117,46 +108,119 @@ class AnnotatedText:
             text = "".join((text[:start], with_lf("".join(new)), text[end:]))
         return self._change(text, head, tail)
 
-    def update(self, text: str) -> list[Replacement]:
-        """Takes a whole new text that something else has written. Returns the edits that lead to it, last first."""
-        edits = find_edits(self.text, text, self._damage)
-        self._old_text, self.text, self._lines = self.text, text, LineFinder()
-        self._follow_edits(edits, text)
+    def swap_takes(self, text: str, head: int = 0, tail: int = 0) -> list[Replacement]:
+        """Puts in the takes that a new text holds in place of the present ones. Returns the edits that are left."""
+
+        edits = self._edits_to(text, head, tail)
+        for _ in range(MAX_SWAPS):
+            swap = next(likelier_takes(self.runs, self.text, text, edits), None)
+            if not swap:
+                break
+            run, take = swap
+            head = min(head, run.start)
+            tail = min(tail, len(self.text) - run.end)
+            self._old_text = self.text
+            self.text = self.text[: run.start] + take.text + self.text[run.end :]
+            self._lines.forget_from(run.start)
+            self._place_whole(run, take)
+            self.find_missing(run.start, run.end)
+            edits = self._edits_to(text, head, tail)
         return edits
+
+    def follow_edits(self, edits: list[Replacement], text: str) -> None:
+        """Follows the edits, last first, that lead to this text."""
+        self._old_text, self.text = self.text, text
+        self._lines.forget_from(edits[-1].start if edits else len(text))
+        shift = sum(edit.growth for edit in edits)
+        cut: list[Run] = []
+        for edit in edits:
+            shift -= edit.growth
+            cut += self._move(edit, text[edit.start + shift : edit.start + shift + edit.size])
+        for run in dict.fromkeys(cut):
+            run.drop_twin()
+
+    def give_up(self, run: Run) -> None:
+        """Counts a run as missing."""
+        run.settle()
+        self.runs.remove(run)
+        self.missing.append(MissingRun.from_text(run, self.text, run.start))
 
     def place(self, run: Run, take: Take, passage: Passage) -> None:
         """Records that the document now holds this much of a take."""
         if passage.text != run.placed.text:
             same = common_prefix_length(run.placed.text, passage.text)
-            self._move(Replacement(run.start + same, run.end, len(passage.text) - same), passage.text[same:], but=run)
+            edit = Replacement(run.start + same, run.end, len(passage.text) - same)
+            for other in self._move(edit, passage.text[same:], but=run):
+                self._make_whole(other, edit)
         self.marks.put(run.start, passage)
-        run.takes += [take] * (take not in run.takes)  # it may have been dropped while the editor made the edit
+        if take not in run.takes:  # it was dropped while the editor made the edit
+            run.takes.append(take)
         run.shown, run.placed = take, passage
 
     def add(self, run: Run) -> None:
         """Adds a run that has been found again. If another stands at the same place, that gets its takes."""
-        if same := next((each for each in self.runs if each.start == run.start and each.end == run.end), None):
+        same = next((each for each in self.runs if each.start == run.start and each.end == run.end), None)
+        if same and (same.has_original or not run.has_original):
             same.add_takes_of(run)
-        else:
-            self.runs.append(run)
-            if run.placed.has_tokens:
-                self.marks.put(run.start, run.placed)
+            return
+        if same:
+            self.runs.remove(same)
+            run.add_takes_of(same)
+        self.runs.append(run)
+        if run.placed.has_tokens:
+            self.marks.put(run.start, run.placed)
 
     def find_missing(self, start: int, end: int) -> None:
-        missing, self.missing = self.missing[-MAX_MISSING:], []
+        missing, self.missing = worth_keeping(self.missing), []
         for each in missing:
             if each.find(self.text, start, end):
                 self.add(each.run)
-            elif each.is_worth_keeping:
+            else:
                 self.missing.append(each)
+        # A run that was cut out keeps its place, in case the user types there, until its text is pasted elsewhere.
+        for run in [run for run in self.runs if run.has_original and not run.placed.text]:
+            if MissingRun(run, "", 0).find(self.text, start, end):
+                self.runs.remove(run)
+                self.add(run)
+
+    def bring_back(self, missing: MissingRun) -> None:
+        """Has the editor write a missing run's original on lines of its own, where the run is then found again."""
+        start = self.text.rfind("\n", 0, min(missing.run.start, len(self.text))) + 1
+        indent = leading_space(missing.lead.rpartition("\n")[2])
+        carrier = Run(start, Take(Passage()))
+        carrier.go_to(Take(Passage(f"{indent}{missing.run.takes[0].text}\n"), is_the_users=True))
+        self.runs.append(carrier)
+        lead = (self.text[:start] + indent)[-TELLING_CHARACTERS:]
+        self.missing[self.missing.index(missing)] = missing._replace(lead=lead)
 
     def _step_of(self, take: Take) -> object:
         return self.undo_step or take
 
+    def _place_whole(self, run: Run, take: Take) -> None:
+        passage = take.passage
+        run.settle()
+        run.go_to(take)
+        take.passage = passage
+        self.place(run, take, passage)
+
+    def _make_whole(self, run: Run, edit: Replacement) -> None:
+        """Two runs may overlap. When one goes back to its original, the other gets back the part that it had lost."""
+        if run.shown is not run.last_edited:
+            return
+        for take in sorted(run.takes, key=lambda take: -len(take.text)):
+            start = run.start if run.start < edit.start else run.end - len(take.text)
+            if len(take.text) > len(run.placed.text) and start >= 0 and self.text.startswith(take.text, start):
+                run.start = start
+                run.show(take)
+                return
+        run.drop_twin()
+
     def _change(self, text: str, head: int, tail: int) -> bool:
         """`head` and `tail` characters are unchanged. Our edits, and their undoing, are known by what they leave."""
         old, growth = self.text, len(text) - len(self.text)
-        head, old_end = max(0, min(head, len(old) - tail) - FARTHEST_SLIDE), len(old) - max(0, tail - FARTHEST_SLIDE)
+        head = max(0, min(head, len(old) - tail) - FARTHEST_SLIDE)
+        tail = max(0, tail - FARTHEST_SLIDE)
+        old_end = len(old) - tail
         if old[head:old_end] == text[head : old_end + growth]:
             return False
 
@@ -171,8 +235,8 @@ class AnnotatedText:
             )
 
         pending, self._pending, self._last_step = self._pending, None, None
-        self._old_text, self.text = old, text
         if pending and pending.run in self.runs and now_holds(pending.run, pending.passage.text):
+            self._old_text, self.text = old, text
             self.place(pending.run, pending.take, pending.passage)
             self._last_step = self._step_of(pending.take)
             if not pending.run.is_writing:
@@ -180,46 +244,54 @@ class AnnotatedText:
             return True
         near = [run for run in self.runs if run.start <= old_end and head - len(run.placed.text) <= run.start]
         for run, take in ((each, take) for each in reversed(near) for take in each.takes if now_holds(each, take.text)):
-            passage = take.passage
-            run.settle()
-            run.go_to(take)
-            take.passage = passage
-            self.place(run, take, passage)
-            self.find_missing(run.start, run.end)
-            return False
-        window = old[head:old_end], text[head : old_end + growth]
-        edits = find_edits(*window, lambda edit: self._damage(edit.moved(head)))
-        self._follow_edits([edit.moved(head) for edit in edits], text)
+            # An emptied run may be typed in again, which needs the removal to be followed as an edit.
+            if take.text or not run.has_original:
+                self._old_text, self.text = old, text
+                self._place_whole(run, take)
+                self.find_missing(run.start, run.end)
+                return False
+        edits = self.swap_takes(text, head, tail)
+        self.follow_edits(edits, text)
         if any(edit.size >= MIN_RETURNING_CHARACTERS for edit in edits):
-            self.find_missing(head + edits[-1].start, head + edits[0].end + growth)
+            self.find_missing(edits[-1].start, edits[0].end + sum(edit.growth for edit in edits))
         return False
 
-    def _follow_edits(self, edits: list[Replacement], text: str) -> None:
-        shift = sum(edit.growth for edit in edits)
-        for edit in edits:
-            shift -= edit.growth
-            self._move(edit, text[edit.start + shift : edit.start + shift + edit.size])
+    def _edits_to(self, text: str, head: int, tail: int) -> list[Replacement]:
+        old_end = len(self.text) - tail
+        near = [run for run in self.runs if run.start <= old_end and head <= run.end]
+        near = [run for run in near if run.has_other_takes or run.has_original]
 
-    def _move(self, edit: Replacement, new_text: str, but: Run | None = None) -> None:
-        start, end, growth, touched = edit.start, edit.end, edit.growth, []
+        def damage(relative: Replacement) -> int:
+            edit = relative.moved(head)
+            marks_cut = sum(len(self.marks.within(edge, edge)) for edge in (edit.start, edit.end))
+            misfit = sum(run.misfit(edit) for run in near)
+            return MISFIT_DAMAGE * misfit + marks_cut + self.marks.has_any(edit.start, edit.end)
+
+        edits = find_edits(self.text[head:old_end], text[head : len(text) - tail], damage)
+        return [edit.moved(head) for edit in edits]
+
+    def _move(self, edit: Replacement, new_text: str, but: Run | None = None) -> list[Run]:
+        """Moves everything with an edit, which `but` made if it is given. Returns the runs that it has cut into."""
+        touched, cut = [], []
+        for each in self.missing:
+            each.run.start = edit.new_offset(each.run.start)
         for run in self.runs:
-            if run.start > end:
-                run.start += growth
-            elif run.start + len(run.placed.text) >= start and run is not but:
+            if run.start > edit.end:
+                run.start += edit.growth
+            elif run.start + len(run.placed.text) >= edit.start and run is not but:
                 touched.append(run)
         for run in touched:
             if run.is_removed_by(edit):
                 run.settle()
                 self.runs.remove(run)
                 self.missing.append(MissingRun.from_text(run, self._old_text, run.start))
-            elif (left := run.follow(edit, new_text)) != [run]:
+                run.start = min(run.start, edit.start)
+            elif (left := run.follow(edit, new_text, is_by_hand=not but)) != [run]:
                 index = self.runs.index(run)
                 self.runs[index : index + 1] = left
+            else:
+                cut.append(run)
         self.marks.follow(edit)
         self.pinned.follow(edit)
         self.unscored.follow(edit)
-
-    def _damage(self, edit: Replacement) -> int:
-        return sum(len(self.marks.within(edge, edge)) for edge in (edit.start, edit.end)) + self.marks.has_any(
-            edit.start, edit.end
-        )
+        return cut

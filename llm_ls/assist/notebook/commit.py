@@ -27,6 +27,14 @@ def is_commit_message(document: Document) -> bool:
     return bool(document.file and document.is_on_disk and document.file.name == MESSAGE_FILE)
 
 
+def message_file_of(work_tree: Path) -> Path:
+    """Where git would keep the commit message of this work tree. This blocks, so call it in a thread."""
+    try:
+        return Path(git(work_tree, "rev-parse", "--absolute-git-dir").removesuffix("\n"), MESSAGE_FILE)
+    except GitError as error:
+        raise LlmLsError(f"Cannot read the staged changes: {error}") from None
+
+
 def body_opening(written: str, model_wrote_it: bool) -> str:
     """Continuing after a whole subject writes the body, which an empty line sets apart.
 

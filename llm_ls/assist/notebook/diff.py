@@ -29,26 +29,43 @@ class Replacement(NamedTuple):
     def moved(self, offset: int) -> "Replacement":
         return Replacement(self.start + offset, self.end + offset, self.size)
 
+    def new_offset(self, offset: int) -> int:
+        """Where an offset is after this replacement. One inside the old text goes to its start."""
+        return offset + self.growth if offset >= self.end else min(offset, self.start)
+
 
 def find_edits(old: str, new: str, damage: Callable[[Replacement], int]) -> list[Replacement]:
     """The replacements from the old text to the new, last first. `damage` chooses where several would do."""
-    shorter = min(len(old), len(new))
-    head, tail = common_prefix_length(old, new), common_prefix_length(old[::-1], new[::-1])
-    if head + tail >= shorter:
-        # Deleting " big" from "a big bear" could also be deleting "ig b".
-        starts = range(head, max(shorter - tail, head - FARTHEST_SLIDE) - 1, -1)
-        edits = (Replacement(start, start + len(old) - shorter, len(new) - shorter) for start in starts)
-        return [] if old == new else [min(edits, key=damage) if len(starts) > 1 else next(edits)]
-    inner = replacements_between(old[head : len(old) - tail], new[head : len(new) - tail])
-    return [edit.moved(head) for edit in inner][::-1]
-
-
-def replacements_between(old: str, new: str) -> Iterator[Replacement]:
+    if old == new:
+        return []
+    whole = narrowed(old, new, damage)
+    if whole.start == whole.end or not whole.size:
+        return [whole]
+    old, new = old[whole.start : whole.end], new[whole.start : whole.start + whole.size]
+    edits = []
     done_old = done_new = 0
     for at_old, at_new, size in (*unchanged_text(old, new), (len(old), len(new), 0)):
-        if (at_old, at_new) != (done_old, done_new):
-            yield Replacement(done_old, at_old, at_new - done_new)
+        if old[done_old:at_old] != new[done_new:at_new]:
+            edits.append(narrowed(old[done_old:at_old], new[done_new:at_new], damage, whole.start + done_old))
         done_old, done_new = at_old + size, at_new + size
+    return edits[::-1]
+
+
+def narrowed(old: str, new: str, damage: Callable[[Replacement], int], offset: int = 0) -> Replacement:
+    """The one smallest replacement from an old text, which starts at this offset, to a new one."""
+    shorter = min(len(old), len(new))
+    head, tail = common_prefix_length(old, new), common_prefix_length(old[::-1], new[::-1])
+    if head + tail < shorter:
+        return Replacement(head, len(old) - tail, len(new) - tail - head).moved(offset)
+    # Deleting " big" from "a big bear" could also be deleting "ig b".
+    starts = range(offset + head, offset + max(shorter - tail, head - FARTHEST_SLIDE) - 1, -1)
+    edits = (Replacement(start, start + len(old) - shorter, len(new) - shorter) for start in starts)
+    return min(edits, key=damage) if len(starts) > 1 else next(edits)
+
+
+def size_of(edits: Iterable[Replacement]) -> int:
+    """How many characters the edits remove and add."""
+    return sum(edit.end - edit.start + edit.size for edit in edits)
 
 
 def unchanged_text(old: str, new: str) -> Iterator[Match]:

@@ -1,19 +1,19 @@
 """The notebooks of one editor. Each is restored when it is first used, and saved as it changes."""
 
 import asyncio
-import contextlib
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret
 from llm_ls.assist.document import Document, LineChange
 from llm_ls.assist.notebook import store
 from llm_ls.assist.notebook.commit import is_commit_message
+from llm_ls.assist.notebook.restoring import Restorer
 from llm_ls.assist.notebook.session import NotebookSession
-from llm_ls.assist.notebook.snapshot import Snapshot, merge, restore, snapshot_of
+from llm_ls.assist.notebook.snapshot import Snapshot, snapshot_of
 from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.roles import Models
 from llm_ls.core.errors import LlmLsError
@@ -25,9 +25,26 @@ TYPING_SECONDS = 30
 @dataclass
 class Notebook:
     session: NotebookSession
+    forget_dates: store.ForgetDates  # as they were when it was restored
     replaced: list[Path] = field(default_factory=list)  # the store's files that the next save makes needless
     unwritten: list[Snapshot] = field(default_factory=list)  # for the writing thread, which takes only the last
     timer: asyncio.TimerHandle | None = None
+
+    @property
+    def is_forgotten(self) -> bool:
+        return store.forget_dates(self.session.document.file) != self.forget_dates
+
+
+class Twin(NamedTuple):
+    """A notebook in memory, for a document that is opened with the same text, as after a rename."""
+
+    snapshot: Snapshot
+    file: Path | None
+    forget_dates: store.ForgetDates
+
+    @property
+    def is_forgotten(self) -> bool:
+        return store.forget_dates(self.file) != self.forget_dates
 
 
 class Notebooks:
@@ -36,56 +53,52 @@ class Notebooks:
     ) -> None:
         self._models, self._workspace, self._redraw, self._warn = models, workspace, redraw, warn
         self._open: dict[str, Notebook] = {}
-        self._inherited: dict[str, Snapshot | Path] = {}  # for documents that are another under a new name
-        self._last_closed: Snapshot | None = None
+        self._twins: dict[str, Twin | Path] = {}  # by the URI of a document that has no notebook yet
+        self._last_closed: Twin | None = None
         self._writer = ThreadPoolExecutor(1)
 
     def has_history(self, uri: str, document: Document) -> bool:
         """Whether a document that has just been opened has been a notebook, under this name or another."""
         file = self._file_of(document)
-        if file and store.saved_for(file):
-            return True
         if not (self._open or self._last_closed or (file and store.folder().exists())):
             return False
-        if not (text := document.text().strip()):
-            return False
-        twins = (each for each in self._open.values() if each.session.annotated.text.strip() == text)
-        snapshots = (*(self._to_inherit(each.session) for each in twins), self._last_closed)
-        known = (each for each in snapshots if each and not each.is_empty and each.text.strip() == text)
-        if found := next(known, None) or (next(iter(store.saved_with(text)), None) if file else None):
-            self._inherited[uri] = found
-        return bool(found)
+        if twin := self._twin_with(document.text().strip(), may_use_store=bool(file)):
+            self._twins[uri] = twin
+        return bool(twin or (file and store.saved_for(file)))
 
     def session(self, uri: str, document: Document) -> NotebookSession:
+        if uri in self._open and self._open[uri].is_forgotten:
+            self.close(uri)
+            self._redraw(uri)
         if uri not in self._open:
-            session = NotebookSession(document, self._models, self._workspace, lambda: self._redraw(uri))
-            self._open[uri] = notebook = Notebook(session)
-            self._restore(notebook, inherited := self._inherited.pop(uri, None))
-            if inherited:
-                self._save(notebook)
+            self._restore(uri, document)
         return self._open[uri].session
 
     def follow(self, uri: str, changes: Sequence[LineChange]) -> None:
         if notebook := self._open.get(uri):
-            # The user's text is saved as soon as it has left the document, without waiting for the answer's end.
-            may_replace = notebook.session.is_about_to_replace
-            if notebook.session.follow(changes) and (may_replace or not notebook.session.is_writing):
+            if notebook.session.follow(changes) and not notebook.session.is_writing:
                 self._save(notebook)
             elif not notebook.timer:
-                notebook.timer = asyncio.get_running_loop().call_later(TYPING_SECONDS, self._save_typing, notebook)
+                notebook.timer = asyncio.get_running_loop().call_later(TYPING_SECONDS, self._save, notebook)
 
     async def save(self, uri: str) -> None:
         if notebook := self._open.get(uri):
             self._save(notebook)
             await asyncio.shield(asyncio.wrap_future(self._writes_done()))
 
+    async def secure(self, uri: str) -> None:
+        """Waits until any words of the user's that the editor is about to replace are stored."""
+        notebook = self._open.get(uri)
+        if notebook and notebook.session.annotated.is_about_to_replace:
+            await self.save(uri)
+
     def close(self, uri: str) -> None:
-        self._inherited.pop(uri, None)
+        self._twins.pop(uri, None)
         if notebook := self._open.pop(uri, None):
             notebook.session.stop()
-            self._last_closed = self._to_inherit(notebook.session)
+            self._last_closed = as_twin(notebook)
             if notebook.timer:
-                self._save_typing(notebook)
+                self._save(notebook)
             self._writes_done().result()
 
     def close_all(self) -> None:
@@ -98,20 +111,19 @@ class Notebooks:
         self._last_closed = None
         try:
             if file := document.file:
-                store.forget(file)
-                if self._file_of(document) and store.saved_with(document.text()):
-                    # An empty notebook keeps a copy from taking its original's takes again.
-                    store.write(file, Snapshot("", [], [], [], (0, 0), {}), [])
+                store.forget(file, document.text() if self._file_of(document) else "")
         except OSError as error:
             raise LlmLsError(f"Cannot remove this file's takes from {store.folder()}: {error.strerror}.") from None
         self._redraw(uri)
 
-    def _to_inherit(self, session: NotebookSession) -> Snapshot | None:
-        if is_secret(session.document):
+    def _twin_with(self, text: str, may_use_store: bool) -> Twin | Path | None:
+        if not text:
             return None
-        snapshot = snapshot_of(session.annotated, session.own_options)
-        snapshot.file = str(session.document.file or "")
-        return snapshot
+        alike = (each for each in self._open.values() if each.session.annotated.text.strip() == text)
+        for twin in filter(None, (*map(as_twin, alike), self._last_closed)):
+            if not twin.snapshot.is_empty and twin.snapshot.text.strip() == text and not twin.is_forgotten:
+                return twin
+        return next(iter(store.saved_with(text)), None) if may_use_store else None
 
     def _writes_done(self) -> Future[None]:
         """The writer has one thread, so an empty job ends only after all the saves before it."""
@@ -120,71 +132,59 @@ class Notebooks:
     def _file_of(self, document: Document) -> Path | None:
         """The file that the document is stored under, or None if it is not to be stored."""
         is_passing = document.cells or is_commit_message(document)  # many texts share such a file's name
-        return (
-            document.file
-            if self._models.settings.notebook_remember and not (is_passing or is_secret(document))
-            else None
-        )
-
-    def _restore(self, notebook: Notebook, inherited: Snapshot | Path | None) -> None:
-        session, text = notebook.session, notebook.session.annotated.text
-        file, is_first = self._file_of(session.document), True
-        sources: Sequence[Snapshot | Path] = [inherited] if inherited else store.saved_for(file) if file else []
-        for source in sources:
-            if not (snapshot := source if isinstance(source, Snapshot) else self._read(source)):
-                continue
-            if is_first:
-                session.annotated, session.own_options = restore(snapshot, text), snapshot.options.copy()
-                is_first = False
-            else:
-                merge(session.annotated, restore(snapshot, text))
-            if not inherited and isinstance(source, Path):
-                notebook.replaced.append(source)
-            elif snapshot.file and not os.path.exists(snapshot.file):  # noqa: PTH110 - never raises
-                notebook.replaced += store.saved_for(Path(snapshot.file))  # it was renamed, and not copied
-
-    def _read(self, path: Path) -> Snapshot | None:
-        try:
-            return store.read(path)
-        except FileNotFoundError:  # another editor has just replaced it
+        if not self._models.settings.notebook_remember or is_passing or is_secret(document):
             return None
-        except OSError as error:
-            self._warn(f"Cannot read this file's takes from {path}: {error.strerror}.")
-        except ValueError as error:
-            self._warn(f"Some of this file's takes are lost. {path} was damaged: {error}.")
-            with contextlib.suppress(OSError):
-                store.remove([path])
-        return None
+        return document.file
 
-    def _save_typing(self, notebook: Notebook) -> None:
-        """Typing alone does not bring back a notebook that `llm-ls forget` has removed."""
-        if (file := notebook.session.document.file) and store.saved_for(file):
+    def _restore(self, uri: str, document: Document) -> None:
+        forget_dates = store.forget_dates(document.file)
+        twin = self._twins.pop(uri, None)
+        source = (None if twin.is_forgotten else twin.snapshot) if isinstance(twin, Twin) else twin
+        restored = Restorer(self._warn).restore(document.text(), self._file_of(document), source)
+        session = NotebookSession(document, self._models, self._workspace, lambda: self._redraw(uri))
+        session.annotated, session.own_options = restored.annotated, restored.options
+        self._open[uri] = notebook = Notebook(session, forget_dates, restored.replaced)
+        if restored.has_new_name:
             self._save(notebook)
-        elif notebook.timer:
-            notebook.timer.cancel()
-            notebook.timer = None
 
     def _save(self, notebook: Notebook) -> None:
         if notebook.timer:
             notebook.timer.cancel()
-        session, notebook.timer, loop = notebook.session, None, asyncio.get_running_loop()
+        notebook.timer = None
+        session, loop = notebook.session, asyncio.get_running_loop()
         if not (file := self._file_of(session.document)):
             return
 
-        def write() -> None:
+        def write_last() -> None:
             snapshots = [notebook.unwritten.pop(0) for _ in range(len(notebook.unwritten))]
             try:
-                for snapshot in snapshots[-1:]:
-                    texts = (snapshot.text, *(passage.text for passage in snapshot.passages))
-                    if any(map(PRIVATE_KEY.search, texts)):
-                        return
-                    if snapshot.is_empty:
-                        store.remove(notebook.replaced)
-                    else:
-                        notebook.replaced = [store.write(file, snapshot, notebook.replaced)]
+                if snapshots:
+                    write(notebook, file, snapshots[-1])
             except OSError as error:
                 message = f"Cannot keep takes in {store.folder()}: {error.strerror}. They last until the file closes."
                 loop.call_soon_threadsafe(self._warn, message)
 
         notebook.unwritten.append(snapshot_of(session.annotated, session.own_options))
-        self._writer.submit(write)
+        self._writer.submit(write_last)
+
+
+def as_twin(notebook: Notebook) -> Twin | None:
+    session = notebook.session
+    if is_secret(session.document):
+        return None
+    snapshot = snapshot_of(session.annotated, session.own_options)
+    snapshot.file = str(session.document.file or "")
+    return Twin(snapshot, session.document.file, notebook.forget_dates)
+
+
+def write(notebook: Notebook, file: Path, snapshot: Snapshot) -> None:
+    """This blocks, so call it in the writing thread."""
+    texts = (snapshot.text, *(passage.text for passage in snapshot.passages))
+    if notebook.is_forgotten or any(map(PRIVATE_KEY.search, texts)):
+        return
+    if snapshot.is_empty:
+        store.remove(notebook.replaced)
+        return
+    notebook.replaced = [store.write(file, snapshot, notebook.replaced)]
+    if notebook.is_forgotten:  # the command ran during the write
+        store.remove(notebook.replaced)

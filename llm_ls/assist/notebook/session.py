@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -13,30 +14,29 @@ from llm_ls.assist.document import BOM, CONTROL_CHARACTER, Document, LineChange
 from llm_ls.assist.latest import LatestOnly
 from llm_ls.assist.notebook import commit
 from llm_ls.assist.notebook.annotated import AnnotatedText, Region
+from llm_ls.assist.notebook.continuation import ends_a_turn, summarise, with_overrun
+from llm_ls.assist.notebook.locate import nearest_run, run_to_restore, runs_at
 from llm_ls.assist.notebook.marks import Mark, Passage
-from llm_ls.assist.notebook.rewrite import CHARACTERS_AFTER, CHARACTERS_BEFORE, Rewriter
+from llm_ls.assist.notebook.missing import MissingRun
+from llm_ls.assist.notebook.rewrite.rewriter import Outcome, Rewriter
+from llm_ls.assist.notebook.rewrite.selection import Selection
 from llm_ls.assist.notebook.runs import Rewrite, Run, Take
 from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.roles import Models, Role
 from llm_ls.core.errors import BadRequestError, LlmLsError
-from llm_ls.core.languages import is_prose
-from llm_ls.core.options import MAX_TOKENS, NotebookOptions, for_dialogue
-from llm_ls.core.requests import OVERRUN_TOKENS, Continue, Overrun, Score, TextPrompt
-from llm_ls.core.results import Alternative, Chunk, ForcedToken, Generation, Span
+from llm_ls.core.options import NotebookOptions, for_dialogue
+from llm_ls.core.requests import Continue, Score, TextPrompt
+from llm_ls.core.results import Alternative, Chunk, ForcedToken, Span
 
 DEFAULT_TOP_PROBS = 10
 MAX_SCORED_CHARACTERS = 100_000  # at ten alternatives a token, which take 2 KB
 MAX_SUFFIX, MAX_WORD_LENGTH = 2**16, 32  # characters
-# Whoever asks for no more tokens than this wants a word, not a sentence.
-WORD_TOKENS = 2
 
-TRUNCATED = "Too long for the context: the model saw the start (or pin) and the end."
-ENDED = 'The model ended the text here. Retry, or set onEos = "ignore".'
-SKIPPED = "The model skipped its turn. Retry, or begin its line for it."
 STOPPED = "Stopped."
-INTERRUPTED = "The answer was stopped half way. Undo, or go to the original, to have your text back."
+EDITED = "You edited the text, so it stays as you have it. Ask again."
 NO_CHANGE = "The model changed nothing. Retry, or say it in other words."
-CUT_OFF = "The answer was cut off, so your text is back, and the answer is its last take. Select less."
+NO_RUNS = "The model has written nothing here yet. Continue the text first."
+BROUGHT_BACK = "What had replaced the original is gone, so the original is on a line of its own."
 
 
 class NoChatModelError(LlmLsError):
@@ -49,6 +49,16 @@ def alternatives_of(span: Span) -> list[Alternative]:
     return [each for each in span.tokens[0].alternatives if each.text and not CONTROL_CHARACTER.search(each.text)]
 
 
+@dataclass(eq=False)
+class Answer:
+    """Text that is being written to take the place of the user's own. It shows beside that until it is whole."""
+
+    run: Run
+    replaced: Passage  # what the document held when the writing began
+    so_far: Callable[[], str] = str
+    why_stopped: str = ""
+
+
 class NotebookSession:
     """One document's commands. Each stops the one before, and returns a message for the user or ""."""
 
@@ -56,6 +66,8 @@ class NotebookSession:
         self.document, self.annotated = document, AnnotatedText(document.text())
         self.own_options: dict[str, Any] = {}
         self.current: Run | None = None  # the run that the user is working on, until they type
+        self.answer: Answer | None = None
+        self.shows_changes = False  # whether the editor is to mark what the current run has rewritten
         self._models, self._workspace, self._notify = models, workspace, notify
         self._latest = LatestOnly()
         self._writing: Run | None = None
@@ -63,11 +75,6 @@ class NotebookSession:
     @property
     def is_writing(self) -> bool:
         return bool(self._writing)
-
-    @property
-    def is_about_to_replace(self) -> bool:
-        """Whether the text that is being written is to take the place of the user's own."""
-        return bool(self._writing and self._writing.holds_original)
 
     @property
     def options(self) -> NotebookOptions:
@@ -82,12 +89,18 @@ class NotebookSession:
             self.current = self._writing
         if self._writing and not self._writing.is_writing:
             self.stop()
+        answer = self.answer
+        if answer and (answer.run not in self.annotated.runs or answer.run.placed is not answer.replaced):
+            self.stop(EDITED)
         self._notify()
         return is_ours
 
-    def stop(self) -> None:
+    def stop(self, reason: str = STOPPED) -> None:
         self._latest.interrupt()
         self.annotated.undo_step = None
+        if self.answer:
+            self.answer.why_stopped = reason
+            self.answer = None
         if self._writing:
             self._writing.end_take(has_grown=bool(self._writing.take.text))
             self._writing = None
@@ -117,29 +130,46 @@ class NotebookSession:
         run.rewrite = Rewrite(instruction, source)
         return await self._rewrite(run, run.rewrite, is_retry=False)
 
-    async def retry(self, offset: int) -> str:
+    async def retry(self, place: Region) -> str:
         self.stop()
-        if (run := self._nearest_run(offset)).rewrite:
+        if not self.annotated.runs:
+            raise LlmLsError(NO_RUNS)
+        run = next(iter(runs_at(self.annotated, place)), self.annotated.runs[-1])
+        if run.rewrite:
             return await self._rewrite(run, run.rewrite, is_retry=True)
         return await self._write(run, Passage(), is_retry=True)
 
-    def cycle(self, offset: int, step: int) -> str:
-        (run := self.look_at(offset)).cycle(step)
+    def cycle(self, place: Region, step: int) -> str:
+        run = self.look_at(place)
+        run.cycle(step)
         self.annotated.undo_step = None
-        return f"Take {run.number} of {len(run.choices)}."
+        return position_among_takes(run)
 
-    def go_to_original(self, offset: int) -> str:
-        if not (run := self.look_at(offset)).takes[0].is_the_users:
+    def go_to_original(self, place: Region) -> str:
+        self.stop()
+        run = run_to_restore(self.annotated, place)
+        if not run:
+            raise LlmLsError(NO_RUNS)
+        if isinstance(run, MissingRun):
+            self.annotated.bring_back(run)
+            self._notify()
+            return BROUGHT_BACK
+        if not run.takes[0].is_the_users:
             raise LlmLsError("The model wrote all of this. There is no original.")
-        self.annotated.undo_step = None
-        return self.go_to_take(1 if run.takes[0].text else 0)
+        self.current = run
+        return self.go_to_take(1 if run.has_original else 0)
 
-    def look_at(self, offset: int) -> Run:
+    def look_at(self, place: Region) -> Run:
         """Makes a run the current one. Looking through its takes is one undo step."""
         self.stop()
-        self.current, self.annotated.undo_step = self._nearest_run(offset), object()
+        if not self.annotated.runs:
+            raise LlmLsError(NO_RUNS)
+        self.current = run = nearest_run(self.annotated, place)
+        run.end_editing()
+        self.annotated.undo_step = object()
+        self.shows_changes = True
         self._notify()
-        return self.current
+        return run
 
     def go_to_take(self, number: int) -> str:
         """Goes to a take of the current run. Number 0 is the empty text that a new run began with."""
@@ -147,7 +177,11 @@ class NotebookSession:
             raise LlmLsError("That take is gone, since the text has changed.")
         run.go_to(run.choices[number - 1] if number else run.takes[0])
         self._notify()
-        return f"Take {number} of {len(run.choices)}." if number else ""
+        return position_among_takes(run)
+
+    def hide_changes(self) -> None:
+        self.shows_changes = False
+        self._notify()
 
     def mark_at(self, offset: int) -> Mark | None:
         """The mark under the cursor. At the end of a line, where there is none, the mark before the cursor."""
@@ -197,11 +231,6 @@ class NotebookSession:
         result = await self._latest.run(self._models.backend(Role.PROSE).run(request, mark))
         return f"Scored {result.token_count} tokens." if result else STOPPED
 
-    def _nearest_run(self, offset: int) -> Run:
-        if not self.annotated.runs:
-            raise LlmLsError("The model has written nothing here yet. Continue the text first.")
-        return self.annotated.run_at(offset, offset) or self.annotated.runs[-1]
-
     def _options_for_take(self, is_retry: bool) -> NotebookOptions:
         """A seed counts only once, or every take would be alike."""
         options, own_seed = self.options, self.own_options.pop("seed", None)
@@ -218,6 +247,26 @@ class NotebookSession:
                 run.end_take(has_grown=take.text != kept.text)
                 self._writing = None if self._writing is run else self._writing
             self._notify()
+
+    @contextlib.contextmanager
+    def _new_answer(self, run: Run) -> Iterator[Answer]:
+        run.settle()
+        self.answer = answer = Answer(run, run.placed)
+        self.current = None
+        self._notify()
+        try:
+            yield answer
+        finally:
+            if self.answer is answer:
+                self.answer = None
+            self._notify()
+
+    def _replace(self, run: Run, passage: Passage) -> None:
+        """Has the editor put a whole answer in, as one edit."""
+        run.go_to(run.add_take(Take(passage)))
+        self.current = run
+        self.annotated.undo_step = object()
+        self.shows_changes = True
 
     async def _write(self, run: Run, kept: Passage, forced: ForcedToken | None = None, is_retry: bool = False) -> str:
         text, options = self.annotated.text, self._options_for_take(is_retry)
@@ -241,81 +290,81 @@ class NotebookSession:
             pinned = text[self.annotated.pinned.start : self.annotated.pinned.end]
             source = TextPrompt((before + kept.text,), pinned=pinned, suffix=after)
         request = with_overrun(Continue(source, options, forced), options, self.document.language)
+        write = self._write_beside if run.has_users_text else self._write_in_place
+        return with_note_on_edits(await write(run, kept, request), run)
 
+    async def _write_in_place(self, run: Run, kept: Passage, request: Continue) -> str:
         def add(chunk: Chunk) -> None:
             if run.is_writing and run.take is take:
-                spans = (replace(span, text=CONTROL_CHARACTER.sub("", span.text)) for span in chunk.spans or ())
-                take.passage += Passage.of(spans)
+                take.passage += passage_of(chunk)
                 self._notify()
 
         with self._new_take(run, kept) as take:
             generation = await self._latest.run(self._models.backend(Role.PROSE).run(request, add))
-            return summarise(generation, options.reverse_prompts)
+            return summarise(generation, request.options.reverse_prompts) if generation else STOPPED
+
+    async def _write_beside(self, run: Run, kept: Passage, request: Continue) -> str:
+        written = kept
+
+        def add(chunk: Chunk) -> None:
+            nonlocal written
+            written += passage_of(chunk)
+            self._notify()
+
+        with self._new_answer(run) as answer:
+            answer.so_far = lambda: written.text
+            generation = await self._latest.run(self._models.backend(Role.PROSE).run(request, add))
+            if answer.why_stopped or not generation:
+                return answer.why_stopped or STOPPED
+            if written.text.removeprefix(kept.text).strip() or (request.forced and written.text):
+                self._replace(run, written)
+            return summarise(generation, request.options.reverse_prompts)
 
     async def _rewrite(self, run: Run, rewrite: Rewrite, is_retry: bool) -> str:
-        text, options, original, answer = self.annotated.text, self._options_for_take(is_retry), run.shown, ""
-        around = text[max(0, run.start - CHARACTERS_BEFORE) : run.start], text[run.end : run.end + CHARACTERS_AFTER]
-        rewriter = Rewriter(rewrite, *around, self.document.language)
+        options, text = self._options_for_take(is_retry), self.annotated.text
+        # The first answer is the model's best guess, and retries vary.
+        temperature = options.temperature if is_retry or "temperature" in self.own_options else 0
+        selection = Selection(text[: run.start], rewrite.source, text[run.end :], self.document.language)
 
-        def add(chunk: Chunk, is_finished: bool = False) -> None:
-            nonlocal answer
-            if run.is_writing and run.take is take:
-                take.passage = Passage(rewriter.replacement(answer := answer + chunk.text, is_finished))
-                self._notify()
-                if rewriter.is_closed(answer):
-                    self._latest.interrupt()
-
-        async def generate() -> Generation:
+        async def generate() -> Outcome:
             if not (backend := await self._models.chat_backend()):
                 raise NoChatModelError
-            # The first answer is the model's best guess, and retries vary.
-            temperature = options.temperature if is_retry or "temperature" in self.own_options else 0
-            return await backend.run(
-                rewriter.request(temperature, options.seed, not self._models.is_remote(backend)), add
-            )
+            rewriter = Rewriter(selection, rewrite.instruction, self._models.is_remote(backend))
+            answer.so_far = rewriter.so_far
+            return await rewriter.ask(backend, temperature, options.seed, self._notify)
 
-        with self._new_take(run, Passage()) as take:
-            try:
-                generation = await self._latest.run(generate())
-            except (LlmLsError, asyncio.CancelledError):
-                if take.text and run.take is take:  # half an answer must not stay in place of the user's text
-                    run.go_to(original)
-                    self._writing = None
-                raise
-            if not (generation or rewriter.is_closed(answer)):
-                return STOPPED if run.shown is original else INTERRUPTED
-            add(Chunk(""), is_finished=True)
-            is_cut_off = generation and generation.finish_reason == "length" and not rewriter.is_closed(answer)
-            if run.take is take and (is_cut_off or take.text in ("", original.text)):
-                run.go_to(original)
-                self._writing = None
-                if not (is_cut_off and take.text) and take is not run.shown:
-                    run.takes.remove(take)
-                return CUT_OFF if is_cut_off else NO_CHANGE
-        return ""
+        with self._new_answer(run) as answer:
+            outcome = await self._latest.run(generate())
+            if answer.why_stopped or not outcome:
+                return answer.why_stopped or STOPPED
+            if outcome.text == run.placed.text:
+                return NO_CHANGE
+            if outcome.fault:
+                return turned_down(outcome, run)
+            self._replace(run, Passage(outcome.text))
+            return with_note_on_edits("", run)
 
 
-def with_overrun(request: Continue, options: NotebookOptions, language: str) -> Continue:
-    """Lets a run go on past its length, to where the options say that it is to end."""
-    if options.end_at == "token" or options.max_tokens <= WORD_TOKENS:
-        return request
-    is_code = bool(language) and not is_prose(language)
-    overrun = Overrun(options.max_tokens, "line" if is_code and options.end_at == "sentence" else options.end_at)
-    longest = min(MAX_TOKENS, options.max_tokens + OVERRUN_TOKENS[overrun.unit])
-    return replace(request, options=replace(options, max_tokens=longest), overrun=overrun)
+def passage_of(chunk: Chunk) -> Passage:
+    return Passage.of(replace(span, text=CONTROL_CHARACTER.sub("", span.text)) for span in chunk.spans or ())
 
 
-def ends_a_turn(text: str, reverse_prompts: tuple[str, ...]) -> bool:
-    """Whether the last line is a reverse prompt and the user's words, so that the answer needs a line of its own."""
-    line = text.rpartition("\n")[2].strip()
-    return any(line.startswith(name) and line != name for name in map(str.strip, reverse_prompts) if name)
+def turned_down(outcome: Outcome, run: Run) -> str:
+    """Says why the text stays. A check can be wrong, so an answer that is whole is kept as a take."""
+    message = f"Answer turned down: {outcome.fault}."
+    if not outcome.text:
+        return message
+    take = run.add_take(Take(Passage(outcome.text)))
+    return f"{message} It is take {run.choices.index(take) + 1}."
 
 
-def summarise(generation: Generation | None, reverse_prompts: tuple[str, ...]) -> str:
-    if not generation:
-        return STOPPED
-    if not generation.text.strip():
-        return ENDED if generation.finish_reason == "eos" else "The model wrote nothing before it was stopped."
-    if generation.text.strip() in map(str.strip, reverse_prompts):
-        return SKIPPED
-    return TRUNCATED if generation.truncated else ""
+def position_among_takes(run: Run) -> str:
+    return with_note_on_edits(f"Take {run.number} of {len(run.choices)}." if run.number else "", run)
+
+
+def with_note_on_edits(message: str, run: Run) -> str:
+    """Adds where the words went that the user has typed in a run, if they are about to leave the document."""
+    edited = run.last_edited
+    if not edited or edited is run.take or edited is not run.shown:
+        return message
+    return f"{message} Your edited version is kept as take {run.choices.index(edited) + 1}.".lstrip()

@@ -7,8 +7,13 @@ from msgspec import Struct
 from llm_ls.assist.notebook.annotated import AnnotatedText, Region
 from llm_ls.assist.notebook.diff import Replacement
 from llm_ls.assist.notebook.marks import Marks, Passage, Strip
-from llm_ls.assist.notebook.missing import TELLING_CHARACTERS, MissingRun
+from llm_ls.assist.notebook.missing import TELLING_CHARACTERS, MissingRun, worth_keeping
 from llm_ls.assist.notebook.runs import MIN_SHARE_LEFT, Rewrite, Run, Take
+from llm_ls.core.credentials import find_credentials
+
+SAMPLES = 32  # places at which two texts are compared, to see whether they are versions of one
+MIN_SAMPLE_CHARACTERS = 8
+BLANK = "*"
 
 
 class StoredRun(Struct):
@@ -50,43 +55,44 @@ def snapshot_of(annotated: AnnotatedText, options: dict[str, Any]) -> Snapshot:
         return StoredRun(run.start, index(run.placed), takes, shown, run.is_one_token, run.rewrite)
 
     runs = [stored(run) for run in annotated.runs if run.has_models_text]
-    missing = [(stored(each.run), each.lead, each.since) for each in annotated.missing if each.is_worth_keeping]
+    own = (each for each in worth_keeping(annotated.missing) if not each.is_borrowed)
+    missing = [(stored(each.run), each.lead, each.since) for each in own]
     strips = [(strip.start, index(strip.passage)) for strip in annotated.marks.strips]
     pinned = annotated.pinned.start, annotated.pinned.end
     return Snapshot(annotated.text, [*indexes], runs, strips, pinned, options.copy(), missing)
 
 
-def restore(snapshot: Snapshot, text: str) -> AnnotatedText:
-    """The snapshot's runs, marks and pin in this text."""
+def annotated_from(snapshot: Snapshot) -> AnnotatedText:
     annotated, passages = AnnotatedText(snapshot.text), snapshot.passages
     annotated.runs = [run_from(stored, passages) for stored in snapshot.runs]
     annotated.marks = Marks(Strip(start, passages[index]) for start, index in snapshot.strips)
     annotated.pinned = Region(*snapshot.pinned)
-    originals = dict(zip(annotated.runs, snapshot.runs, strict=True))
-    edits = annotated.update(text) if text != snapshot.text else []
-    if not is_mostly_kept(*snapshot.pinned, edits):
-        start = text.find(pinned := snapshot.text[slice(*snapshot.pinned)])
-        annotated.pinned = (
-            Region(start, start + len(pinned)) if start >= 0 and len(pinned) >= TELLING_CHARACTERS else Region()
-        )
-
     annotated.missing = [
         MissingRun(run_from(stored, passages), lead, since) for stored, lead, since in snapshot.missing
     ]
-    followed = set(annotated.runs)
-    for run, stored in originals.items():
-        old = passages[stored.placed].text
-        is_kept = run in followed and is_mostly_kept(stored.start, stored.start + len(old), edits)
-        if run in followed and (take := take_standing(run, text, old, is_kept)):
-            del run.takes[len(stored.takes) :]  # comparing the texts took the other take for an edit
-            run.take, run.shown, run.placed = take, take, take.passage
-            annotated.marks.put(run.start, run.placed)
-        elif is_kept:
-            run.settle()
-        else:
-            annotated.runs = [each for each in annotated.runs if each is not run] if run in followed else annotated.runs
-            annotated.missing.append(MissingRun.from_text(run_from(stored, passages), snapshot.text, stored.start))
-    annotated.runs = [run for run in annotated.runs if run.placed.text.strip()]
+    return annotated
+
+
+def restore(snapshot: Snapshot, text: str) -> AnnotatedText:
+    """The snapshot's runs, marks and pin in this text."""
+    annotated = annotated_from(snapshot)
+    edits = annotated.swap_takes(text) if text != snapshot.text else []
+    pinned = annotated.text[annotated.pinned.start : annotated.pinned.end]
+    is_pin_kept = is_mostly_kept(annotated.pinned.start, annotated.pinned.end, edits)
+    is_same_text = is_mostly_kept(0, len(annotated.text), edits)
+    for run in annotated.runs.copy():
+        # What stands in the place of a rewrite may be the user's own version of it, however little they kept.
+        keeps_its_place = run.has_original and is_same_text
+        if not (keeps_its_place or is_mostly_kept(run.start, run.end, edits)):
+            annotated.give_up(run)
+    annotated.follow_edits(edits, text)
+    if not is_pin_kept:
+        start = text.find(pinned) if len(pinned) >= TELLING_CHARACTERS else -1
+        annotated.pinned = Region(start, start + len(pinned)) if start >= 0 else Region()
+    for run in annotated.runs:
+        run.settle()
+        run.end_editing()
+    annotated.runs = [run for run in annotated.runs if run.placed.text.strip() or run.has_original]
     annotated.find_missing(0, len(text))
     return annotated
 
@@ -103,18 +109,6 @@ def is_mostly_kept(start: int, end: int, edits: list[Replacement]) -> bool:
     return start < end and removed <= (1 - MIN_SHARE_LEFT) * (end - start)
 
 
-def take_standing(run: Run, text: str, old: str, is_kept: bool) -> Take | None:
-    """A take that stands whole at the run's start, if it matches better than what comparing the texts has left.
-
-    The file may have been saved with another take, or before the editor had all of the last one.
-    """
-    shortest = 1 if not is_kept else len(old) + (run.placed.text == old)
-    takes = (take for take in run.takes if len(take.text) >= shortest and text.startswith(take.text, run.start))
-    return max(
-        (take for take in takes if take.passage is not run.placed), key=lambda take: len(take.text), default=None
-    )
-
-
 def merge(annotated: AnnotatedText, older: AnnotatedText) -> None:
     """Adds what only an older snapshot of the same text has, such as the runs of a second editor."""
     by_range = {(run.start, run.end): run for run in annotated.runs}
@@ -126,5 +120,42 @@ def merge(annotated: AnnotatedText, older: AnnotatedText) -> None:
     for strip in older.marks.strips:
         if not annotated.marks.has_any(strip.start, strip.end):
             annotated.marks.put(strip.start, strip.passage)
-    known = {take.text for each in annotated.missing for take in each.run.takes}
+    runs = [*annotated.runs, *(each.run for each in annotated.missing)]
+    known = {take.text for run in runs for take in run.takes}
     annotated.missing += [each for each in older.missing if any(take.text not in known for take in each.run.takes)]
+
+
+def belongs_to(snapshot: Snapshot, text: str) -> bool:
+    """Whether this text is the snapshot's, perhaps edited, and not another that has taken its file's name."""
+    old = snapshot.text.rstrip()
+    size = min(TELLING_CHARACTERS, max(MIN_SAMPLE_CHARACTERS, len(old) // 4))
+
+    def is_found(offset: int) -> bool:
+        if old[offset : offset + size] in text:
+            return True
+        around = (run for run in snapshot.runs if 0 <= offset - run.start < len(snapshot.passages[run.placed].text))
+        takes = (snapshot.passages[index].text for run in around for index, _ in run.takes)
+        return any(take.strip() and take in text for take in takes)
+
+    offsets = range(0, max(1, len(old) - size), max(1, len(old) // SAMPLES))
+    return 2 * sum(map(is_found, offsets)) >= len(offsets)
+
+
+def without_credentials(snapshot: Snapshot) -> Snapshot:
+    """The snapshot with the credentials in its copy of the text blanked out.
+
+    Takes stay whole, since one may be the only copy of the user's words.
+    """
+    annotated = annotated_from(snapshot)
+    characters = [*snapshot.text] if (credentials := find_credentials(snapshot.text)) else []
+    for start, end in credentials:
+        if not any(run.start < end and start < run.end for run in annotated.runs):
+            characters[start:end] = BLANK * (end - start)
+            annotated.marks.follow(Replacement(start, end, end - start))
+    annotated.text = "".join(characters) or snapshot.text
+    annotated.missing = [
+        each
+        for each in annotated.missing
+        if each.run.hides_original or not any(find_credentials(take.text) for take in each.run.takes)
+    ]
+    return snapshot_of(annotated, snapshot.options)

@@ -66,6 +66,16 @@ function! llm_ls#ghost#draw(text, over) abort
   return empty(rows) ? size : rows[-1].end
 endfunction
 
+" The screen rows that these lines take in the current window. None is empty, since Vim would drop it.
+function! llm_ls#ghost#wrap(lines) abort
+  let width = max([2, winwidth(0) - getwininfo(win_getid())[0].textoff])
+  let rows = []
+  for line in a:lines
+    let rows += map(s:rows(line, 0, width), {_, row -> empty(row.text) ? ' ' : s:expand_tabs(row.text, 0)})
+  endfor
+  return rows
+endfunction
+
 function! s:expand_tabs(text, column) abort
   let [expanded; parts] = split(a:text, "\t", 1)
   for part in parts

@@ -41,8 +41,14 @@ function! s:selection(addresses, first, last) abort
   return {'start': s:position(a:first, col("'<") - 1), 'end': end}
 endfunction
 
+" The server gets a space for a CR or a NUL inside a line, so it could not put those back.
+function! s:has_unsent_bytes(range) abort
+  return match(getline(a:range.start.line + 1, a:range.end.line + 1), "[\r\n]") >= 0
+endfunction
+
 function! llm_ls#notebook#act(action, options, selection) abort
   if a:action ==# 'stop'
+    call llm_ls#view#hide_changes()
     return s:stop()
   elseif a:action ==# 'colours'
     let g:llm_ls_colours = !get(g:, 'llm_ls_colours', 1)
@@ -56,7 +62,9 @@ function! llm_ls#notebook#act(action, options, selection) abort
   let cursor = mode() ==# 'i' ? under : s:after_character(line('.'), col('.'))
   let params = {'textDocument': {'uri': llm_ls#view#open()}, 'position': cursor, 'options': a:options}
   let params.range = empty(a:selection) ? {'start': cursor, 'end': cursor} : a:selection
-  if a:action ==# 'alternatives'
+  if (a:action ==# 'rewrite' || (a:action ==# 'continue' && !empty(a:selection))) && s:has_unsent_bytes(params.range)
+    call llm_ls#message#say('These lines hold a CR or a NUL, which would be lost. Remove it first.')
+  elseif a:action ==# 'alternatives'
     let params.position = under
     call llm_ls#server#request('llm/notebook/token', params, function('s:on_token', [bufnr(), params]))
   elseif a:action =~# 'next\|previous'

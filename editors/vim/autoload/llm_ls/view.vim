@@ -14,6 +14,7 @@ function! llm_ls#view#open() abort
       autocmd TextChanged,TextChangedI <buffer> call llm_ls#sync#flush_if_open()
       autocmd BufWinEnter,WinEnter,CompleteDone,CmdwinLeave <buffer> call s:refresh(bufnr())
       autocmd BufFilePost,FileType,BufWinEnter <buffer> call timer_start(0, {-> llm_ls#view#resume_all()})
+      autocmd InsertEnter,BufWritePost <buffer> call llm_ls#view#hide_changes()
       autocmd! WinScrolled * call llm_ls#view#refresh_all()
     augroup END
   endif
@@ -34,6 +35,13 @@ function! llm_ls#view#close(buffer) abort
   if has_key(s:buffers, a:buffer)
     unlet s:buffers[a:buffer]
     call llm_ls#highlights#draw(a:buffer, [], {})
+    call llm_ls#rewrite#clear(a:buffer)
+  endif
+endfunction
+
+function! llm_ls#view#hide_changes() abort
+  if has_key(s:buffers, bufnr()) && get(b:, 'llm_ls_shows_changes')
+    call llm_ls#server#request('llm/notebook/hideChanges', {'textDocument': {'uri': s:buffers[bufnr()].uri}}, {_ -> 0})
   endif
 endfunction
 
@@ -107,22 +115,24 @@ function! s:show(state, is_inserting) abort
     if !&modifiable || pumvisible()
       return
     endif
+    call llm_ls#rewrite#clear(bufnr())
     call s:edit(s:view.edit, a:is_inserting)
     let a:state.tick = b:changedtick
     call llm_ls#sync#flush()
   endif
   call llm_ls#highlights#draw(bufnr(), get(g:, 'llm_ls_colours', 1) ? s:view.marks : [], get(s:view, 'label', {}))
+  call llm_ls#rewrite#draw(s:view)
 endfunction
 
-" The server's copy ends with an empty line that the buffer lacks.
-function! s:place(position) abort
+" A position's line and byte offset. The server's copy ends with an empty line that the buffer lacks.
+function! llm_ls#view#place(position) abort
   let line = a:position.line + 1
   return line > line('$') ? [line('$'), len(getline('$'))] : [line, byteidxcomp(getline(line), a:position.character)]
 endfunction
 
 function! s:edit(edit, is_inserting) abort
-  let [first, start] = s:place(a:edit.range.start)
-  let [last, end] = s:place(a:edit.range.end)
+  let [first, start] = llm_ls#view#place(a:edit.range.start)
+  let [last, end] = llm_ls#view#place(a:edit.range.end)
   let rest = strpart(getline(last), end)
   let lines = split(strpart(getline(first), 0, start) . a:edit.newText . rest, "\n", 1)
 

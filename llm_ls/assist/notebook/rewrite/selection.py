@@ -1,0 +1,40 @@
+"""The text that is to be rewritten, with what stands around it."""
+
+import re
+from typing import NamedTuple
+
+from llm_ls.assist.pairs import Scan, Scanner
+from llm_ls.core.errors import LlmLsError
+from llm_ls.core.languages import is_prose
+
+TOKEN = re.compile(r"\w+|\S")
+# A line with fewer letters, such as a closing bracket, may well be the same as another by chance.
+TELLING_LETTERS = 8
+
+
+class Selection(NamedTuple):
+    before: str
+    text: str  # with no white space at its ends
+    after: str
+    language: str
+
+    @property
+    def is_prose(self) -> bool:
+        return is_prose(self.language) or not self.language
+
+    @property
+    def line_start(self) -> str:
+        return self.before.rpartition("\n")[2]
+
+    def scan(self, text: str) -> Scan:
+        """The brackets and quotes of a text that stands in the selection's place."""
+        above = self.before.removesuffix(self.line_start)
+        return Scanner(self.language, above, self.line_start, "\n").scan(text)
+
+
+class TurnedDownError(LlmLsError):
+    """An answer that must not replace the selection. The message says what is wrong with it."""
+
+
+def letters_in(text: str) -> int:
+    return len(re.findall(r"\w", text))
