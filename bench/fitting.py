@@ -27,11 +27,11 @@ from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.suggester import Suggester
 from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.backend import OnChunk
-from llm_ls.core.languages import language_id_of
 from llm_ls.core.requests import R, Request, Suggest
 from llm_ls.core.results import Generation, ModelStatus, SuggestResult, Usage
 from llm_ls.core.settings import Settings
 from llm_ls.replay.commits import Commit, small_commits
+from llm_ls.syntax.languages import language_id_of
 from llm_ls.tokens.decoder import OutputText
 
 MAX_PAIRED_LINES = 8

@@ -26,9 +26,9 @@ from bench.completers import argument_parser, started
 from llm_ls.assist.document import LineChange, split_lines
 from llm_ls.assist.next_edit.rules import Example, Splice
 from llm_ls.assist.next_edit.search import WEIGHTS, Lesson
-from llm_ls.core.languages import language_id_of
 from llm_ls.replay.commits import Commit, small_commits
 from llm_ls.replay.editor import Editor, offset_of
+from llm_ls.syntax.languages import language_id_of
 
 FITTED_CANDIDATES, NEWTON_STEPS = 10, 30
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from llm_ls.cli.main import FLAGS, flag_for
-from llm_ls.core.languages import BY_ID
 from llm_ls.core.settings import ABOUT, Settings
+from llm_ls.syntax.languages import BY_ID
 
 ROOT = Path(__file__).resolve().parent.parent
 MANUAL, MANIFEST = ROOT / "docs/settings.md", ROOT / "editors/vscode/package.json"

@@ -10,8 +10,8 @@ from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.context.selection import ContextSelection, select_context
 from llm_ls.assist.document import Document, Point
 from llm_ls.assist.workspace import Workspace, among_cells
-from llm_ls.core.languages import language_id_of
 from llm_ls.core.requests import AnchoredPrompt, ContextFile
+from llm_ls.syntax.languages import language_id_of
 from tests.ggufs import EOS, write_scripted
 from tests.test_gate import git
 from tests.test_prompts import FAMILIES, PIPED_PROMPT, UNPIPED_PROMPT, FullWindows

@@ -4,9 +4,9 @@ import functools
 import re
 from collections import Counter
 
-from llm_ls.assist.pairs import MULTI_LINE_QUOTES, Pair, Scanner
-from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import indent_of, splits_word
+from llm_ls.syntax.languages import language_with_id
+from llm_ls.syntax.pairs import MULTI_LINE_QUOTES, Pair, Scanner
 
 ONLY_CLOSERS = re.compile(r"""[)\]}"'`\s]*(?:[;,:]\s*)?""")
 # These lines may stand as far left as the block's opener, or further, and still be inside it.

@@ -8,10 +8,10 @@ from llm_ls.assist import fitting
 from llm_ls.assist.balance import Balance
 from llm_ls.assist.document import CONTROL_CHARACTER, Document, Point
 from llm_ls.assist.fitting import Suggestion, fit_line_end, fit_mid_line
-from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import StopRules
 from llm_ls.core.results import FinishReason
 from llm_ls.core.text import BRANCH_WORDS, OPENS_BLOCK, first_word, indent_of, leading_space
+from llm_ls.syntax.languages import is_prose
 
 MAX_LINE_CHARACTERS, MAX_LEXED = 1000, 20_000
 # The suffix gets a small share of the window.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from llm_ls.assist.balance import Balance
 from llm_ls.assist.document import Point
-from llm_ls.assist.pairs import MULTI_LINE_QUOTES, Pair
-from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import common_prefix_length, first_word, indent_of, leading_space
+from llm_ls.syntax.languages import language_with_id
+from llm_ls.syntax.pairs import MULTI_LINE_QUOTES, Pair
 
 SEPARATORS = (";", ",", ":")
 COMMENT_LINE = re.compile(r"""\s*(?:[#;%"]+|//+|--+|\*)\s""")

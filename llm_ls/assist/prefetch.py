@@ -15,8 +15,8 @@ from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document
 from llm_ls.assist.request_builder import RequestBuilder, new_anchor
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import KEY_PATIENCE, LONG_PATIENCE, AnchoredPrompt, Priority
+from llm_ls.syntax.languages import is_prose
 
 SUGGESTIONS_AHEAD = 2
 FORKS, FORK_TOKENS = 4, 16

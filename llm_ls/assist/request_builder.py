@@ -20,12 +20,12 @@ from llm_ls.assist.document import START, Document, Point, with_lf
 from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role, role_of
-from llm_ls.core.languages import language_with_id
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS, MAX_CHARACTERS_PER_TOKEN, MAX_INLINE_TOKENS, Options
 from llm_ls.core.requests import KEY_PATIENCE, AnchoredPrompt, Prefill, Priority, StopRules, Suggest
 from llm_ls.core.results import SuggestResult
 from llm_ls.core.settings import Settings
 from llm_ls.core.text import indent_of, leading_space
+from llm_ls.syntax.languages import language_with_id
 
 # The most characters between the anchor and the cursor, when the anchor is set and while it is kept.
 MAX_RUN_UP, MAX_TYPED = 400, 2000

@@ -18,10 +18,10 @@ from llm_ls.assist.workspace import Workspace, among_cells, why_no_background_wo
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import KEY_PATIENCE, LONG_PATIENCE, Priority
 from llm_ls.core.results import FinishReason, SuggestResult, Usage
 from llm_ls.core.settings import Settings
+from llm_ls.syntax.languages import is_prose
 
 WHY_EMPTY: dict[FinishReason, str] = {
     "unsure": "The model was unsure. Ask by hand, or lower minConfidence.",

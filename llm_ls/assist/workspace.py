@@ -9,8 +9,8 @@ from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.document import Document, Point
 from llm_ls.assist.history import EditHistory
 from llm_ls.backends.backend import Backend
-from llm_ls.core.languages import is_prose, language_with_id
 from llm_ls.core.results import ModelStatus
+from llm_ls.syntax.languages import is_prose, language_with_id
 
 MAX_CLOSED_DOCUMENTS = 4
 SECRET = "This kind of file holds secrets, so it gets a suggestion only when you ask for one by hand."

@@ -14,12 +14,12 @@ from msgspec.structs import replace
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.local import LocalBackend
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import TextPrompt, Tokenize
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.settings import Settings
 from llm_ls.core.wire import Hello, ModelSpec
 from llm_ls.models.sources import CHAT_DEFAULTS, PROSE_DEFAULT, is_base_model, is_path, locate
+from llm_ls.syntax.languages import is_prose
 
 if TYPE_CHECKING:
     from llm_ls.backends.remote.backend import RemoteBackend

@@ -20,12 +20,12 @@ from llm_ls.cli.models import model_path
 from llm_ls.cli.terminal import decode, load_settings, open_backend, read_text, warn
 from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.languages import language_id_of
 from llm_ls.core.options import Options, ProseOptions, for_dialogue
 from llm_ls.core.requests import Continue, FimPrompt, TextPrompt
 from llm_ls.core.results import Chunk
 from llm_ls.core.settings import OPTION_NAMES, Settings
 from llm_ls.models.sources import PROSE_DEFAULT, SIZES, size_text
+from llm_ls.syntax.languages import language_id_of
 from llm_ls.tokens.fim import infill_prompt, prompt_budget
 
 

@@ -9,9 +9,9 @@ from pygls.lsp.server import LanguageServer
 from llm_ls.assist.context.definitions import MAX_DEFINITIONS, names_near
 from llm_ls.assist.workspace import why_no_background_work
 from llm_ls.backends.roles import Models
-from llm_ls.core.languages import is_prose
 from llm_ls.lsp.documents import Documents, file_of
 from llm_ls.lsp.methods import AtPosition, Count, InDocument, add_own, add_standard
+from llm_ls.syntax.languages import is_prose
 
 
 class Definition(msgspec.Struct, frozen=True):

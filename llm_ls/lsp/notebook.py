@@ -15,12 +15,12 @@ from llm_ls.assist.notebook.view import beginnings, label
 from llm_ls.assist.notebook.words import WordFinder
 from llm_ls.assist.workspace import why_not_automatic
 from llm_ls.backends.roles import Models, Role, lacks_prose_model
-from llm_ls.core.languages import is_prose
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, Count, InDocument, InRange, Position, Range, add_own, range_of
 from llm_ls.lsp.notebook_view import range_in, view_of
 from llm_ls.lsp.status import StatusReporter
 from llm_ls.models.sources import CPU_CHAT_DEFAULT, GPU_CHAT_DEFAULT, PROSE_DEFAULT, SIZES, size_text
+from llm_ls.syntax.languages import is_prose
 
 # An editor that redrew for every token would take a core from the model.
 REDRAW_SECONDS = 0.04

@@ -4,9 +4,9 @@ from concurrent.futures import Future
 from typing import Any, Protocol
 from urllib.parse import quote
 
-from llm_ls.core.languages import language_id_of
 from llm_ls.core.text import common_prefix_length
 from llm_ls.replay.lsp_client import LspClient
+from llm_ls.syntax.languages import language_id_of
 
 ROOT_URI = "file:///project"  # no such folder, so the server reads no file
 HALF_SCREEN = 25  # lines

@@ -6,8 +6,8 @@ the anchor, so it costs a new place only its own tokens, and it stays the same w
 
 from llm_ls.assist.document import BOM, Document, Point
 from llm_ls.assist.history import EditHistory
-from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import leading_space
+from llm_ls.syntax.languages import language_with_id
 
 MAX_LINES, MAX_LINE_LENGTH = 2, 120
 # The model sees so many lines above the cursor anyway.

@@ -13,8 +13,8 @@ from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret, names_of
 from llm_ls.assist.context.snippets import Snippet, as_files, best_snippets, score_snippets, split_into_snippets
 from llm_ls.assist.document import START, Document, Point, with_lf
 from llm_ls.assist.workspace import Workspace
-from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import ContextFile
+from llm_ls.syntax.languages import is_prose
 
 MAX_DOCUMENTS, MAX_IMPORTED, MAX_CHARACTERS = 12, 24, 200_000
 ABOVE, BELOW = 1500, 500  # characters

@@ -17,9 +17,9 @@ from llm_ls.assist.workspace import Workspace, why_no_background_work
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.languages import is_prose, language_with_id
 from llm_ls.core.requests import Score
 from llm_ls.core.results import Chunk
+from llm_ls.syntax.languages import is_prose, language_with_id
 
 # A candidate is offered if its evidence, with the model's verdict, reaches this.
 MIN_EVIDENCE = -0.6

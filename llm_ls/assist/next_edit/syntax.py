@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from llm_ls.assist.pairs import lexer_for, lexing_start
-from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import indent_of
+from llm_ls.syntax.languages import language_with_id
+from llm_ls.syntax.pairs import lexer_for, lexing_start
 
 # These use atomic groups, since a possessive quantifier on a group is wrong in Python before 3.11.5.
 STRING = r"""(?:"(?>(?:\\.|[^"\\\n])*)"|(?<![\w&<])'(?>(?:\\.|[^'\\\n])*)'|`[^`]{0,400}`)"""

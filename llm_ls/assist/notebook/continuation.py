@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from llm_ls.core.languages import is_prose
 from llm_ls.core.options import MAX_TOKENS, NotebookOptions
 from llm_ls.core.requests import OVERRUN_TOKENS, Continue, Overrun
 from llm_ls.core.results import Generation
+from llm_ls.syntax.languages import is_prose
 
 # Whoever asks for no more tokens than this wants a word, not a sentence.
 WORD_TOKENS = 2

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from llm_ls.assist.pairs import Scan, Scanner
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.languages import is_prose
+from llm_ls.syntax.languages import is_prose
+from llm_ls.syntax.pairs import Scan, Scanner
 
 TOKEN = re.compile(r"\w+|\S")
 # A line with fewer letters, such as a closing bracket, may well be the same as another by chance.

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Callable
 
 from llm_ls.assist.notebook.rewrite.selection import Selection, TurnedDownError
-from llm_ls.assist.pairs import Scan
-from llm_ls.core.languages import language_with_id
+from llm_ls.syntax.languages import language_with_id
+from llm_ls.syntax.pairs import Scan
 
 UNBALANCED = "it leaves a bracket or a string open, or closes one too many"
 DOES_NOT_PARSE = "the file would no longer parse"

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, NamedTuple
 
-from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import first_word, leading_space
+from llm_ls.syntax.languages import language_with_id
 
 # A "literal" is a part of a string that never begins or ends it. A "quote" begins a string that does not end.
 Kind = Literal["code", "keyword", "operator", "string", "literal", "quote", "comment"]
