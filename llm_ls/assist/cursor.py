@@ -107,7 +107,7 @@ class CursorContext:
             is_closer = pair.is_closed and pair.closer_start == len(typed_indent) - len(self.line_start)
             if is_closer or (pair.closer.isalpha() and word in BRANCH_WORDS and word != "case"):
                 return pair.indent if indent_of(pair.indent) < indent_of(typed_indent) else None
-        return None if enclosing else fitting.branch_indent(line, self._above)
+        return None if enclosing else fitting.branch_indent(line, self._above, self.language)
 
     def _reindented(self, text: str) -> str:
         if (

@@ -18,12 +18,6 @@ INDENT = re.compile(r"^(?:\t+| +)(?=[^\s*])", re.MULTILINE)  # not the star of a
 # Only these are changed: a mix of tabs and spaces is alignment.
 PURE_INDENT = re.compile(r"^(?:\t+|(?:  )+)(?=\S)", re.MULTILINE)
 HEREDOC, HEREDOC_REACH = re.compile(r"""<<[-~<]? ?['"\\]?[A-Za-z_]+['"]?(?:$| *[>|])""", re.MULTILINE), 4000
-BRANCH_OF = {
-    "elif": ("if", "elif"),
-    "else": ("if", "elif", "for", "while", "except"),
-    "except": ("try", "except"),
-    "finally": ("try", "except", "else"),
-}
 
 
 class Closer(NamedTuple):
@@ -254,9 +248,10 @@ def reindent(text: str, line_start: str, unit: str, is_in_string: Callable[[int]
     return text
 
 
-def branch_indent(line: str, above: str) -> str | None:
-    """The indent of the statement that a Python branch belongs to, if that is further left than the line stands."""
-    if not (headers := BRANCH_OF.get(first_word(line))) or not re.match(r"\s*(?:else:|elif|except|finally:)", line):
+def branch_indent(line: str, above: str, language: str) -> str | None:
+    """The indent of the statement that a branch belongs to, if that is further left than the line stands."""
+    headers = language_with_id(language).branches.get(first_word(line))
+    if not headers or not re.match(r"\s*(?:else:|elif|except|finally:)", line):
         return None
     reach = indent_of(line) + 1
     for other in above.split("\n")[::-1]:

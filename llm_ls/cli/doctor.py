@@ -25,6 +25,7 @@ from llm_ls.core.settings import Settings
 from llm_ls.installer.builds import VERSION
 from llm_ls.machine.advice import is_on_path, own_build_info, own_command, unused_gpu
 from llm_ls.models.obtain import default_model, on_disk
+from llm_ls.syntax.languages import language_id_of
 
 SAMPLE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    return a - b\n\n\ndef multiply(a, b):\n    "
 SLOW_MS = 500
@@ -94,7 +95,7 @@ async def check_completion(report: Report, backend: Backend, settings: Settings)
     name, waits = f"sums{secrets.randbelow(10**6)}.py", []
     for typed in ("value", "return a"):
         suggester = Suggester(Workspace(), lambda _: backend, settings)
-        document = Document(SAMPLE + typed, name, "python")
+        document = Document(SAMPLE + typed, name, language_id_of(name))
         began = time.perf_counter()
         suggestions = await suggester.suggest(document, document.line_end(SAMPLE.count("\n")), invoked=False)
         waits.append(1000 * (time.perf_counter() - began))

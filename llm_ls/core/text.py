@@ -3,7 +3,7 @@
 import bisect
 import re
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 OPENS_BLOCK = re.compile(r"(?:[:(\[{]|=>|\b(?:then|do|else|begin|repeat)|\bfunction\b[^()]*\([^()]*\))\s*$")
 # A line that starts with one of these ends a block, and stands further left than the line above it.
@@ -16,6 +16,32 @@ UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff"
 # Python's \w lacks the combining accents, and the vowel signs of Indic scripts.
 LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
 T = TypeVar("T")
+
+
+class Span(NamedTuple):
+    """A stretch of a text, by its offsets."""
+
+    start: int
+    end: int
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
+
+    def covers(self, other: "Span") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+def line_start(text: str, offset: int) -> int:
+    return text.rfind("\n", 0, offset) + 1
+
+
+def line_end(text: str, offset: int) -> int:
+    end = text.find("\n", offset)
+    return end if end >= 0 else len(text)
+
+
+def line_at(text: str, offset: int) -> str:
+    return text[line_start(text, offset) : line_end(text, offset)]
 
 
 def indent_of(line: str) -> int:

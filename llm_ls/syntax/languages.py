@@ -14,6 +14,15 @@ class Language(NamedTuple):
     # Prose gets a clause at a time from the notebook's model. In "writing", the plugins start with ghost text off.
     kind: Literal["code", "markup", "writing"] = "code"
     needs_tabs: bool = False
+    # Where only the indent ends a block: the keyword of each branch, with those of the blocks that it may follow.
+    branches: Mapping[str, tuple[str, ...]] = {}
+    grammar: str = ""  # tree-sitter's package, and after a colon its function if that is not `language`
+    query: str = ""  # the name of its file in queries/
+    family: str = ""  # the files of one family use each other's names
+    modules: Literal["path", "dotted", "required"] = "path"  # an import names "./a/b", a.b or "a.b"
+    keyword_argument: str = ""  # how a call passes an argument by name
+    has_implicit_self: bool = False  # a method may name its object's members with nothing before them
+    has_prototypes: bool = False  # a name that two files declare is one thing
 
     @property
     def is_prose(self) -> bool:
@@ -21,20 +30,41 @@ class Language(NamedTuple):
 
 
 RUBY_OPENERS = ("def", "class", "module", "begin", "case", "do", "if", "unless", "while")
+PYTHON_BRANCHES = {
+    "elif": ("if", "elif"),
+    "else": ("if", "elif", "for", "while", "except"),
+    "except": ("try", "except"),
+    "finally": ("try", "except", "else"),
+}
 LANGUAGES = (
-    Language("python", "py", "#", "python"),
-    Language("javascript", "js", lexer="jsx"),
-    Language("javascriptreact", "jsx", lexer="jsx"),
-    Language("typescript", "ts", lexer="typescript"),
-    Language("typescriptreact", "tsx", lexer="tsx"),
-    Language("rust", "rs", lexer="rust"),
-    Language("c", "h", lexer="c"),
-    Language("cpp cuda cuda-cpp", lexer="cpp"),
-    Language("csharp cs", lexer="csharp"),
-    *(Language(name, lexer=name) for name in ("go", "java", "kotlin", "swift", "scala", "dart", "zig", "css")),
-    Language("lua", "", "--", "lua", dict.fromkeys(("function", "then", "do"), "end")),
-    Language("ruby", "rb", "#", "ruby", dict.fromkeys(RUBY_OPENERS, "end")),
-    Language("sh bash zsh shellscript", "", "#", "bash", {"then": "fi", "do": "done", "case": "esac"}),
+    Language("python", "py pyi ipynb", "#", "python", grammar="tree_sitter_python", query="python",
+             modules="dotted", keyword_argument="{key}={name}", branches=PYTHON_BRANCHES),
+    Language("javascript", "js mjs cjs", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
+             family="javascript"),
+    Language("javascriptreact", "jsx", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
+             family="javascript"),
+    Language("typescript", "ts mts cts", lexer="typescript", grammar="tree_sitter_typescript:language_typescript",
+             query="typescript", family="javascript"),
+    Language("typescriptreact", "tsx", lexer="tsx", grammar="tree_sitter_typescript:language_tsx", query="tsx",
+             family="javascript"),
+    Language("go", lexer="go", grammar="tree_sitter_go", query="go"),
+    Language("rust", "rs", lexer="rust", grammar="tree_sitter_rust", query="rust"),
+    Language("java", lexer="java", grammar="tree_sitter_java", query="java", has_implicit_self=True),
+    Language("c", "h", lexer="c", grammar="tree_sitter_c", query="c",
+             family="c", has_prototypes=True),
+    Language("cpp cuda cuda-cpp", "cc cxx hpp hh hxx cu", lexer="cpp", grammar="tree_sitter_cpp", query="cpp",
+             family="c", has_prototypes=True, has_implicit_self=True),
+    Language("csharp cs", lexer="csharp", grammar="tree_sitter_c_sharp", query="csharp",
+             keyword_argument="{key}: {name}", has_implicit_self=True),
+    Language("ruby", "rb", "#", "ruby", dict.fromkeys(RUBY_OPENERS, "end"), grammar="tree_sitter_ruby", query="ruby",
+             keyword_argument="{key}: {name}", has_implicit_self=True),
+    Language("php", grammar="tree_sitter_php:language_php", query="php", keyword_argument="{key}: {name}"),
+    Language("lua", "", "--", "lua", dict.fromkeys(("function", "then", "do"), "end"),
+             grammar="tree_sitter_lua", query="lua", modules="required"),
+    Language("sh bash zsh shellscript", "", "#", "bash", {"then": "fi", "do": "done", "case": "esac"},
+             grammar="tree_sitter_bash", query="shell"),
+    Language("html", "htm", "", grammar="tree_sitter_html", query="html"),
+    *(Language(name, lexer=name) for name in ("kotlin", "swift", "scala", "dart", "zig", "css")),
     Language("r", "", "#", "r"),
     Language("sql", "", "--", "sql"),
     Language("makefile make automake", "mk", "#", needs_tabs=True),
@@ -50,7 +80,7 @@ LANGUAGES = (
     Language("plaintext text", "txt", "", kind="writing"),
     Language("gitcommit git-commit hgcommit svn jjdescription", "", "", kind="writing"),
     Language("quarto rmd asciidoc org rst restructuredtext tex plaintex latex typst mail", "", "", kind="markup"),
-)
+)  # fmt: skip
 # A buffer with no language may well be code, but we cannot know its comments.
 BY_ID = {"": Language("", comment="")} | {name: language for language in LANGUAGES for name in language.ids.split()}
 ID_BY_EXTENSION = {name: language.ids.split()[0] for language in LANGUAGES for name in language.extensions.split()}
@@ -62,6 +92,13 @@ def language_with_id(language_id: str) -> Language:
 
 def is_prose(language_id: str) -> bool:
     return language_with_id(language_id).is_prose
+
+
+def are_related(one_id: str, other_id: str) -> bool:
+    """Whether files in these two languages may use each other's names."""
+    one = language_with_id(one_id)
+    other = language_with_id(other_id)
+    return (one.family or one.ids) == (other.family or other.ids)
 
 
 def language_id_of(file: str) -> str:

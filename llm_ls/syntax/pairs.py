@@ -26,6 +26,7 @@ DEFINITION = re.compile(
     r"\n\n([ \t]*)(?:@|(?:def|class|fn|pub|func|function|export|impl|local|public|private|static|async) )"
 )
 SHORT_FILE, MIN_LEAD, RECENT_STATES = 8000, 2000, 4
+MAX_INDENT = 400
 
 
 class Lexeme(NamedTuple):
@@ -215,7 +216,7 @@ class Matcher:
         line_start = self._line_start(start)
         line, indent = self._continued
         if line != line_start:
-            indent = leading_space(self._text[line_start:start])
+            indent = leading_space(self._text[line_start : min(start, line_start + MAX_INDENT)])
         self.stack.append(pair := Pair(start - self._origin, closer, indent, is_quote))
         self.scan.pairs.append(pair)
 
@@ -271,6 +272,25 @@ class Scanner:
         if last:
             self._state = LexerState(start.language, start.above + text[: last[0]], last[1])
             self._recent.append(self._state)
+
+
+class Unmatched(NamedTuple):
+    closers: list[int]  # the offsets of the brackets that close nothing
+    openers: list[int]  # the offsets of those that stay open
+
+
+def scan_alone(text: str) -> Scan:
+    """Scans a scrap of code in any language."""
+    matcher = Matcher(text, 0, LexerState("", "", ()))
+    for lexeme in simple_lexer(text):
+        # With no language, a lone apostrophe is more often a lifetime or prose than the start of a string.
+        matcher.read(lexeme._replace(kind="code") if lexeme.text == "'" else lexeme)
+    return matcher.scan
+
+
+def unmatched_brackets(text: str) -> Unmatched:
+    scan = scan_alone(text)
+    return Unmatched(scan.strays, [pair.start for pair in scan.pairs if not (pair.is_closed or pair.is_quote)])
 
 
 def lexing_start(above: str) -> int:

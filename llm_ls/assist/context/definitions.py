@@ -3,7 +3,7 @@
 import re
 
 from llm_ls.assist.document import Document, Point
-from llm_ls.assist.next_edit.syntax import unmatched_brackets
+from llm_ls.syntax.pairs import unmatched_brackets
 
 MAX_NAMES, MAX_DEFINITIONS, LINES_ABOVE, LINES_BELOW, MAX_LINE_LENGTH = 8, 24, 12, 3, 400
 # What is called, and what looks like a type. A local variable's definition is in sight anyway.
@@ -29,5 +29,5 @@ def names_near(document: Document, cursor: Point) -> list[Point]:
 def name_being_called(before: str) -> str:
     """The name of the innermost call that is open at the end of this text."""
     text = before[-MAX_LINE_LENGTH:]
-    calls = (re.search(r"(\w+)!?\($", text[: opener + 1]) for opener in unmatched_brackets(text)[1][::-1])
+    calls = (re.search(r"(\w+)!?\($", text[: opener + 1]) for opener in unmatched_brackets(text).openers[::-1])
     return next((call[1] for call in calls if call), "")

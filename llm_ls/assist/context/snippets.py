@@ -9,20 +9,12 @@ from dataclasses import dataclass
 
 from llm_ls.core.requests import ContextFile
 from llm_ls.core.text import indent_of
+from llm_ls.syntax.code import Code
+from llm_ls.syntax.languages import language_id_of
+from llm_ls.syntax.outline import outline_of
 
 SNIPPET_LINES, MAX_LINE_LENGTH = 12, 200
 NAME = re.compile(r"[^\W\d]\w{2,}")
-DEFINITION = re.compile(
-    r"""
-    [ \t]{0,4}(?:(?:export|default|pub|pub\(\w+\)|async|local|static|abstract|public|typedef)\ )*
-        (?:def|class|function|type|interface|enum|struct|trait|fn|func|\#define)\ +(?:\([^()]*\)\ )?(?:\w+[.:])*(\w+)
-    | (?:(?:export|const|let|var|local)\ )*(?:\w+\.)*(\w+)\ *[:=]
-    | \w[\w *]*?[ *](\w+)\(
-    """,
-    re.VERBOSE,
-)
-DOCSTRING = re.compile(r'(?m)^[ \t]*r?"""(?:[^"]|"(?!""))*"""$')
-COMMENT = re.compile(r"\s*(?:# |//|/\*|\* |\*/|--)")
 # What a snippet gains, beside its likeness to the text at the cursor, which is from 0 to 1.
 IMPORTED, MEMBER_OF_IMPORTED, USED_NEARBY, JUST_EDITED, MIN_SCORE = 0.3, 0.1, 0.4, 0.3, 0.1
 LOOKED_UP, BEING_CALLED = 0.5, 1.0
@@ -41,14 +33,17 @@ class Snippet:
 @functools.lru_cache(64)
 def split_into_snippets(path: str, text: str, starts: frozenset[int] = frozenset()) -> tuple[Snippet, ...]:
     """Cuts a file at its definitions and at `starts`. Comments and docstrings are dropped, to leave room for names."""
-    lines = DOCSTRING.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
+    outline = outline_of(Code(text, language_id_of(path)))
+    lines = enumerate(text.split("\n"))
     code = [
-        (n, line) for n, line in enumerate(lines) if 0 < len(line.strip()) < MAX_LINE_LENGTH and not COMMENT.match(line)
+        (n, line) for n, line in lines if 0 < len(line.strip()) < MAX_LINE_LENGTH and n not in outline.documentation
     ]
+    # A definition that is nested more deeply than a method is a detail of the one around it.
+    defined = {n: outline.definitions[n] for n, line in code if n in outline.definitions and indent_of(line) <= 4}
     snippets, owner = [], ""
-    for group in groups(code, starts):
+    for group in groups(code, starts.union(defined)):
         first, body = group[0][1], "".join(f"{line}\n" for _, line in group)
-        defines = next(filter(None, match.groups()), "") if (match := DEFINITION.match(first)) else ""
+        defines = defined.get(group[0][0], "")
         if not defines and group[0][0] in starts and (method := re.search(r"\w+(?=\()", first)):
             defines = method[0]
         span, is_inner = range(group[0][0], group[-1][0] + 2), bool(indent_of(first))
@@ -60,7 +55,7 @@ def split_into_snippets(path: str, text: str, starts: frozenset[int] = frozenset
 def groups(code: Iterable[tuple[int, str]], starts: frozenset[int]) -> Iterator[list[tuple[int, str]]]:
     group: list[tuple[int, str]] = []
     for number, line in code:
-        if group and (len(group) == SNIPPET_LINES or number in starts or DEFINITION.match(line)):
+        if group and (len(group) == SNIPPET_LINES or number in starts):
             yield group
             group = []
         group.append((number, line))
