@@ -13,6 +13,7 @@ import pytest
 from bench.waiting import wait_until
 from llm_ls.backends.hosts import find_hosts
 from llm_ls.core import wire
+from llm_ls.host.openmp import SHORT_SPIN
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient, LspError
 from tests.editor import COMMAND
@@ -213,3 +214,25 @@ def test_a_change_of_model_ends_the_request_and_the_old_host(editor, model):
     assert "settings changed" in str(reply.exception())
     assert host_of(session) != host
     wait_until(lambda: has_ended(host))
+
+
+@pytest.mark.parametrize(
+    ("own", "spins"),
+    [
+        ({}, SHORT_SPIN["GOMP_SPINCOUNT"]),
+        ({"KMP_BLOCKTIME": "5"}, SHORT_SPIN["GOMP_SPINCOUNT"]),
+        ({"OMP_WAIT_POLICY": "passive"}, "0"),
+        ({"GOMP_SPINCOUNT": "77"}, "77"),
+    ],
+    ids=["default", "another runtime's variable", "the user's policy", "the user's count"],
+)
+def test_threads_spin_only_briefly_unless_the_user_has_chosen(editor, runtime, monkeypatch, own, spins):
+    for name in SHORT_SPIN:
+        monkeypatch.delenv(name, raising=False)
+    for name, value in (own | {"OMP_DISPLAY_ENV": "verbose"}).items():  # OpenMP then logs what it has read
+        monkeypatch.setenv(name, value)
+    host = host_of(editor())
+    if not any("libgomp" in each.path for each in host.memory_maps()):
+        pytest.skip("This build of llama.cpp does not use GCC's OpenMP")
+    (log,) = runtime.glob("llm-ls/*.log")
+    assert f"GOMP_SPINCOUNT = '{spins}'" in log.read_text()

@@ -14,6 +14,7 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.wire import claim_stdio
 from llm_ls.host.lifecycle import ClientConnection, HostLifecycle
+from llm_ls.host.openmp import limit_spinning
 
 # Tokenizing recurses deeply, and some systems give a thread as little as 512 KB.
 MODEL_THREAD_STACK = 64 * 2**20
@@ -59,6 +60,7 @@ def run_model(lifecycle: HostLifecycle) -> None:
 
 def main() -> None:
     os.environ.setdefault("GGML_NO_BACKTRACE", "1")  # or an abort starts a debugger
+    limit_spinning(os.environ)
     lifecycle = HostLifecycle(Path(sys.argv[1]) if sys.argv[1:] else None)
     # The exit runs in another thread, since the signal may come while this one holds the lock.
     signal.signal(signal.SIGTERM, lambda *_: start_thread(lifecycle.exit, ModelStatus(was_stopped=True)))
