@@ -118,7 +118,7 @@ def write_scripted(
     return vocabulary
 
 
-def write_random(path, recurrent=False):
+def write_random(path, recurrent=False, add_bos=False):
     """A model whose every token depends on the whole prompt. It emits only letters."""
     vocabulary, width, random = Vocabulary(), 64, np.random.default_rng(0)
 
@@ -148,11 +148,29 @@ def write_random(path, recurrent=False):
         layer |= {"blk.0.attn_norm": np.ones(width), "blk.0.ssm_a": np.full((inner, state), -0.02)}
     else:
         layer = llama_layer(writer, width, fill)
-    vocabulary.write(writer)
+    vocabulary.write(writer, add_bos=add_bos)
     size = len(vocabulary.ids)
     output = np.zeros((size, width))
     output[ord("a") : ord("z") + 1] = fill((26, width))
     finish(writer, {"token_embd": fill((size, width)), "output_norm": np.ones(width), "output": output, **layer})
+
+
+def write_sentencepiece(path):
+    """Random weights too, with a tokenizer that puts a BOS and a space before a text. It emits only a few words."""
+    width, random = 64, np.random.default_rng(0)
+    words = ["▁", "a", "b", "c", "▁a", "▁b", "▁c", "ab", "▁ab"]
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *words]
+    writer = start(path, "llama", width)
+    layer = llama_layer(writer, width, lambda shape: random.normal(0, 0.3, shape))
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(tokens)
+    writer.add_token_scores([0.0] * len(tokens))
+    kinds = [KINDS.UNKNOWN, KINDS.CONTROL, KINDS.CONTROL, *[KINDS.BYTE] * 256, *[KINDS.NORMAL] * len(words)]
+    writer.add_token_types(kinds)
+    output = np.zeros((len(tokens), width))
+    output[-len(words) :] = random.normal(0, 0.3, (len(words), width))
+    embeddings = random.normal(0, 0.3, output.shape)
+    finish(writer, {"token_embd": embeddings, "output_norm": np.ones(width), "output": output, **layer})
 
 
 def write_hybrid(path):

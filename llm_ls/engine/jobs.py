@@ -3,10 +3,13 @@
 import abc
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from llm_ls.core.requests import GenerationRequest, Score, Suggest
-from llm_ls.core.results import Chunk, Generation, Result, TokenCount, TokenIds
+from llm_ls.core.results import Chunk, Generation, Result, Token, TokenCount, TokenIds
 from llm_ls.engine.pool import Need
 from llm_ls.engine.sampling import BannedWords, Distribution, Logits, Sampler
+from llm_ls.tokens.continuation import leading_bos
 from llm_ls.tokens.decoder import Decoder, OutputText
 from llm_ls.tokens.fim import TokenPrompt
 from llm_ls.tokens.tokenizer import Tokenizer
@@ -41,7 +44,8 @@ class TokenizeJob(Job):
         self._prompt = prompt
 
     def result(self) -> TokenIds:
-        return TokenIds(tuple(self._prompt.tokens), self._prompt.truncated)
+        tokens = () if self._prompt.is_stand_in else tuple(self._prompt.tokens)
+        return TokenIds(tokens, self._prompt.truncated)
 
 
 class PrefillJob(Job):
@@ -84,7 +88,8 @@ class GenerateJob(Job):
 
     def prepare(self) -> list[Need]:
         if self._undecided is None:
-            return [Need(self._tokens, self._consume, 1, self._checkpoint_positions)]
+            tokens = self._prompt.followed_by(self._tokens[len(self._prompt.tokens) :])
+            return [Need(tokens, self._consume, 1, self._checkpoint_positions)]
         self._add_token(self._undecided)
         return []
 
@@ -95,7 +100,9 @@ class GenerateJob(Job):
         return self._decoder.output.take_chunk()
 
     def _consume(self, positions: range, logits: Logits | None) -> None:
-        self._evaluated += len(range(positions.start, min(positions.stop, len(self._prompt.tokens))))
+        is_prompt_dropped = self._prompt.is_stand_in and len(self._tokens) > len(self._prompt.tokens)
+        if not is_prompt_dropped:
+            self._evaluated += len(range(positions.start, min(positions.stop, len(self._prompt.tokens))))
         if logits is not None:
             self._add_token(logits[0])
 
@@ -141,17 +148,28 @@ class ScoreJob(Job):
     """Streams the probability that the model gives each of a text's own tokens."""
 
     def __init__(self, request: Score, prompt: TokenPrompt, tokenizer: Tokenizer) -> None:
-        self._tokenizer, self._top_probs = tokenizer, request.top_probs
+        self._prompt = prompt
+        self._tokenizer = tokenizer
+        self._top_probs = request.top_probs
         self._context_tokens = len(prompt.tokens) + prompt.output_room
-        self._seen, self._tokens, self._done = prompt.tokens, tokenizer.encode(request.text), 0
+        self._adds_space = bool(tokenizer.vocabulary.adds_space and request.text and not request.context)
+        self._tokens = tokenizer.encode(f" {request.text}" if self._adds_space else request.text)
+        self._seen = [] if prompt.is_stand_in else prompt.tokens.copy()
+        self._done = 0
         self._output = OutputText(with_spans=True)
 
     def prepare(self) -> list[Need]:
-        if not (batch := self._tokens[self._done : self._done + min(SCORED_ROWS, self._context_tokens // 2)]):
+        half = self._context_tokens // 2
+        batch = self._tokens[self._done : self._done + min(SCORED_ROWS, half)]
+        if not batch:
             self._output.finish("length")
             return []
+        if not self._seen:
+            return [Need(self._prompt.tokens, self._consume)]
         if len(self._seen) + len(batch) > self._context_tokens:
-            self._seen = self._seen[-self._context_tokens // 2 :]
+            # A model that expects a BOS token gives wrong probabilities in a window without one.
+            bos = leading_bos(self._tokenizer)
+            self._seen = bos + self._seen[len(bos) - half :]
         return [Need(self._seen + batch[:-1], self._consume, len(batch))]
 
     def result(self) -> TokenCount | None:
@@ -162,8 +180,19 @@ class ScoreJob(Job):
 
     def _consume(self, _positions: range, logits: Logits | None) -> None:
         for row in () if logits is None else logits:
-            token, is_inside = self._tokens[self._done], self._output.is_inside_character
-            described = Distribution(row, self._tokenizer).describe(token, self._top_probs, is_inside)
-            self._output.add(self._tokenizer.pieces[token], token=described)
+            token = self._tokens[self._done]
+            piece = self._tokenizer.pieces[token]
+            distribution = Distribution(row, self._tokenizer)
+            described = distribution.describe(token, self._top_probs, self._output.is_inside_character)
+            if self._adds_space and not self._done:
+                piece = piece.removeprefix(b" ")
+                described = without_added_space(described)
+            self._output.add(piece, token=described)
             self._seen.append(token)
             self._done += 1
+
+
+def without_added_space(token: Token) -> Token:
+    """The space that SentencePiece puts before a text is not in the document, so no alternative adds it."""
+    alternatives = (replace(each, text=(each.text or "").removeprefix(" ") or None) for each in token.alternatives)
+    return replace(token, alternatives=tuple(alternatives))

@@ -46,7 +46,7 @@ class NextWordsJob(Job):
         self._may_add_space = not re.match(rf"{LETTER}|\s", last_character)
 
     def prepare(self) -> list[Need]:
-        return [Need([*self._prompt.tokens, *self._branches[0].tokens], self._consume)]
+        return [Need(self._prompt.followed_by(self._branches[0].tokens), self._consume)]
 
     def result(self) -> WordEndings | None:
         likely = (word for word in self._words.items() if word[1] >= MIN_PROBABILITY)

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import heapq
+import math
 from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,28 +28,53 @@ MIN_MARGIN = 5
 BRANCHES, MAX_FORKS, MIN_FORK_PROBABILITY = 4, 4, 0.02
 
 
+class TopLogits(NamedTuple):
+    """A row's best logits. One logit stands for each of the others, so that together they keep their probability."""
+
+    ids: NDArray[np.int32]
+    logits: Logits
+    other_logit: float
+    size: int
+
+    @staticmethod
+    def of(row: Logits) -> "TopLogits":
+        dropped = max(0, len(row) - TOP_LOGITS)
+        ordered = np.partition(row, dropped)
+        lowest_kept = ordered[dropped]
+        ids = np.flatnonzero(row >= lowest_kept).astype(np.int32)
+        others = ordered[ordered < lowest_kept]
+        mean_weight = float(np.exp(others - lowest_kept).mean()) if len(others) else 0
+        other_logit = float(lowest_kept) + math.log(mean_weight) if mean_weight else -math.inf
+        return TopLogits(ids, row[ids], other_logit, len(row))
+
+    def as_row(self) -> Logits:
+        row = np.full(self.size, self.other_logit, np.float32)
+        row[self.ids] = self.logits
+        return row
+
+
 class LogitsCache:
     """Recent rows of logits, by all the tokens before them. A request that follows an earlier path needs no pass."""
 
     def __init__(self) -> None:
-        self._top: dict[bytes, tuple[NDArray[np.int32], Logits, int]] = {}  # the most recently used last
+        self._top: dict[bytes, TopLogits] = {}  # the most recently used last
         self._whole: dict[bytes, Logits] = {}
 
     def get(self, tokens: "array[int]", allowed: "array[int] | None" = None) -> Logits | None:
         """The row after these tokens, if enough of it was kept to choose among the `allowed` tokens."""
         if (top := self._top.pop(key := digest(tokens), None)) is None:
             return None
-        ids, logits, size = self._top[key] = top
+        self._top[key] = top
         if key in self._whole:
             return self._whole[key]
-        (row := np.full(size, -np.inf, np.float32))[ids] = logits
-        is_enough = allowed is None or len(ids) == size or row[np.asarray(allowed)].max() >= logits.min() + MIN_MARGIN
-        return row if is_enough else None
+        row = top.as_row()
+        if allowed is None or len(top.ids) == top.size:
+            return row
+        return row if row[np.asarray(allowed)].max() >= top.logits.min() + MIN_MARGIN else None
 
     def put(self, tokens: "array[int]", row: Logits, keeps_whole: bool) -> None:
-        dropped = max(0, len(row) - TOP_LOGITS)
-        ids = np.flatnonzero(row >= np.partition(row, dropped)[dropped]).astype(np.int32)
-        self._top[key := digest(tokens)] = ids, row[ids], len(row)
+        key = digest(tokens)
+        self._top[key] = TopLogits.of(row)
         if keeps_whole:
             self._whole[key] = row.copy()
         for rows, limit in ((self._top, TOP_ROWS), (self._whole, WHOLE_ROWS)):

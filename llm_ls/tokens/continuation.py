@@ -38,7 +38,7 @@ class FittedText:
 def unhealed_prompt(tokenizer: Tokenizer, text: TextPrompt, budget: int) -> TokenPrompt:
     """The text's tokens exactly as the tokenizer cuts them."""
     body = fit_text(tokenizer, text, budget)
-    return TokenPrompt(body.bos + body.tokens or start_of_text(tokenizer), body.truncated)
+    return prompt_or_stand_in(tokenizer, body.bos + body.tokens, body.truncated)
 
 
 def text_prompt(tokenizer: Tokenizer, text: TextPrompt, budget: int, forced: ForcedToken | None = None) -> TokenPrompt:
@@ -48,9 +48,7 @@ def text_prompt(tokenizer: Tokenizer, text: TextPrompt, budget: int, forced: For
     body = fit_text(tokenizer, text, budget)
     closed = len(body.tokens) - body.healable
     kept, healing_bytes = tokenizer.heal(body.tokens[closed:], forced)
-    return TokenPrompt(
-        body.bos + body.tokens[:closed] + kept or start_of_text(tokenizer), body.truncated, healing_bytes
-    )
+    return prompt_or_stand_in(tokenizer, body.bos + body.tokens[:closed] + kept, body.truncated, healing_bytes)
 
 
 def prompt_with_suffix(tokenizer: Tokenizer, text: TextPrompt, budget: int, forced: ForcedToken | None) -> TokenPrompt:
@@ -63,10 +61,23 @@ def prompt_with_suffix(tokenizer: Tokenizer, text: TextPrompt, budget: int, forc
     return TokenPrompt(template.fill(kept[:anchor], suffix.tokens) + kept[anchor:], body.truncated, healing_bytes)
 
 
-def start_of_text(tokenizer: Tokenizer) -> list[int]:
-    """A prompt for an empty text, since a model needs one token to go on from."""
-    bos = tokenizer.vocabulary.bos
-    return list(tokenizer.newline) if bos is None else [bos]
+def prompt_or_stand_in(
+    tokenizer: Tokenizer, tokens: list[int], truncated: bool, healing_bytes: bytes = b""
+) -> TokenPrompt:
+    """A model needs one token to go on from, so a line break stands in for an empty prompt.
+
+    Many models name a BOS token that they were not trained to start with. After it, Granite only echoes its input.
+    """
+    if tokens:
+        return TokenPrompt(tokens, truncated, healing_bytes)
+    stand_in = leading_bos(tokenizer) or list(tokenizer.newline)
+    return TokenPrompt(stand_in, truncated, healing_bytes, is_stand_in=True)
+
+
+def leading_bos(tokenizer: Tokenizer) -> list[int]:
+    """The BOS token, if the model expects every text to start with it."""
+    vocabulary = tokenizer.vocabulary
+    return [vocabulary.bos] if vocabulary.adds_bos and vocabulary.bos is not None else []
 
 
 def fit_text(tokenizer: Tokenizer, text: TextPrompt, budget: int) -> FittedText:

@@ -20,6 +20,12 @@ class TokenPrompt:
     healing_bytes: bytes = b""  # typed bytes that the output must begin with
     output_room: int = MAX_TOKENS  # the tokens that are left in the context
     anchor_position: int | None = None  # the tokens before this place stay as they are while the user types
+    # The text has no tokens, not even a BOS. The prompt stands in for them, and serves only to predict the first one.
+    is_stand_in: bool = False
+
+    def followed_by(self, output: Sequence[int]) -> list[int]:
+        """All that the model reads in order to predict the token after this output."""
+        return [*output] if output and self.is_stand_in else [*self.tokens, *output]
 
 
 @dataclass(frozen=True)

@@ -148,6 +148,8 @@ class Tokenizer:
         """
         if not self.pieces:  # a remote server does not list its tokens
             return tokens, b""
+        if forced and not tokens and forced.piece[: forced.typed] == b" ":
+            return [], b" "  # SentencePiece puts this space before a text, and it is not in the document
         tail = self.decode(tokens[-MAX_HEALING_BYTES:])[-MAX_HEALING_BYTES:]
         sizes = (size for size in range(len(tail), 0, -1) if self.can_grow(tail[-size:]))
         reach = min(forced.typed, len(tail)) if forced else next(sizes, 0)

@@ -83,7 +83,7 @@ class RemoteBackend:
         if not isinstance(request, GenerationRequest):
             if self.status.state != "ready":
                 self._succeeded(model)
-            return TokenIds(tuple(prompt.tokens), prompt.truncated)
+            return TokenIds(() if prompt.is_stand_in else tuple(prompt.tokens), prompt.truncated)
         if isinstance(request, requests.Suggest):
             self._last_prompt = request.prompt, prompt.tokens
         try:
