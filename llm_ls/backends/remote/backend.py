@@ -138,8 +138,10 @@ class RemoteBackend:
     async def _in_thread(self, work: Callable[[RemoteModel], T]) -> T:
         """Runs blocking work, one call at a time. A failure reaches the status even if the caller was cancelled."""
 
+        loop = asyncio.get_running_loop()
+
         def open_and_work() -> T:
-            connection = self._connection = self._connection or Connection(self._settings.remote_url or "")
+            connection = self._connection = self._connection or Connection(self._settings.remote_url or "", loop)
             with connection.explained():
                 model = self._model = self._model or RemoteModel(connection, self._settings)
                 return work(model)
@@ -155,7 +157,7 @@ class RemoteBackend:
         if self._backoff.is_waiting and (last := self._last_failure) and (last is not earlier or last.retry_after > 0):
             self._is_free.release()
             raise LlmLsError(self.status.error or "")
-        running = asyncio.get_running_loop().run_in_executor(None, open_and_work)
+        running = loop.run_in_executor(None, open_and_work)
         running.add_done_callback(finish)
         return await asyncio.shield(running)
 

@@ -3,6 +3,7 @@
 A reply to the user's text could quote it, so such a reply's body never reaches an error. Nor does a key or a password.
 """
 
+import asyncio
 import contextlib
 import email.utils
 import ipaddress
@@ -11,10 +12,11 @@ import os
 import re
 import time
 from collections.abc import AsyncGenerator, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx2
 
+from llm_ls.backends.remote import replies
 from llm_ls.backends.remote.hang_up import HangUps
 from llm_ls.core.config import config_path
 from llm_ls.core.errors import LlmLsError
@@ -53,6 +55,11 @@ class RefusedError(LlmLsError):
         super().__init__(f"{server} refused this request ({status}). {reasons.get(self.cause, 'See its log')}.")
 
 
+class Reply(NamedTuple):
+    head: httpx2.Response  # only its status and headers
+    body: bytearray
+
+
 def read_key() -> str:
     file = config_path().with_name("api-key")
     try:
@@ -78,7 +85,13 @@ def seconds_until(retry_after: str) -> float:
 
 
 class Connection:
-    def __init__(self, url: str) -> None:
+    """All requests run on `loop`. `call` and `probe` block until theirs ends, so they are for other threads.
+
+    httpx's own time-outs start again with each byte, so only cancelling can end a reply that drips.
+    """
+
+    def __init__(self, url: str, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
         try:
             base = httpx2.URL(ROUTE.sub("", url, count=1))
         except httpx2.InvalidURL:
@@ -89,10 +102,8 @@ class Connection:
         # Text for a server on this machine must not leave it through the environment's proxy.
         direct = {f"all://{self.name}": None} if is_this_machine(base.host) else None
         try:
-            self._blocking = httpx2.Client(base_url=base, mounts=direct)
-            # A stream's pings would reset a time-out for reading, so the caller times its tokens.
             timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
-            self._streaming = httpx2.AsyncClient(base_url=base, mounts=direct, timeout=timeout)
+            self._client = httpx2.AsyncClient(base_url=base, mounts=direct, timeout=timeout)
         except (ValueError, OSError):
             raise RemoteError(
                 "Cannot use the environment's proxy or certificates. Check ALL_PROXY and SSL_CERT_FILE."
@@ -101,38 +112,43 @@ class Connection:
     def renew_key(self) -> None:
         self._key = read_key()
 
-    def call(self, path: str, body: object = None, may_load: bool = False) -> Any:
+    def call(self, path: str, body: object = None, may_load: bool = False, max_bytes: int = replies.JSON_BYTES) -> Any:
         """GETs or POSTs JSON. A request that `may_load` a model gets longer, and must hold none of the user's text."""
         with self.explained():
-            return self._checked(self._send(path, body, may_load), may_quote=may_load).json()
+            reply = self._send(path, body, LOAD_SECONDS if may_load else REPLY_SECONDS, max_bytes)
+            if not reply.head.is_success:
+                raise self._failure(reply.head, error_in(reply.body) if may_load else "")
+            return json.loads(reply.body)
 
     def probe(self, path: str, field: str, body: object = None) -> Any:
         """A field of the reply, or None if the server lacks this route. Some answer 200 to any route."""
         with self.explained():
-            reply = self._send(path, body, may_load=False)
-        with contextlib.suppress(ValueError, AttributeError):
-            return reply.json().get(field) if reply.is_success else None
+            reply = self._send(path, body, REPLY_SECONDS, replies.JSON_BYTES)
+        with contextlib.suppress(ValueError, AttributeError, RecursionError):
+            return json.loads(reply.body).get(field) if reply.head.is_success else None
         return None
 
-    async def stream(self, path: str, body: object, is_sse: bool) -> AsyncGenerator[Any]:
-        """Yields server-sent events, or else lines, as JSON. Closing the generator early makes the server stop."""
+    async def stream(self, path: str, body: object, max_tokens: int, is_sse: bool) -> AsyncGenerator[Any]:
+        """Yields server-sent events, or else lines, as JSON. Closing the generator early makes the server stop.
+
+        The caller limits the time, since only it can tell a token from an event that says nothing.
+        """
         with self.explained():
-            async with self._streaming.stream("POST", path, json=body, headers=self._headers) as reply:
-                if not reply.is_success:
-                    await reply.aread()
+            async with self._client.stream("POST", path, json=body, headers=self._headers) as reply:
                 if reply.status_code in (400, 413, 422):
-                    raise RefusedError(self.name, reply.status_code, reply.text)
-                texts = events_of(self._checked(reply)) if is_sse else lines_of(self._checked(reply))
+                    page = await replies.start_of_error(reply)
+                    raise RefusedError(self.name, reply.status_code, page.decode(errors="replace"))
+                if not reply.is_success:
+                    raise self._failure(reply)
                 # The caller notices that an answer has no end.
                 with contextlib.suppress(httpx2.RemoteProtocolError, httpx2.ReadError):
-                    async with contextlib.aclosing(texts):
-                        async for text in texts:
-                            yield self._checked_event(json.loads(text))
+                    async with contextlib.aclosing(replies.messages_of(reply, is_sse, max_tokens)) as messages:
+                        async for message in messages:
+                            yield self._checked_event(json.loads(message))
 
     async def close(self) -> None:
         await self.hang_ups.finish()
-        self._blocking.close()
-        await self._streaming.aclose()
+        await self._client.aclose()
 
     @contextlib.contextmanager
     def explained(self) -> Iterator[None]:
@@ -142,7 +158,9 @@ class Connection:
             raise RemoteError(f"{self.name} timed out, and will be tried again.{self.advice_on_silence}") from None
         except httpx2.ProxyError:
             raise RemoteError(f"The proxy would not connect to {self.name}. Add that to NO_PROXY.") from None
-        except (httpx2.SSEError, ValueError, LookupError, TypeError, AttributeError):
+        except replies.TooMuchError as error:
+            raise RemoteError(f"{self.name} sent {error}. Check remote.url, and the server's log.") from None
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             raise RemoteError(f"{self.name} does not answer as a known server does. Check remote.url.") from None
         except httpx2.HTTPError as error:
             cause = str(error) if isinstance(error, httpx2.ConnectError) else type(error).__name__
@@ -152,10 +170,15 @@ class Connection:
     def _headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self._key}"} if self._key else {}
 
-    def _send(self, path: str, body: object, may_load: bool) -> httpx2.Response:
-        timeout = httpx2.Timeout(LOAD_SECONDS if may_load else REPLY_SECONDS, connect=CONNECT_SECONDS)
-        method = "GET" if body is None else "POST"
-        return self._blocking.request(method, path, json=body, headers=self._headers, timeout=timeout)
+    def _send(self, path: str, body: object, seconds: float, max_bytes: int) -> Reply:
+        async def fetch() -> Reply:
+            request = self._client.stream("GET" if body is None else "POST", path, json=body, headers=self._headers)
+            async with asyncio.timeout(seconds), request as reply:
+                if reply.is_success:
+                    return Reply(reply, await replies.body_of(reply, max_bytes))
+                return Reply(reply, await replies.start_of_error(reply))
+
+        return asyncio.run_coroutine_threadsafe(fetch(), self._loop).result()
 
     def _checked_event(self, event: Any) -> Any:
         if not (error := event.get("error")):
@@ -164,43 +187,23 @@ class Connection:
             raise RefusedError(self.name, 400, str(error))
         raise RemoteError(f"{self.name} failed during the request. See its log.")
 
-    def _checked(self, reply: httpx2.Response, may_quote: bool = False) -> httpx2.Response:
-        if reply.is_success:
-            return reply
+    def _failure(self, reply: httpx2.Response, said: str = "") -> RemoteError:
         if reply.status_code in (401, 403):
             advice = f"Put its API key in {KEY_VARIABLE} or {config_path().with_name('api-key')}"
         elif reply.status_code < 400:
             advice = "Redirects are not followed: set remote.url to the final address"
-        elif may_quote and (said := error_in(reply)):
+        elif said:
             advice = f"It says: {said.replace(self._key, '...') if self._key else said}"[:300]
         elif reply.status_code == 429 or reply.status_code >= 500:
             advice = "It is busy or failing, and will be tried again"
         else:
             advice = "Check remote.url and remote.model"
         wait = seconds_until(reply.headers.get("Retry-After", ""))
-        raise RemoteError(f"{self.name} answered {reply.status_code}. {advice}.", wait)
+        return RemoteError(f"{self.name} answered {reply.status_code}. {advice}.", wait)
 
 
-def error_in(reply: httpx2.Response) -> str:
-    with contextlib.suppress(ValueError, LookupError, TypeError):
-        error = reply.json()["error"]
+def error_in(body: bytearray) -> str:
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+        error = json.loads(body)["error"]
         return " ".join(str(error if isinstance(error, str) else error["message"]).split()).rstrip(".")
     return ""
-
-
-async def events_of(reply: httpx2.Response) -> AsyncGenerator[str]:
-    reply.headers.setdefault("Content-Type", "text/event-stream")
-    async for event in httpx2.EventSource(reply):
-        if event.data not in ("", "[DONE]"):
-            yield event.data
-
-
-async def lines_of(reply: httpx2.Response) -> AsyncGenerator[str]:
-    """httpx's own lines also end at characters such as U+2028, which JSON may hold."""
-    unfinished = ""
-    async for chunk in reply.aiter_text():
-        *lines, unfinished = (unfinished + chunk).split("\n")
-        for line in filter(str.strip, lines):
-            yield line
-    if unfinished.strip():
-        yield unfinished

@@ -35,7 +35,8 @@ class HangUps:
 
         async def hang_up() -> None:
             seen, pause = -1, LONGEST_PAUSE
-            while not reader.done() and seen < tokens:
+            # A server that writes on past the limit is not waited for.
+            while not reader.done() and seen < tokens <= max_tokens + LAST_TOKENS:
                 # An answer of one token is not streamed, so it is safe to leave at any time.
                 seen, is_ending = tokens, max_tokens > 1 and max_tokens - tokens <= LAST_TOKENS
                 await asyncio.wait([reader], timeout=LAST_TOKENS_SECONDS if is_ending else pause)

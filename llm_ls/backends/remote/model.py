@@ -4,12 +4,14 @@ import contextlib
 import dataclasses
 import itertools
 import re
+from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
 from llm_ls.backends.backend import OnChunk
 from llm_ls.backends.remote.connection import Connection, RemoteError
 from llm_ls.backends.remote.pace import Pace
+from llm_ls.backends.remote.replies import TooMuchError, max_text_bytes
 from llm_ls.backends.remote.servers import Question, RemoteStep, recognise
 from llm_ls.backends.remote.tokenizers import DEFUSER, EstimatingTokenizer, open_tokenizer, text_of_marker
 from llm_ls.core import requests
@@ -118,11 +120,16 @@ class RemoteModel:
         decoder = Decoder(request, prompt, self.tokenizer, last_piece, [*map(text_of_marker, question.markers)])
         self.pace.note_prompt(prompt.tokens)
         has_probabilities = False
+        max_tokens = question.options.max_tokens
+        text_room = max_text_bytes(max_tokens)
         async with contextlib.aclosing(self.server.complete(question)) as steps:
             for count in itertools.count():
                 with connection.explained():
                     async with self.pace.waiting(is_first_token=not count):
-                        step = await anext(steps, None)
+                        step = await self._next_progress(steps)
+                    text_room -= len(step.token.bytes) if step else 0
+                    if text_room < 0:
+                        raise TooMuchError(f"more text than the {max_tokens} tokens that were asked for can hold")
                 if not step or step.finish_reason in ("abort", "error"):
                     break
                 has_probabilities |= step.has_probability
@@ -134,6 +141,13 @@ class RemoteModel:
                 if generation := decoder.generation(len(prompt.tokens) - step.cached_tokens):
                     return generation
         raise RemoteError(f"{connection.name} ended its answer early. See its log.")
+
+    async def _next_progress(self, steps: AsyncIterator[RemoteStep]) -> RemoteStep | None:
+        """Skips the events that say nothing, so that they count as silence."""
+        async for step in steps:
+            if step.token.bytes or step.token.id in self.tokenizer.markers or step.finish_reason or step.is_thought:
+                return step
+        return None
 
     def _feed(self, decoder: Decoder, step: RemoteStep) -> None:
         token = step.token

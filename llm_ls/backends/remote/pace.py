@@ -19,6 +19,8 @@ from llm_ls.core.text import common_prefix_length
 # A server cannot be interrupted while it reads, so the first prompt is one that a laptop's CPU reads in two seconds.
 FIRST_WINDOW_TOKENS = 384
 OVERDUE_SECONDS = 2
+# A server is silent while it reads, so it gets the time for a reply once for each so many new tokens of a prompt.
+TOKENS_READ_IN_A_WAIT = 1024
 MIN_TIMED_TOKENS, PROMPT_SAMPLES, TOKEN_SAMPLES = 64, 5, 50
 
 
@@ -55,8 +57,9 @@ class Pace:
     async def waiting(self, is_first_token: bool) -> AsyncIterator[None]:
         """Surrounds the wait for one token. Raises TimeoutError once the server has been silent for too long."""
         began = time.monotonic()
+        seconds = connection.REPLY_SECONDS * max(1, self._unread / TOKENS_READ_IN_A_WAIT)
         try:
-            async with asyncio.timeout(connection.REPLY_SECONDS):
+            async with asyncio.timeout(min(seconds, connection.LOAD_SECONDS)):
                 yield
         finally:
             self._waited += max(time.monotonic() - began, 1e-6)

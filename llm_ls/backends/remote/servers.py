@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from llm_ls.backends.remote.connection import Connection, RefusedError, RemoteError
+from llm_ls.backends.remote.replies import VOCABULARY_BYTES
 from llm_ls.core.errors import BadRequestError, LlmLsError
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS, Options
 from llm_ls.core.results import Alternative, Token
@@ -44,6 +45,7 @@ class RemoteStep(NamedTuple):
     has_probability: bool
     finish_reason: str | None  # "stop" if the model ended the answer, and "length" if the limit did
     cached_tokens: int = 0
+    is_thought: bool = False  # it holds a chat model's reasoning, which is no part of the answer
 
 
 class Server(ABC):
@@ -130,6 +132,10 @@ def step_from_entries(text: str, entries: list[Any], finish_reason: str | None) 
     return RemoteStep(token, bool(entries), finish_reason)
 
 
+def holds_reasoning(message: Any) -> bool:
+    return any(message.get(name) for name in ("reasoning_content", "reasoning", "thinking"))
+
+
 def id_of(entry: Any) -> int:
     return UNKNOWN_ID if entry.get("id") is None else int(entry["id"])
 
@@ -170,7 +176,8 @@ class OpenAiServer(Server):
     async def complete(self, question: Question) -> AsyncGenerator[RemoteStep]:
         while True:
             route = "/v1/chat/completions" if question.messages else "/v1/completions"
-            events = self.connection.stream(self._base + route, self._body(question), is_sse=True)
+            body = self._body(question)
+            events = self.connection.stream(self._base + route, body, question.options.max_tokens, is_sse=True)
             is_first = True
             try:
                 async with contextlib.aclosing(events):
@@ -179,8 +186,9 @@ class OpenAiServer(Server):
                             self._check_model(event.get("model"))
                         is_first = False
                         cached = ((event.get("usage") or {}).get("prompt_tokens_details") or {}).get("cached_tokens")
-                        for choice in event.get("choices") or ():
-                            yield self._step(choice)._replace(cached_tokens=cached or 0)
+                        for choice in (event.get("choices") or [])[:1]:  # only one is asked for
+                            is_thought = holds_reasoning(choice.get("delta") or {})
+                            yield self._step(choice)._replace(cached_tokens=cached or 0, is_thought=is_thought)
                 return
             except RefusedError as error:
                 if error.cause != "min_p" or not self._takes_min_p:
@@ -246,9 +254,9 @@ class OllamaServer(Server):
             model = best_for_code(connection, (each["name"] for each in own))
         self.model = model
         connection.advice_on_silence = f" If it stays silent, run `ollama stop {model}`."
-        self._facts = (
-            connection.call("/api/show", {"model": model, "verbose": True}, may_load=True).get("model_info") or {}
-        )
+        show = {"model": model, "verbose": True}
+        shown = connection.call("/api/show", show, may_load=True, max_bytes=VOCABULARY_BYTES)
+        self._facts = shown.get("model_info") or {}
         longest = self._facts.get(f"{self._facts.get('general.architecture')}.context_length")
         wanted, loaded = context_tokens or DEFAULT_CONTEXT_TOKENS, running.get(model) or running.get(f"{model}:latest")
         # Ollama loads the model again whenever the size changes, so one that another program has chosen is kept.
@@ -285,13 +293,15 @@ class OllamaServer(Server):
             del body["prompt"], body["raw"]
         # A request that only has a prompt read is often cancelled, and an answer in one piece is always safe to leave.
         body["stream"] = options.max_tokens > 1
-        lines = self.connection.hang_ups.guard(self.connection.stream(route, body, is_sse=False), options.max_tokens)
+        unguarded = self.connection.stream(route, body, options.max_tokens, is_sse=False)
+        lines = self.connection.hang_ups.guard(unguarded, options.max_tokens)
         recent = deque[str]([], OLLAMA_MAX_REPEATS)
         async with contextlib.aclosing(lines):
             async for line in lines:
                 reason = line.get("done_reason") or "stop" if line.get("done") else None
                 text = line.get("response") or (line.get("message") or {}).get("content") or ""
                 recent += [text.strip()] * bool(text)
-                yield step_from_entries(text, line.get("logprobs") or [], reason)
+                step = step_from_entries(text, line.get("logprobs") or [], reason)
+                yield step._replace(is_thought=holds_reasoning(line.get("message") or line))
         if recent.count(recent[0] if recent else "") == OLLAMA_MAX_REPEATS:
             yield step_from_entries("", [], "length")
