@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from llm_ls.assist.balance import Balance
@@ -13,6 +13,8 @@ from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import common_prefix_length, first_word, indent_of, leading_space
 
 SEPARATORS = (";", ",", ":")
+# Each place where a text might be cut costs lexing it again, so only this many are tried.
+MAX_CUTS = 16
 COMMENT_LINE = re.compile(r"""\s*(?:[#;%"]+|//+|--+|\*)\s""")
 INDENT = re.compile(r"^(?:\t+| +)(?=[^\s*])", re.MULTILINE)  # not the star of a block comment
 # Only these are changed: a mix of tabs and spaces is alignment.
@@ -197,7 +199,13 @@ def fit_mid_line(text: str, has_ended: bool, balance: Balance) -> Suggestion:
 
 def overlap(text: str, has_ended: bool, balance: Balance) -> int | None:
     """The offset where the text starts to retype the rest of the line. If it `has_ended`, that must be certain."""
-    rest = balance.rest.rstrip()
+    for index in itertools.islice(retyping_starts(text, has_ended, balance.rest.rstrip()), MAX_CUTS):
+        if balance.fits_before_rest(text[:index]) and balance.fits_before_rest(text[:index], text):
+            return index
+    return None
+
+
+def retyping_starts(text: str, has_ended: bool, rest: str) -> Iterator[int]:
     to_first_word = re.match(r"\W*\w+", rest)
     retyped = re.compile(re.escape(to_first_word[0]) + r"\b" if to_first_word else re.escape(rest))
     for index in range(len(text)):
@@ -205,10 +213,8 @@ def overlap(text: str, has_ended: bool, balance: Balance) -> int | None:
         is_evident = tail.rstrip() == rest or (tail.rstrip() in SEPARATORS and rest.startswith(tail))
         is_inside_word = re.fullmatch(r"\w\w", rest[len(tail) - 1 : len(tail) + 1])
         is_likely = not has_ended and (retyped.match(tail) or (rest.startswith(tail) and not is_inside_word))
-        may_cut = (is_evident or is_likely) and not closes_own_angle(head, tail)
-        if may_cut and balance.fits_before_rest(head) and balance.fits_before_rest(head, text):
-            return index
-    return None
+        if (is_evident or is_likely) and not closes_own_angle(head, tail):
+            yield index
 
 
 def closer_overlap(text: str, balance: Balance) -> int | None:
@@ -217,7 +223,8 @@ def closer_overlap(text: str, balance: Balance) -> int | None:
         return None
     scan = balance.scan(text)
     offsets = {*(pair.closer_start for pair in scan.closed_in(len(text))), *scan.strays}
-    return next((each for each in sorted(offsets)[::-1] if each >= 0 and balance.fits_before_rest(text[:each])), None)
+    last_first = sorted(offsets, reverse=True)[:MAX_CUTS]
+    return next((each for each in last_first if each >= 0 and balance.fits_before_rest(text[:each])), None)
 
 
 def closes_own_angle(head: str, tail: str) -> bool:

@@ -8,7 +8,7 @@ from llm_ls.core.text import common_prefix_length
 
 MAX_EDITS, MAX_OFFERS = 32, 64
 # A larger change is not worth keeping, and the older edits' lines mean nothing after it.
-MAX_EDIT_LINES = 200
+MAX_EDIT_LINES, MAX_EDIT_CHARACTERS, MAX_CHANGES_TOGETHER = 200, 20_000, 200
 # Nobody types this much with one key.
 BULK_CHARACTERS, BULK_LINES = 200, 2
 
@@ -43,16 +43,21 @@ class EditHistory:
 
     def record_together(self, document: Document, changes: Sequence[LineChange]) -> None:
         """Records the changes of one message. If they are at several places, a program made them."""
+        if len(changes) > MAX_CHANGES_TOGETHER:
+            self.forget(document)
+            self.latest = None
+            return
         edits = {self.record(document, change) for change in changes} - {None}
         for edit in filter(None, edits if len(edits) > 1 else ()):
             edit.is_bulk = True
 
     def record(self, document: Document, change: LineChange) -> Edit | None:
         line, old, new = change.trimmed()
-        if max(len(old), len(new)) > MAX_EDIT_LINES:
+        if is_too_large(old, new):
             self.forget(document)
             self.latest = None
-        if old == new or max(len(old), len(new)) > MAX_EDIT_LINES:
+            return None
+        if old == new:
             return None
         if not old and self.edits and (previous := self.edits[-1]).document is document and previous.end < line:
             # A diff puts a new empty line after the empty lines that were there, but Enter was pressed before them.
@@ -94,6 +99,10 @@ class EditHistory:
     def last_line(self, document: Document) -> int:
         """The last line of this document's latest edit, or -1."""
         return next((max(edit.line, edit.end - 1) for edit in self.edits[::-1] if edit.document is document), -1)
+
+
+def is_too_large(old: list[str], new: list[str]) -> bool:
+    return any(len(lines) > MAX_EDIT_LINES or sum(map(len, lines)) > MAX_EDIT_CHARACTERS for lines in (old, new))
 
 
 def is_bulk(old: list[str], new: list[str]) -> bool:

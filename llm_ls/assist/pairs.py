@@ -26,6 +26,8 @@ DEFINITION = re.compile(
     r"\n\n([ \t]*)(?:@|(?:def|class|fn|pub|func|function|export|impl|local|public|private|static|async) )"
 )
 SHORT_FILE, MIN_LEAD, RECENT_STATES = 8000, 2000, 4
+# Some lexers take quadratic time on one line. The ends of a very long one show whether a string starts or stops there.
+LONG_LINE_MIDDLE = re.compile(r"^(.{100})(.{3000,})(?=.{100})", re.MULTILINE)
 
 
 class Lexeme(NamedTuple):
@@ -46,8 +48,13 @@ SIMPLE = re.compile(
 )
 
 
+def without_long_lines(text: str) -> str:
+    """The text with the middle of each very long line turned into spaces, so that offsets still hold."""
+    return LONG_LINE_MIDDLE.sub(lambda line: line[1] + " " * len(line[2]), text)
+
+
 def simple_lexer(text: str) -> Iterator[Lexeme]:
-    for match in SIMPLE.finditer(text):
+    for match in SIMPLE.finditer(without_long_lines(text)):
         yield Lexeme(match.start(), "string" if match["string"] else "quote" if match["quote"] else "code", match[0])
 
 
@@ -76,6 +83,7 @@ def lexer_for(language: str) -> Lexer:
         return next((kind for parent, kind in kinds.items() if type_[: len(parent)] == parent), "code")
 
     def lex(text: str) -> Iterator[Lexeme]:
+        text = without_long_lines(text)
         for start, type_, part in lexer.get_tokens_unprocessed(MISREAD_IN_JSX.sub("+", text) if "sx" in name else text):
             yield Lexeme(start, "quote" if type_ is token.Error and part in "\"'`" else kind_of(type_), part)
 

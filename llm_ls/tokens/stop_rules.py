@@ -13,6 +13,8 @@ CLAUSE_END = re.compile(r"""\w.*?(?:[,;:.!?…]["'”’)]*(?=\s)|[，、；：�
 # Rows of zeros and rulers repeat too, but not for this long.
 LOOP_CHARACTERS, LOOP_ROWS = 100, 12
 LOOP = re.compile(r"(.{1,40}?)\1{3,}")
+# A suggestion's tokens hold more than this only if they are junk, and fitting that to the file would take seconds.
+MAX_LINES, MAX_LINE_CHARACTERS, MAX_CHARACTERS = 128, 1000, 4000
 # An instruct model closes its answer's code block with this, and then chats.
 FENCE = "```"
 # So many of the likeliest tokens are looked at. The rest hardly ever change a decision.
@@ -35,7 +37,7 @@ def find_ending(text: str, rules: StopRules, finished: bool) -> Ending | None:
     `finished` says that the model will write no more, so that the last line is complete.
     """
     lines = (rules.line_start + text).split("\n")
-    if rules.extent == "clause" and (clause := CLAUSE_END.search(text.partition("\n")[0])):
+    if rules.extent == "clause" and (clause := CLAUSE_END.search(text[:MAX_LINE_CHARACTERS].partition("\n")[0])):
         return Ending(clause.end(), "clause")
     if rules.dedent_from and not may_be_dedented(lines[0], rules.dedent_from, finished or len(lines) > 1):
         return Ending(0, "line")
@@ -51,8 +53,10 @@ def find_ending(text: str, rules: StopRules, finished: bool) -> Ending | None:
             return Ending(size_of(number), "line")
         if is_complete and new.strip() and line.rstrip() == rules.next_line:
             return Ending(size_of(number), "suffix")
-        if (size := looped_characters(new)) is not None:
+        if (size := looped_characters(new[:MAX_LINE_CHARACTERS])) is not None:
             return Ending(size_of(number), "line") if number else Ending(size, "loop")
+        if number >= MAX_LINES or len(new) > MAX_LINE_CHARACTERS or size_of(number + 1) > MAX_CHARACTERS:
+            return Ending(size_of(number), "line")
         if is_complete and (count := looped_lines(lines[: number + 1])):
             return Ending(size_of(number + 1 - count), "line")
     return None

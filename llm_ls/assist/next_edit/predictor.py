@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from llm_ls.assist.document import BOM, Document, LineChange, Point, split_lines, with_lf
-from llm_ls.assist.history import Edit
+from llm_ls.assist.history import Edit, is_too_large
 from llm_ls.assist.next_edit.rules import Example
 from llm_ls.assist.next_edit.search import CLEAR_EVIDENCE, EARLIER_EDITS, MARK_OR_WORD, Candidate, Lesson
 from llm_ls.assist.next_edit.syntax import MAX_LEXED, line_end, line_start, offset_of_line
@@ -171,9 +171,9 @@ def difference(edit: Edit) -> tuple[Counter[str], Counter[str]]:
 
 
 def example_of(edit: Edit) -> Example | None:
-    """The edit with the text around it, or None if a later edit has changed its lines."""
+    """The edit with the text around it, or None if it is huge, or if a later edit has changed its lines."""
     (line, old, new), document = edit.change, edit.document
-    if document.lines(line, line + len(new)) != new or line >= document.line_count:
+    if document.lines(line, line + len(new)) != new or line >= document.line_count or is_too_large(old, new):
         return None
     was, now = (with_lf("".join(lines)).removeprefix(BOM) for lines in (old, new))
     above, after = document.before(Point(line, 0), MAX_LEXED), document.after(Point(line, 0), len(now) + MAX_LEXED)

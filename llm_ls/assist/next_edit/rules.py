@@ -4,7 +4,6 @@ A rule is a pattern and a way to rewrite what it matches. What the edit only kep
 pattern, which any name, string or argument fills.
 """
 
-import difflib
 import functools
 import itertools
 import re
@@ -13,10 +12,10 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from llm_ls.assist.next_edit import syntax
+from llm_ls.assist.next_edit.diff import Hunk, word_diff
 from llm_ls.assist.next_edit.syntax import line_at, line_end, line_start, unmatched_brackets
-from llm_ls.core.text import common_prefix_length, indent_of, leading_space
+from llm_ls.core.text import indent_of, leading_space
 
-TOKEN = re.compile(r"\d+(?:\.\d+)+|\w+|\s+|[=!<>]=+|.")
 WORD = re.compile(r"\w+")
 KEYWORD = re.compile(r"(?:if|else|for|while|in|is|not|and|or|as|return|let|var|const|mut|new|await|import|from|self)")
 MIN_LETTERS = 3
@@ -54,18 +53,8 @@ class Example:
         return self.line + self.after.count("\n", 0, offset) - self.after.count("\n", 0, self.start)
 
     @functools.cached_property
-    def hunks(self) -> list[tuple[int, int, int, int]]:
+    def hunks(self) -> list[Hunk]:
         return word_diff(self.old, self.new, self.start)
-
-
-def word_diff(old_text: str, new_text: str, offset: int = 0) -> list[tuple[int, int, int, int]]:
-    """The stretches that differ, each as its start and end in the old text, and then in the new one."""
-    old, new = TOKEN.findall(old_text), TOKEN.findall(new_text)
-    head = common_prefix_length(old, new)
-    tail = common_prefix_length(old[head:][::-1], new[head:][::-1])
-    was, now = ([*itertools.accumulate(map(len, each), initial=offset)][head:] for each in (old, new))
-    matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], False)
-    return [(was[a], was[b], now[c], now[d]) for kind, a, b, c, d in matcher.get_opcodes() if kind != "equal"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,7 +235,8 @@ def line_rules(example: Example) -> Iterator[Rule]:
     gap_above = example.before[len(example.before[:start].rstrip()) : start].count("\n") - 1
     for neighbour, is_above in ((above, True), (below, False)):
         old, own_indent = neighbour.strip(), leading_space(neighbour)
-        if gap_above if is_above else example.before.startswith("\n", start):
+        is_apart = gap_above if is_above else example.before.startswith("\n", start)
+        if is_apart or len(neighbour) > syntax.MAX_LINE_LENGTH:
             continue
         new = f"{neighbour}\n{lines[:-1]}" if is_above else lines + neighbour
         for holes in ([], *filter(None, [kept_parts(old, text, example.language)])):

@@ -1,6 +1,5 @@
 """Finds the places where an edit's rules apply, and weighs the evidence that the user wants each of them changed."""
 
-import difflib
 import functools
 import heapq
 import itertools
@@ -12,11 +11,14 @@ from typing import NamedTuple
 from llm_ls.assist.next_edit import syntax
 from llm_ls.assist.next_edit.arguments import argument_rules
 from llm_ls.assist.next_edit.callers import for_known_members
+from llm_ls.assist.next_edit.diff import similarity
 from llm_ls.assist.next_edit.renames import rename_rules
 from llm_ls.assist.next_edit.rules import WORD, Example, Rule, Splice, line_rules, replacement_rules
-from llm_ls.assist.next_edit.syntax import Regions, line_at, line_end, line_start
+from llm_ls.assist.next_edit.syntax import MAX_LINE_LENGTH, Regions, line_at, line_end, line_start
 
-MAX_LINES_SEARCHED, MAX_PLACES, MAX_LINE_LENGTH = 500, 24, 1000
+MAX_LINES_SEARCHED, MAX_PLACES = 500, 24
+# Making patterns of an edit takes quadratic time, and nobody repeats one of more characters than this.
+MAX_PATTERN_EDIT = 1500
 EARLIER_EDITS, NO_IMBALANCE = 4, (0, 0, 0)
 MARK_OR_WORD = re.compile(r"\w+|\S")
 DANGLING = re.compile(
@@ -120,7 +122,7 @@ class Lesson:
                 start, end, new = join(text, matches) or matches[0].splice
                 first, last = line_start(text, start), line_end(text, end)
                 was, now = text[first:last], text[first:start] + new + text[end:last]
-                if imbalance(was, now) in (NO_IMBALANCE, imbalance(self.example.old, self.example.new)):
+                if imbalance(was, now) in (NO_IMBALANCE, self._own_imbalance):
                     facts = self._facts(rule, text, matches[0].anchor, cursor) | self._change_facts(was, now)
                     facts |= {"places": math.log(len(places)), "neighbours": self._neighbours(text, first, last)}
                     found.append((Candidate(matches[0].splice, rule, facts), matches))
@@ -136,6 +138,10 @@ class Lesson:
         before, place, needle = self.example.before, self.example.hunks[0][0], rule.needle
         found = (before.find(needle, place), before.rfind(needle, 0, place + len(needle)))
         return min((at for at in found if at >= 0), key=lambda at: abs(at - place), default=place)
+
+    @functools.cached_property
+    def _own_imbalance(self) -> tuple[int, ...]:
+        return imbalance(self.example.old, self.example.new)
 
     @functools.cached_property
     def _knows_new_words(self) -> bool:
@@ -158,7 +164,7 @@ class Lesson:
             "loose": rule.is_loose,
             "definition": rule.follows_definition,
             "letters": math.log(min(rule.letters, 30)),
-            "likeness": likeness(own_line, line),
+            "likeness": likeness(own_line[:MAX_LINE_LENGTH], line),
             "distance": math.log(1 + abs(offset - cursor) / 40),
             "upwards": offset < cursor,
             "call": self._changes_callee and rule.kind != "variant",
@@ -191,7 +197,7 @@ class Lesson:
     def _respelling(self) -> float:
         """How much the new words are like those that they replace."""
         gone, new = (" ".join(sorted(words)) for words in (self._gone_words, self._new_words))
-        return difflib.SequenceMatcher(None, gone, new).ratio() if gone and new else 0
+        return similarity(gone, new) if gone and new else 0
 
 
 def imbalance(old: str, new: str) -> tuple[int, ...]:
@@ -204,16 +210,15 @@ def imbalance(old: str, new: str) -> tuple[int, ...]:
 def likeness(one: str, other: str) -> float:
     """How alike two lines are, from 0 to 1, with or without what their strings say."""
     pairs = ((one, other), (re.sub(syntax.STRING, "s", one), re.sub(syntax.STRING, "s", other)))
-    return max(
-        difflib.SequenceMatcher(None, MARK_OR_WORD.findall(a), MARK_OR_WORD.findall(b)).ratio() for a, b in pairs
-    )
+    return max(similarity(MARK_OR_WORD.findall(a), MARK_OR_WORD.findall(b)) for a, b in pairs)
 
 
 def infer_rules(example: Example) -> Iterator[Rule]:
     if "".join(example.old.split()) == "".join(example.new.split()):
         return
     specific = [*argument_rules(example), *rename_rules(example)]
-    if any(rule.follows_definition for rule in specific):
+    is_large = max(len(example.old), len(example.new)) > MAX_PATTERN_EDIT
+    if is_large or any(rule.follows_definition for rule in specific):
         yield from specific
         return
     rules = [*specific, *(replacement_rules(example) if example.old and example.new else line_rules(example))]
@@ -255,11 +260,19 @@ def matches_in(rule: Rule, text: str, start: int) -> list[Match]:
     """The rule's matches that begin in the line at this offset."""
     matches, end = list[Match](), line_end(text, start)
     if end - start <= MAX_LINE_LENGTH:
-        reach = line_end(text, end + syntax.MAX_CALL) if rule.has_holes or "\\s*\\n" in rule.pattern.pattern else end
+        reach = end_of_reach(text, end) if rule.has_holes or "\\s*\\n" in rule.pattern.pattern else end
         for match in itertools.takewhile(lambda each: each.start() < end, rule.pattern.finditer(text, start, reach)):
             if (splice := rule.rewrite(match)) and (not matches or matches[-1].splice.end <= splice.start):
                 matches.append(Match(text.find(rule.needle, match.start()), splice))
     return matches
+
+
+def end_of_reach(text: str, end: int) -> int:
+    """Where a match must end that goes on past the line's `end`. That is never in a line too long to search."""
+    farthest = end + syntax.MAX_CALL
+    last_start = line_start(text, farthest)
+    last_end = line_end(text, farthest)
+    return last_end if last_end - last_start <= MAX_LINE_LENGTH else last_start - 1
 
 
 def join(text: str, matches: Sequence[Match]) -> Splice | None:

@@ -10,7 +10,8 @@ from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import indent_of
 
 # These use atomic groups, since a possessive quantifier on a group is wrong in Python before 3.11.5.
-STRING = r"""(?:"(?>(?:\\.|[^"\\\n])*)"|(?<![\w&<])'(?>(?:\\.|[^'\\\n])*)'|`[^`]{0,400}`)"""
+# An escaped quote starts no string, or a line of them would be searched to its end from each one.
+STRING = r"""(?:(?<!\\)"(?>(?:\\.|[^"\\\n])*)"|(?<![\w&<\\])'(?>(?:\\.|[^'\\\n])*)'|`[^`]{0,400}`)"""
 MAX_DEPTH = 4
 BRACKETED = GENERIC = "(?!)"
 for _ in range(MAX_DEPTH):
@@ -31,6 +32,9 @@ STATEMENT = re.compile(r"\s*(?:if|for|while|switch|match|catch|else|return|case|
 AFTER_OWNER = re.compile(r"(?:(?<!\.)\.|::|->)$")
 TYPE_COMES_FIRST = ("c", "cpp", "cuda", "cuda-cpp", "java", "csharp", "cs", "dart")
 MAX_CALL, MAX_LEXED = 2000, 20_000  # characters
+# A longer line is data or generated code, and is offered no edit.
+MAX_LINE_LENGTH = 1000
+MAX_OPENERS = 16
 
 Region = Literal["code", "string", "comment"]
 
@@ -51,6 +55,12 @@ def line_start(text: str, offset: int) -> int:
 
 def line_end(text: str, offset: int) -> int:
     return end if (end := text.find("\n", offset)) >= 0 else len(text)
+
+
+def start_above(text: str, offset: int, reach: int) -> int:
+    """The start of the line that lies `reach` characters before an offset, or a place in it if it is very long."""
+    place = max(0, offset - reach)
+    return max(line_start(text, place), place - MAX_LINE_LENGTH)
 
 
 def offset_of_line(text: str, line: int) -> int:
@@ -76,7 +86,7 @@ def role_at(text: str, offset: int) -> Literal["member", "definition", "plain"]:
 @functools.cache
 def strings_and_comments(language: str) -> re.Pattern[str]:
     mark = language_with_id(language).comment
-    comment = r"//.*|/\*[\s\S]*?\*/" if mark == "//" else rf"(?<!\S){re.escape(mark)}.*" if mark else "(?!)"
+    comment = r"//.*|/\*[\s\S]*?(?:\*/|\Z)" if mark == "//" else rf"(?<!\S){re.escape(mark)}.*" if mark else "(?!)"
     return re.compile(rf"""(?P<string>"{{3}}[\s\S]*?"{{3}}|'{{3}}[\s\S]*?'{{3}}|{STRING})|{comment}""")
 
 
@@ -150,8 +160,9 @@ def is_javascript(language: str) -> bool:
 
 def openers_around(text: str, offset: int, language: str) -> list[int]:
     """The offsets of the brackets that are open at an offset, the innermost first."""
-    start = line_start(text, max(0, offset - MAX_CALL))
-    return [start + at for at in unmatched_brackets(blanked(text[start:offset], language))[1][::-1]]
+    start = start_above(text, offset, MAX_CALL)
+    _, openers = unmatched_brackets(blanked(text[start:offset], language))
+    return [start + at for at in reversed(openers[-MAX_OPENERS:])]
 
 
 def enclosing_calls(text: str, offset: int, language: str) -> Iterator[Call]:
@@ -161,7 +172,8 @@ def enclosing_calls(text: str, offset: int, language: str) -> Iterator[Call]:
 
 def block_heads(text: str, offset: int, language: str) -> Iterator[int]:
     """The starts of the lines that open the blocks around an offset, the innermost first. Indents tell."""
-    first, indent = line_start(text, max(0, offset - MAX_LEXED)), indent_of(line_at(text, offset))
+    first = start_above(text, offset, MAX_LEXED)
+    indent = indent_of(line_at(text, offset))
     # A long signature ends with a line that starts with a bracket.
     lines = re.finditer(r"(?m)^[ \t]*(?!where\b)[^\s{)\]]", blanked(text[first : line_start(text, offset)], language))
     for line in [*lines][::-1]:
@@ -196,11 +208,12 @@ class Regions:
         if self._is_rust and re.match(r"\{\w+[:}]", self._text[max(0, offset - 1) : offset + 80]):
             return "code"  # a name in a format string
         if not (self._spans and self._spans[0][0] <= offset < self._spans[-1][1]):
-            first = line_start(self._text, max(0, offset - MAX_LEXED))
+            first = start_above(self._text, offset, MAX_LEXED)
             first += lexing_start(self._text[first:offset])
             self._spans = []
+            last = line_end(self._text, offset)
             for start, kind, text in self._lex(self._text[first : offset + MAX_LEXED]):
-                if first + start > line_end(self._text, offset):
+                if first + start > last:
                     break
                 region: Region = "string" if kind in ("string", "literal", "quote") else "code"
                 self._spans.append(
