@@ -8,7 +8,7 @@ for the next. An offer that is exactly one of the commit's remaining edits is ac
 is the share of edits, beyond each commit's first, that were accepted, and `right` the share of offers.
 
 With --fit, no server runs. Every candidate is labelled by the commit, and new WEIGHTS for
-llm_ls/assist/next_edit/search.py are printed. Fit on other commits than those that you measure.
+llm_ls/assist/next_edit/evidence.py are printed. Fit on other commits than those that you measure.
 """
 
 import itertools
@@ -23,9 +23,13 @@ from pathlib import Path
 import numpy as np
 
 from bench.completers import argument_parser, started
-from llm_ls.assist.document import LineChange, split_lines
-from llm_ls.assist.next_edit.rules import Example, Splice
-from llm_ls.assist.next_edit.search import WEIGHTS, Lesson
+from llm_ls.assist.document import Document
+from llm_ls.assist.history import EditHistory
+from llm_ls.assist.next_edit.evidence import WEIGHTS
+from llm_ls.assist.next_edit.example import example_of
+from llm_ls.assist.next_edit.lesson import Lesson
+from llm_ls.assist.next_edit.predictor import past_edit
+from llm_ls.assist.next_edit.rules import Need, Splice, Target
 from llm_ls.replay.commits import Commit, small_commits
 from llm_ls.replay.editor import Editor, offset_of
 from llm_ls.syntax.languages import language_id_of
@@ -84,17 +88,20 @@ def measure(editor: Editor, commits: list[Commit], rng: random.Random) -> dict[s
 
 def labelled(commit: Commit, rng: random.Random) -> Iterator[tuple[list[float], bool, float]]:
     """For each candidate: its facts, whether the commit makes it, and a weight that evens out long lists."""
-    work, language, earlier = Work(commit, rng), language_id_of(commit.name), list[Example]()
+    work, history = Work(commit, rng), EditHistory()
+    document = Document(work.text, language=language_id_of(commit.name))
     while work.left:
-        before, cursor = work.text, work.make(work.left[0])
-        line, old, new = LineChange(0, split_lines(before), split_lines(work.text)).trimmed()
-        start = len("".join(split_lines(before)[:line]))
-        lesson = Lesson(example := Example(before, work.text, start, "".join(old), "".join(new), line, language))
-        lesson.count_repeats(earlier)
-        earlier.append(example)
-        found = [*itertools.islice(lesson.candidates(work.text, language, cursor), FITTED_CANDIDATES)]
+        cursor = work.make(work.left[0])
+        change = document.replace_all(work.text).trimmed()
+        earlier = [past_edit(each, document) for each in history.edits]
+        history.record(document, change)
+        example = example_of(document, change, earlier, None)
+        candidates = Lesson(example).candidates(Target(example.after, cursor, is_own_file=True))
+        doubtful = (each for each in candidates if each.match.need != Need.CERTAIN)
+        found = [*itertools.islice(doubtful, FITTED_CANDIDATES)]
         for each in found:
-            yield [each.facts.get(name, 0) for name in WEIGHTS], bool(work.same_as(each.splice)), len(found) ** -0.7
+            is_made = bool(work.same_as(each.match.splice))
+            yield [each.facts.get(name, 0) for name in WEIGHTS], is_made, len(found) ** -0.7
 
 
 def fit(commits: list[Commit], rng: random.Random) -> dict[str, float]:

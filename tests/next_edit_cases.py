@@ -216,6 +216,43 @@ impl Foo {
     }
 }
 fn main() { Foo::new(); } ⇒ fn main() { Foo::new(size); }"""),
+    "lifetimes, and a call in a macro": ("a.rs", "'b str||)", ", n: u8", """
+fn join<'a, 'b>(left: &'a str, right: &'b str) {} ⇒ fn join<'a, 'b>(left: &'a str, right: &'b str, n: u8) {}
+fn main() {
+    join("a", "b"); ⇒     join("a", "b", n);
+    assert!(join(a.b, c)); ⇒     assert!(join(a.b, c, n));
+}"""),
+    "a parameter that shares a type": ("a.go", "height|| int", ", depth", """
+func f(height int) {} ⇒ func f(height, depth int) {}
+var x = f(1) ⇒ var x = f(1, depth)"""),
+    "a parameter that takes only a keyword": ("a.py", "(a||)", ", *, b", """
+def f(a): pass ⇒ def f(a, *, b): pass
+f(1) ⇒ f(1, b=b)
+def g(f):
+    f(1)"""),
+    "a parameter with a sigil": ("a.php", "$a||)", ", $b", """
+<?php
+function f($a) {} ⇒ function f($a, $b) {}
+f(1); ⇒ f(1, $b);"""),
+    "a call with no parentheses": ("a.rb", "(a||)", ", b", """
+def f(a) ⇒ def f(a, b)
+end
+f 1 ⇒ f 1, b
+f(g(1), &block) ⇒ f(g(1), b, &block)"""),
+    "a variable that the other place lacks": ("a.py", "one||)", ", depth", """
+def f(depth):
+    draw(one) ⇒     draw(one, depth)
+    draw(two) ⇒     draw(two, depth)
+def g():
+    draw(three)"""),
+    "a change that would not parse": ("a.py", "check(a)", "assert a", """
+check(a) ⇒ assert a
+check(b) ⇒ assert b
+x = [check(c)]"""),
+    "a language with no grammar": ("a.kt", "println", "logger.info", """
+println("a") ⇒ logger.info("a")
+// println("b")
+println("c") ⇒ logger.info("c")"""),
     "a constructor": ("a.py", "self, a||)", ", b", """
 class A(Base):
     def __init__(self, a): ⇒     def __init__(self, a, b):

@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import re
 
 import pytest
 from hypothesis import given
@@ -12,11 +11,13 @@ from llm_ls.assist import fitting
 from llm_ls.assist.balance import Balance
 from llm_ls.assist.document import Document, Point
 from llm_ls.assist.history import EditHistory
-from llm_ls.assist.next_edit import diff, syntax
-from llm_ls.assist.next_edit.rules import Example
-from llm_ls.assist.next_edit.search import Lesson
-from llm_ls.assist.pairs import lexer_for
+from llm_ls.assist.next_edit import diff
+from llm_ls.assist.next_edit.example import example_in
+from llm_ls.assist.next_edit.lesson import Lesson
+from llm_ls.assist.next_edit.rules import Target
 from llm_ls.core.requests import StopRules
+from llm_ls.syntax.code import Code
+from llm_ls.syntax.pairs import lexer_for
 from llm_ls.tokens.stop_rules import find_ending
 from tests.test_next_edit import editor, offer, retype  # noqa: F401
 
@@ -58,9 +59,9 @@ def test_a_large_edit_gives_difflib_and_the_patterns_only_a_little(monkeypatch, 
 
     monkeypatch.setattr(difflib, "SequenceMatcher", Bounded)
     old, new = (f"{text.strip()}\n" for text in EDITS[name])
-    lesson = Lesson(Example(old, new, 0, old, new, 0, "python"))
-    assert [rule for rule in lesson.rules if len(rule.pattern.pattern) > 200] == []
-    assert [*lesson.candidates(new, "python", 0)] == []
+    lesson = Lesson(example_in(Code(new, "python"), 0, old, new))
+    assert [rule for rule in lesson.rules if rule.letters > 200] == []
+    assert [*lesson.candidates(Target(lesson.example.after, 0, True))] == []
 
 
 @pytest.mark.parametrize("name", EDITS)
@@ -84,15 +85,15 @@ def test_the_history_keeps_no_huge_change(line, changes):
     assert (history.edits, history.latest) == ([], None)
 
 
-def test_looking_back_stops_inside_a_huge_line():
-    text = "f(" * 100_000 + "\nx"
-    assert len(text) - syntax.start_above(text, len(text), 2000) == 2000 + syntax.MAX_LINE_LENGTH
-    openers = syntax.openers_around(text, len(text), "python")
-    assert (len(openers), openers[0]) == (syntax.MAX_OPENERS, text.rindex("("))
+def test_an_edit_inside_endless_brackets_brings_no_offer():
+    lead = "f(" * 20_000 + "\n"
+    lesson = Lesson(example_in(Code(f"{lead}g(a, b)\n", "python"), len(lead), "g(a)\n", "g(a, b)\n"))
+    assert [*lesson.candidates(Target(lesson.example.after, 0, True))] == []
 
 
 def test_an_escaped_quote_starts_no_string():
-    assert re.findall(syntax.STRING, r'\"a\" "b\"c"') == [r'"b\"c"']
+    lexemes = lexer_for("unknown")(r'\"a\" "b\"c"')
+    assert [each.text for each in lexemes if each.kind == "string"] == [r'"b\"c"']
 
 
 @pytest.mark.parametrize("language", ["java", "unknown"])

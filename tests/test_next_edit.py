@@ -1,15 +1,19 @@
 """Next edits, from a real server. An edit is typed key by key, and then each offer is taken, as Tab would."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.assist.document import LineChange, split_lines
-from llm_ls.assist.next_edit.rules import Example
-from llm_ls.assist.next_edit.search import Lesson
+from llm_ls.assist.document import Document, LineChange, split_lines
+from llm_ls.assist.next_edit.example import example_of
+from llm_ls.assist.next_edit.lesson import Lesson
+from llm_ls.assist.next_edit.rules import Target
 from llm_ls.replay.editor import offset_of
 from tests.editor import Session
 from tests.next_edit_cases import CASES, TRAPS
+from tests.rename_cases import RENAMES
 
 METHOD, RICH = "textDocument/copilotInlineEdit", {"experimental": {"llmLsRichItems": True}}
 RENAME = "def f(size):\n    a = size + 1\n    b = 2\n    return size * a\n"
@@ -59,6 +63,34 @@ def test_tab_makes_the_rest_of_the_change(editor, case, ending):
     editor.open(name, before.replace("\n", ending))
     cursor = retype(editor, old.replace("\n", ending), new, ending)
     assert take_all(editor, cursor) == after.replace("⏎", "\n").replace("\n", ending)
+
+
+@pytest.mark.parametrize(("name", "marked"), [(name, each) for name, cases in RENAMES.items() for each in cases])
+def test_a_rename_follows_its_binding(editor, name, marked):
+    head, old, new, tail = re.split("⟦(.*?)→(.*?)⟧", f"{marked}\n")
+    place = re.compile("«([^→»]*)(?:→(.*?))?»")
+    before, after = (place.sub(r"\1", text) for text in (head, tail))
+    editor.open(name, before + old + after)
+    editor.edit(before + after)
+    editor.edit(before + new + after)
+    expected = place.sub(lambda found: found[2] or new, head + new + tail)
+    assert take_all(editor, len(before + new)) == expected
+
+
+def test_a_rename_that_was_dismissed_goes_on_by_hand_in_its_own_function(editor):
+    body = "    a = size\n    b = size + 1\n    return size + 1\n"
+    editor.open("a.py", f"size = 0\ndef f(size):\n{body}def g(size):\n{body}print(size + 1)\n")
+    assert offer(editor, retype(editor, "(|size|)", "count"))
+    editor.client.notify("llm/nextEditDismissed", {})
+    cursor = retype(editor, "b = |size|", "count")
+    expected = editor.text.replace("return size", "return count", 1)
+    assert take_all(editor, cursor) == expected
+
+
+def test_a_local_is_renamed_in_a_file_too_large_to_parse_whole(editor):
+    filler = f"x = '{'long ' * 200}'\n\n" * 500
+    editor.open("a.py", text := filler + RENAME + filler + RENAME)
+    assert take_all(editor, retype(editor, "size", "n")) == text.replace("size", "n", 3)
 
 
 def test_a_bom_and_no_last_line_break_change_nothing(editor):
@@ -229,10 +261,9 @@ CODE = st.lists(
 @given(CODE, CODE, CODE, CODE, st.sampled_from(["python", "go", "typescript", "rust", "unknown"]))
 def test_any_edit_gives_candidates_that_lie_in_the_text_and_change_it(head, old, new, tail, language):
     before, after = (f"{head}{part}{tail}\n{head}{old}{tail}\n" for part in (old, new))
-    line, was, now = LineChange(0, split_lines(before), split_lines(after)).trimmed()
-    example = Example(
-        before, after, len("".join(split_lines(before)[:line])), "".join(was), "".join(now), line, language
-    )
-    for candidate in Lesson(example).candidates(after, language, 0):
-        assert 0 <= candidate.splice.start <= candidate.splice.end <= len(after)
-        assert candidate.splice.applied_to(after) != after
+    change = LineChange(0, split_lines(before), split_lines(after)).trimmed()
+    example = example_of(Document(after, language=language), change, (), None)
+    for candidate in Lesson(example).candidates(Target(example.after, 0, True)):
+        splice = candidate.match.splice
+        assert 0 <= splice.start <= splice.end <= len(after)
+        assert splice.applied_to(after) != after

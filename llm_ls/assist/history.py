@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from llm_ls.assist.document import Document, LineChange
 from llm_ls.core.text import common_prefix_length
 
-MAX_EDITS, MAX_OFFERS = 32, 64
+MAX_EDITS = 32
 # A larger change is not worth keeping, and the older edits' lines mean nothing after it.
 MAX_EDIT_LINES, MAX_EDIT_CHARACTERS, MAX_CHANGES_TOGETHER = 200, 20_000, 200
 # Nobody types this much with one key.
@@ -39,7 +39,6 @@ class EditHistory:
     def __init__(self) -> None:
         self.edits: list[Edit] = []
         self.latest: Edit | None = None  # the one that the last change went into, or None if that change was an undo
-        self.offers: list[Edit] = []  # the next edits that we have offered, made or not
 
     def record_together(self, document: Document, changes: Sequence[LineChange]) -> None:
         """Records the changes of one message. If they are at several places, a program made them."""
@@ -81,19 +80,15 @@ class EditHistory:
             )
         edit.is_bulk |= is_bulk(old, new)
         edit.has_deleted = edit.has_deleted or not only_adds(edit.old, edit.new)
-        for earlier in self.edits + [offer for offer in self.offers if (offer.line, offer.new) != (line, new)]:
+        for earlier in self.edits:
             if earlier.document is document and earlier.line >= old_end:
                 earlier.line += len(new) - len(old)
         self.edits = [*self.edits, *[edit] * (edit.old != edit.new)][-MAX_EDITS:]
         self.latest = None if is_undo or edit.old == edit.new else edit
         return edit
 
-    def note_offer(self, offer: Edit) -> None:
-        self.offers = [*self.offers, offer][-MAX_OFFERS:]
-
     def forget(self, document: Document) -> None:
         self.edits = [edit for edit in self.edits if edit.document is not document]
-        self.offers = [offer for offer in self.offers if offer.document is not document]
         self.latest = self.latest if self.latest in self.edits else None
 
     def last_line(self, document: Document) -> int:

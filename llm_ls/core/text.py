@@ -44,6 +44,11 @@ def line_at(text: str, offset: int) -> str:
     return text[line_start(text, offset) : line_end(text, offset)]
 
 
+def offset_of_line(text: str, line: int) -> int:
+    *above, _ = text.split("\n", line)
+    return sum(map(len, above)) + len(above) if len(above) == line else len(text)
+
+
 def indent_of(line: str) -> int:
     line = line.expandtabs(4)
     return len(line) - len(line.lstrip())

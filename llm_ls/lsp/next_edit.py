@@ -1,10 +1,11 @@
 """Next edits over LSP, in the form that Copilot's clients know."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.document import Point
+from llm_ls.assist.document import LineChange, Point
 from llm_ls.assist.history import Edit
 from llm_ls.assist.latest import LatestOnly
 from llm_ls.assist.next_edit.diff import word_diff
@@ -21,6 +22,11 @@ class NextEditMethods:
         add_own(server, "textDocument/copilotInlineEdit", AtPosition, self._predict)
         add_standard(server, "llm/nextEditDismissed", lambda _: self._predictor.dismiss())
         documents.watchers.append(lambda *_: self._latest.interrupt())
+        documents.change_watchers.append(self._changed)
+
+    def _changed(self, uri: str, changes: Sequence[LineChange]) -> None:
+        if document := self._documents.get(uri):
+            self._predictor.follow(document, changes)
 
     async def _predict(self, params: AtPosition) -> dict[str, Any]:
         workspace = self._documents.workspace

@@ -29,6 +29,7 @@ class Call(NamedTuple):
 class Parameter(NamedTuple):
     span: Span
     name: Name | None  # None for a pattern, and for a type alone
+    variable: str  # how code refers to it, with any sigil
     is_optional: bool  # it has a default, or takes the rest
     needs_keyword: bool
 
@@ -96,7 +97,9 @@ def signature_from(code: Code, capture: Capture) -> Signature | None:
         marks = marks_of(code, span)
         if marks.isdisjoint(("skip", "self")):
             is_optional = not marks.isdisjoint(("optional", "splat"))
-            parameters.append(Parameter(span, declared_in(code, span), is_optional, is_after_splat or "named" in marks))
+            needs_keyword = is_after_splat or "named" in marks
+            declared = declared_in(code, span)
+            parameters.append(Parameter(span, declared, with_sigil(code, declared), is_optional, needs_keyword))
         is_after_splat = is_after_splat or "splat" in marks
     return Signature(name, inside_of(code, capture.span), parameters, "constructor" in marks_of(code, name.span))
 
@@ -113,6 +116,12 @@ def declared_in(code: Code, parameter: Span) -> Name | None:
             is_in_pattern = code.text[parameter.start] in "({" or name.shorthand
             return None if is_in_pattern else name
     return None
+
+
+def with_sigil(code: Code, name: Name | None) -> str:
+    if not name:
+        return ""
+    return f"${name.text}" if code.text.endswith("$", 0, name.span.start) else name.text
 
 
 def inside_of(code: Code, span: Span) -> Span:

@@ -1,6 +1,8 @@
 """A text read as code. It is parsed at the first question, so ask in a thread, and never on a keystroke's path."""
 
+import bisect
 import functools
+import itertools
 import re
 import time
 from collections.abc import Iterator
@@ -13,7 +15,7 @@ from llm_ls.syntax.imports import imported_words
 from llm_ls.syntax.languages import language_with_id
 from llm_ls.syntax.names import Name, holes_in_format, name_from, scopes_from, words_in
 from llm_ls.syntax.regions import LexedRegions, Region
-from llm_ls.syntax.trees import Capture, Tree, parse
+from llm_ls.syntax.trees import MAX_PARSED, Capture, Tree, parse
 
 # A name that a generated file repeats without end is read only near the place of interest.
 MAX_OCCURRENCES, MAX_SEARCH_SECONDS = 4000, 2.0
@@ -36,6 +38,8 @@ class Code:
 
     def edited(self, text: str, near: int | None = None) -> "Code":
         """Another text in this language. Only what differs from this one will be parsed."""
+        if text == self.text and (near is None or len(text) <= MAX_PARSED):
+            return self
         return Code(text, self.language_id, self._near if near is None else near, self._earlier)
 
     @functools.cached_property
@@ -48,6 +52,12 @@ class Code:
     def errors(self) -> int | None:
         """How many places do not parse, or None if there is no tree."""
         return self.tree.count_errors() if self.tree else None
+
+    def line_of(self, offset: int) -> int:
+        return bisect.bisect(self._line_starts, offset) - 1
+
+    def start_of_line(self, line: int) -> int:
+        return min(len(self.text), self._line_starts[min(line, len(self._line_starts) - 1)])
 
     def captures_at(self, offset: int) -> list[Capture]:
         if offset not in self._captures:
@@ -99,6 +109,11 @@ class Code:
             return "code"
         return next((REGIONS[each.name] for each in self.captures_at(offset)[::-1] if each.name in REGIONS), "code")
 
+    def string_from(self, start: int) -> Span | None:
+        """The string that starts at an offset."""
+        strings = (capture.span for capture in self.captures_at(start) if capture.name == "string")
+        return next((span for span in strings if span.start == start), None)
+
     def role_at(self, offset: int) -> Literal["member", "function", "plain"]:
         """Whether the word at an offset is a member, the name in a function's definition, or neither."""
         if any(capture.name == "function" for capture in self.captures_at(offset)):
@@ -137,6 +152,10 @@ class Code:
             elif capture.name == "format" and self.tree:
                 arguments = self.tree.items(capture.span)
                 yield from holes_in_format(self.text, arguments[int(capture.settings["position"] or 0) :])
+
+    @functools.cached_property
+    def _line_starts(self) -> list[int]:
+        return list(itertools.accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
 
     @functools.cached_property
     def _imported_words(self) -> frozenset[str]:

@@ -17,7 +17,7 @@ ScopeKind = Literal["file", "module", "type", "function", "block"]
 ROLES: dict[str, Role | None] = {
     "name": "variable",
     "type": "variable",
-    "field": "variable",
+    "name.member": "variable",
     "member": "member",
     "member.define": "member",
     "keyword": "keyword",
@@ -46,6 +46,7 @@ class Scope(NamedTuple):
     name_start: int = 0
     hides: str = ""  # a namespace whose outer names cannot be seen from inside
     is_private: bool = False  # the scopes inside it cannot see its names
+    has_literals: bool = True  # a type whose values can be written with its fields as keys
 
 
 FILE = Scope("file", Span(0, 0))
@@ -62,7 +63,7 @@ class Name(NamedTuple):
     visible_from: int = 0
     shadows: bool = False  # it is a new variable even if its scope has one of that name
     is_type: bool = False
-    is_field: bool = False  # a parameter that declares a field too
+    is_also_member: bool = False  # such as a parameter that declares a field
     receiver: Span | None = None  # what a member belongs to: the `a.b` of `a.b.c`, or the `T` of `T{c: 1}`
     is_on_self: bool = False
     # Where one word is a key and a variable at once, as in `{ size }`: its span, and how the two are written apart.
@@ -95,7 +96,7 @@ def name_from(captures: Sequence[Capture], text: str) -> Name | None:
         "define" if own.name == "member.define" else "use",
         scopes[-1],
         is_type=own.name == "type",
-        is_field=own.name == "field",
+        is_also_member=own.name == "name.member",
         receiver=receiver,
         is_on_self="self" in own.settings or bool(receiver and receiver.of(text) in SELF),
         shorthand=(shorthand, own.settings["shorthand"] or "") if shorthand else None,
@@ -129,7 +130,9 @@ def scopes_from(captures: Sequence[Capture], text: str) -> tuple[Scope, ...]:
             name = capture.beside.get("scope.name", Span(0, 0))
             hides = capture.settings.get("hides") or ""
             is_private = "private" in capture.settings
-            scopes.append(Scope(SCOPES[capture.name], capture.span, name.of(text), name.start, hides, is_private))
+            has_literals = "class" not in capture.settings
+            kind = SCOPES[capture.name]
+            scopes.append(Scope(kind, capture.span, name.of(text), name.start, hides, is_private, has_literals))
         elif capture.name == "outer" and len(scopes) > 1:
             scopes.pop()
     return tuple(scopes)

@@ -1,7 +1,5 @@
 """What a file defines, and which of its text only explains that."""
 
-import bisect
-import itertools
 import re
 from typing import NamedTuple
 
@@ -36,14 +34,13 @@ def outline_of(code: Code) -> Outline:
     if not code.tree:
         return outline_by_pattern(code.text)
     text = code.text
-    starts = list(itertools.accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
     outline = Outline({}, set())
     body_end = 0  # of the outermost function so far
     for capture in code.tree.captures(code.tree.span, CAPTURES):
-        first = bisect.bisect(starts, capture.span.start) - 1
+        first = code.line_of(capture.span.start)
         if capture.name in ("comment", "docstring"):
-            last = bisect.bisect(starts, capture.span.end - 1) - 1
-            if is_alone(text, capture.span, starts[first], starts[last + 1]):
+            last = code.line_of(capture.span.end - 1)
+            if is_alone(text, capture.span, code.start_of_line(first), code.start_of_line(last + 1)):
                 outline.documentation.update(range(first, last + 1))
         elif capture.name == "scope.function":
             body_end = max(body_end, capture.span.end)

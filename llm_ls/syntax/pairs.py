@@ -40,9 +40,11 @@ class Lexeme(NamedTuple):
 Lexer = Callable[[str], Iterator[Lexeme]]
 # An apostrophe in the text of a JSX element would start a string, and the "<" of a list of types would start a tag.
 MISREAD_IN_JSX = re.compile(r"(?<=[A-Za-z])'(?=[a-z])|(?<=\w)<(?!/)")
+# An escaped quote starts no string, or a line of them would be searched to its end from each one.
 SIMPLE = re.compile(
     r"""
-    (?P<string> "{3}.*?"{3} | "(?!"{2})(?:\\.|[^"\\\n])*" | `[^`\n]*` | (?<![\w&<])'(?:\\.|[^'\\\n])*'(?!\w) )
+    (?P<string> "{3}.*?"{3} | (?<!\\)"(?!"{2})(?:\\.|[^"\\\n])*" | `[^`\n]*`
+    | (?<![\w&<\\])'(?:\\.|[^'\\\n])*'(?!\w) )
     | (?P<quote> "{3} | " | (?<![\w&<])'(?=\w) ) | \w+ | [^\S\n]+ | .
     """,
     re.VERBOSE | re.DOTALL,

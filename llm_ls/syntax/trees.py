@@ -17,6 +17,7 @@ MAX_PARSED, REACH = 800_000, 100_000
 MAX_PARSE_SECONDS = 2.0
 # Other threads run only while the parser asks for the next chunk, or reports its progress.
 CHUNK = 2048
+MAX_INDENT = 200
 NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 TOP_LEVEL_START = re.compile(r"\n\n(?=[^\s)\]}])")
 
@@ -50,10 +51,10 @@ class Tree:
         for pattern, match in cursor.matches(self.parsed.root_node, progress_callback=lambda _: False):
             for name, nodes in match.items():
                 for node in nodes if wanted is None or name in wanted else ():
-                    if node.start_byte < end and start < node.end_byte:
+                    own = self._span_of_function(node) if name == "scope.function" else self._span_of(node)
+                    if own.start < span.end and span.start < own.end:
                         beside = {other: self._span_of(each[0]) for other, each in match.items()}
-                        capture = Capture(name, self._span_of(node), pattern, self.grammar.settings[pattern], beside)
-                        found[name, capture.span, pattern] = capture
+                        found[name, own, pattern] = Capture(name, own, pattern, self.grammar.settings[pattern], beside)
         return sorted(found.values(), key=lambda each: (each.span.start, -each.span.end, each.pattern))
 
     def count_errors(self) -> int:
@@ -113,6 +114,16 @@ class Tree:
             return None
         origin = self.span.start
         return self.parsed.root_node.descendant_for_byte_range(span.start - origin, span.end - origin)
+
+    def _span_of_function(self, node: "tree_sitter.Node") -> Span:
+        """A bracket that is still open makes a function swallow those after it, but their indent gives them away."""
+        span = self._span_of(node)
+        if not node.has_error:
+            return span
+        line = self.source[node.start_byte - node.start_point.column : node.start_byte][:MAX_INDENT]
+        indent = len(line) - len(line.lstrip())
+        next_one = re.compile(rb"\n\n[ \t]{0,%d}[\w@](?!\w*:\n)" % indent).search(self.source, *node.byte_range)
+        return Span(span.start, self.span.start + next_one.start()) if next_one else span
 
     def _span_of(self, node: "tree_sitter.Node") -> Span:
         return Span(self.span.start + node.start_byte, self.span.start + node.end_byte)

@@ -34,10 +34,8 @@ class Snippet:
 def split_into_snippets(path: str, text: str, starts: frozenset[int] = frozenset()) -> tuple[Snippet, ...]:
     """Cuts a file at its definitions and at `starts`. Comments and docstrings are dropped, to leave room for names."""
     outline = outline_of(Code(text, language_id_of(path)))
-    lines = enumerate(text.split("\n"))
-    code = [
-        (n, line) for n, line in lines if 0 < len(line.strip()) < MAX_LINE_LENGTH and n not in outline.documentation
-    ]
+    lines = [(n, line) for n, line in enumerate(text.split("\n")) if n not in outline.documentation]
+    code = [(n, line) for n, line in lines if 0 < len(line.strip()) < MAX_LINE_LENGTH]
     # A definition that is nested more deeply than a method is a detail of the one around it.
     defined = {n: outline.definitions[n] for n, line in code if n in outline.definitions and indent_of(line) <= 4}
     snippets, owner = [], ""

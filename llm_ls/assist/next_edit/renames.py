@@ -1,107 +1,269 @@
-"""Rules for a renamed name: its other uses, and the same words in other cases."""
+"""Rules for a renamed name: the other occurrences of what it means, and the same words in other cases."""
 
 import functools
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from llm_ls.assist.next_edit import syntax
-from llm_ls.assist.next_edit.callers import Function
+from llm_ls.assist.next_edit.example import WORD, Example, words_of
 from llm_ls.assist.next_edit.rules import (
-    KEYWORD,
     MIN_LETTERS,
-    Example,
+    Inference,
+    Match,
+    Need,
     Rule,
     Splice,
-    bounded,
-    only_where,
-    replace_match,
+    Target,
+    by_line,
+    lines_with,
 )
-from llm_ls.assist.next_edit.variables import (
-    NAME,
-    is_parameter_name,
-    parameter_rules,
-    scope_of_variable,
-    variable_rules,
-)
+from llm_ls.assist.next_edit.symbols import Symbol, Use, callee_of
+from llm_ls.core.text import line_at, line_start
+from llm_ls.syntax.bindings import resolve
+from llm_ls.syntax.calls import call_of, signature_around
+from llm_ls.syntax.code import Code
+from llm_ls.syntax.names import Name
 
 NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
-DECLARES = re.compile(r"\b(?:let|var|const|static|local|val|mut|for|as)\s+$")
-TYPE_HEAD = re.compile(r"\b(?:class|struct|interface)\b")
-MODIFIERS = re.compile(r"\s+(?:(?:pub(?:\(\w+\))?|public|private|protected|readonly|static) +)*")
-FIELD = re.compile(r"\w+(?:[?!]?:| +[=\w*\[])")
+TAG_NAME = re.compile(r"[^\W\d][\w.:-]*")
+MAX_HUNKS = 12
 
 
-def rename_rules(example: Example) -> Iterator[Rule]:
-    before, hunks, language = example.before, example.hunks, example.language
-    pairs = {(before[a:b], example.after[c:d]) for a, b, c, d in hunks}
-    (old, new), (start, end, *_) = min(pairs), hunks[0]
-    names = [name for pair in pairs for name in pair]
+class Swap(NamedTuple):
+    """A name in the text before the edit, and the one that has taken its place."""
+
+    name: Name
+    new: str
+
+
+class Rename(NamedTuple):
+    swap: Swap
+    symbol: Symbol
+    uses: list[Use]  # in the text before the edit
+    follows_definition: bool  # otherwise the user may only have meant something else at one place
+    stays_in_file: bool = False
+
+
+def infer_tag(example: Example) -> Inference:
+    """A renamed tag needs its other half renamed, and nothing else."""
+    before = example.before
+    start, end = example.hunks[0][0], example.hunks[-1][1]
+    tags = before.tags_at(start) or before.tags_at(start - 1)
+    if not tags or end > tags[0].end:
+        return Inference()
+    old = tags[0].of(before.text)
+    new = example.after.text[tags[0].start : tags[0].end + len(example.new) - len(example.old)]
+    if not TAG_NAME.fullmatch(new):  # it may have gained an attribute
+        return Inference()
+    matches = [Match(tag.start, Splice(*tag, new), Need.CERTAIN) for tag in tags[1:] if tag.of(before.text) == old]
+    rule = Rule("rename", tags[0].start, Places(example, matches).find, len(old), follows_definition=True)
+    return Inference([rule], is_complete=True)
+
+
+def infer_renames(example: Example) -> Inference:
+    found = [swap_in(example, *hunk) for hunk in example.hunks[:MAX_HUNKS]]
+    swaps = [swap for swap in found if swap]
     # Names that only changed places were not renamed.
-    if not all(map(NAME.fullmatch, names)) or KEYWORD.fullmatch(old) or len({*names}) < len(names):
+    if not {swap.name.text for swap in swaps}.isdisjoint(swap.new for swap in swaps):
+        return Inference()
+    is_pure = len(swaps) == len(example.hunks)
+    # Of several occurrences of one name on the line, a definition says most.
+    distinct: dict[str, Swap] = {}
+    for swap in sorted(swaps, key=lambda swap: not swap.name.is_definition):
+        distinct.setdefault(swap.name.text, swap)
+    renames = [rename_from(example, swap, is_pure) for swap in distinct.values()]
+    if not is_pure or len(renames) > 1:
+        renames = [rename for rename in renames if rename.follows_definition]
+    if not renames:
+        return Inference()
+    first = renames[0]
+    follows_definition = first.follows_definition
+    if len(first.swap.name.text) < MIN_LETTERS and not follows_definition:
+        return Inference()
+    places = Places(example, (match for rename in renames for match in matches_for(example.before, rename)))
+
+    def find(target: Target) -> list[list[Match]]:
+        if target.is_own_file:
+            return places.find(target)
+        return by_line(target, (match for rename in renames for match in matches_elsewhere(example, rename, target)))
+
+    name = first.swap.name
+    rules = [Rule("rename", name.span.start, find, len(name.text), follows_definition=follows_definition)]
+    if first.uses and not first.symbol.is_local:
+        rules += variant_rules(first)
+    return Inference(rules, is_complete=is_pure and follows_definition)
+
+
+def swap_in(example: Example, start: int, end: int, new_start: int, new_end: int) -> Swap | None:
+    before, after = example.before, example.after
+    if new_start == new_end:
+        return None
+    if start == end:  # `{ size }` may have become `{ size: count }`, or `import a` `import a as b`
+        old, still, new = before.name_at(start - 1), after.name_at(new_start - 1), after.name_at(new_end - 1)
+        has_alias = old and old.is_definition and new and new.is_definition and not (still and still.is_definition)
+        return Swap(old, new.text) if has_alias and old and new and old.role == new.role else None
+    old, new = before.name_at(start), after.name_at(new_start)
+    if not (old and new and old.role == new.role and old.role in ("variable", "member")):
+        return None
+    is_inside = end <= old.span.end and old.span.end - end == new.span.end - new_end
+    return Swap(old, new.text) if is_inside else None
+
+
+def rename_from(example: Example, swap: Swap, is_pure: bool) -> Rename:
+    code, name = example.before, swap.name
+    lines = lines_renamed_earlier(example, swap)
+    done = [each for each in code.names(swap.new) if lines and code.line_of(each.span.start) in lines]
+    namesakes = [each for each in code.names(swap.new) if each not in done]
+    if name.role == "member":
+        return member_rename(code, swap, done, namesakes)
+    # What the user has renamed already counts as if it still had the old name.
+    bindings = resolve([*code.names(name.text), *done])
+    binding = bindings.get(name)
+    if not binding:
+        return Rename(swap, Symbol(code, name), [], False)
+    group = [each for each in bindings if bindings[each] == binding]
+    definition = binding.definition
+    symbol = Symbol(code, definition or name, name.text)
+    renamed = resolve([*group, *namesakes])
+    is_captured = {each for each in renamed if renamed[each] == renamed[name]} != set(group)
+    is_resumed = definition in done
+    is_fresh = is_pure and not namesakes and not binding.is_import
+    if definition and (is_resumed or name == definition or is_fresh):
+        uses = {use.name: use.need for use in symbol.uses_in(code, definition)} | dict.fromkeys(group, Need.CERTAIN)
+        is_begun = is_resumed or name.is_definition or symbol.is_local
+        left = [Use(each, need if is_begun else Need.UNKNOWN) for each, need in uses.items() if each not in done]
+        return Rename(swap, symbol, [] if is_captured else left, is_begun, stays_in_file=binding.is_import)
+    # The user has put one name in place of another. The same goes only for uses where the new one means the same.
+    meant = renamed[name]
+    others = [each for each in group if not each.is_definition and each not in done]
+    renamed = resolve([*others, name, *namesakes])
+    was_stranded = meant.is_local and not definition and len(namesakes) == 1
+    need = Need.LIKELY if was_stranded else Need.UNKNOWN
+    uses_left = [Use(each, need) for each in others if renamed[each] == renamed[name]]
+    return Rename(swap, symbol, uses_left, was_stranded, stays_in_file=meant.is_local or binding.is_import)
+
+
+def member_rename(code: Code, swap: Swap, done: list[Name], namesakes: list[Name]) -> Rename:
+    name = swap.name
+    renamed_definition = next((each for each in done if each.is_definition and Symbol(code, each).is_member), None)
+    symbol = Symbol(code, renamed_definition or name, name.text)
+    members = (Symbol(code, each) for each in namesakes if each.is_definition and each.namespace == name.namespace)
+    is_taken = any(each.is_member and each.owner == symbol.owner for each in members)
+    uses = list(symbol.uses_in(code, name))
+    if (name.is_definition or renamed_definition) and not is_taken:
+        return Rename(swap, symbol, uses, True)
+    uses = [Use(use.name, Need.UNKNOWN) for use in uses if not (namesakes and use.name.is_definition)]
+    return Rename(swap, symbol, uses, False)
+
+
+def lines_renamed_earlier(example: Example, swap: Swap) -> set[int]:
+    old, new = (WORD.findall(name)[-1:] for name in (swap.name.text, swap.new))
+    lines: set[int] = set()
+    for edit in example.earlier:
+        has_more = WORD.findall(edit.new).count("".join(new)) > WORD.findall(edit.old).count("".join(new))
+        if edit.line is not None and has_more and words_of(edit.old).issuperset(old):
+            lines.update(range(edit.line, edit.line + max(1, edit.new.count("\n"))))
+    return lines
+
+
+def matches_for(code: Code, rename: Rename) -> Iterator[Match]:
+    for use in rename.uses:
+        is_key = rename.symbol.is_member and code.binding_of(use.name) != code.binding_of(rename.swap.name)
+        yield match_for(use, rename.swap.new, is_key)
+    if rename.uses:
+        yield from keyword_matches(code, rename, code, is_own_file=True)
+
+
+def matches_elsewhere(example: Example, rename: Rename, target: Target) -> Iterator[Match]:
+    if not rename.uses or rename.stays_in_file:
         return
-    head, tail = before[syntax.line_start(before, start) : start], before[end : syntax.line_end(before, end)]
-    call = next(syntax.enclosing_calls(before, start, language), None)
-    # A function on one line may have had its parameter renamed in its body too.
-    firsts = {before[a:b]: (a, b) for a, b, *_ in hunks[::-1]}.values()
-    if call and call.is_definition and all(is_parameter_name(before, call, *span) for span in firsts):
-        for pair in sorted(pairs):
-            yield from parameter_rules(example, call, *pair)
+    for use in rename.symbol.uses_in(target.code, None):
+        need = use.need if rename.follows_definition else Need.UNKNOWN
+        yield match_for(Use(use.name, need), rename.swap.new, is_key=rename.symbol.is_member)
+    yield from keyword_matches(example.before, rename, target.code, is_own_file=False)
+
+
+def keyword_matches(own_code: Code, rename: Rename, code: Code, is_own_file: bool) -> Iterator[Match]:
+    """A renamed parameter's `name=` in the calls of its function."""
+    old = rename.swap.name.text
+    binding = own_code.binding_of(rename.swap.name)
+    if not (rename.follows_definition and binding and binding.definition and code.language.keyword_argument):
         return
-    if len(pairs) > 1:
+    signature = signature_around(own_code, binding.definition.span.start)
+    if not signature or all(parameter.name != binding.definition for parameter in signature.parameters):
         return
-    is_assigned = re.fullmatch(r"\s*(?:self\.|this\.)?", head) and re.match(r"\s*(?::=|(?::[^=]+)?=(?!=))", tail)
-    defined = syntax.call_at(before, before.find("(", end), language)
-    function = Function(example, defined) if defined and defined.is_definition and defined.start == start else None
-    is_type, is_field = bool(syntax.DEFINES.search(head)) and not function, not call and declares_field(example, start)
-    is_variable = bool(DECLARES.search(head) or (is_assigned and not call))
-    is_definition = bool(function) or is_type or is_field or is_variable
-    if len(old) < MIN_LETTERS and not is_definition:
-        return
-    rule = Rule("rename", old, re.compile(bounded(old)), rewriter(new), len(old), follows_definition=is_definition)
-    # A variable and a member with one name are two things, but a function is also called as a member.
-    if function:
-        yield only_where(replace(rule, is_required=True), function.is_meant_at)
-    elif is_type:
-        yield rule
-    elif is_field:
-        yield only_where(replace(rule, is_required=True), functools.partial(is_use_of_field, old, language))
-    elif head.endswith("."):
-        roles = ("member", "definition") if tail.startswith("(") else ("member",)
-        yield only_where(rule, lambda text, offset: syntax.role_at(text, offset) in roles)
-    elif is_variable:
-        yield from variable_rules(example, old, new, *scope_of_variable(example, start, end))
-    else:
-        yield only_where(rule, lambda text, offset: not text.endswith(".", 0, offset))
-    if not is_definition and len(NAME_PART.findall(old)) < 2:
+    callee = callee_of(own_code, signature)
+    for use in Symbol(own_code, callee).uses_in(code, callee if is_own_file else None):
+        call = call_of(code, use.name)
+        for argument in call.arguments if call else ():
+            if argument.keyword and argument.keyword.text == old:
+                yield match_for(Use(argument.keyword, use.need), rename.swap.new, is_key=True)
+
+
+def match_for(use: Use, new: str, is_key: bool) -> Match:
+    """Where one word is both a key and a variable, the one that is not renamed keeps its name."""
+    name = use.name
+    if not name.shorthand:
+        return Match(name.span.start, Splice(*name.span, new), use.need)
+    span, form = name.shorthand
+    text = form.format(key=new, name=name.text) if is_key else form.format(key=name.text, name=new)
+    return Match(name.span.start, Splice(*span, text), use.need)
+
+
+class Places:
+    """Matches in the text before the edit. Renaming adds no lines, so each holds while its line stays as it is."""
+
+    def __init__(self, example: Example, matches: Iterable[Match]) -> None:
+        self._after = example.after
+        self._matches = []
+        for match in matches:
+            start, end, text = match.splice
+            moved = example.moved(start, end)
+            if moved is not None and not is_aliased(example, end):
+                self._matches.append(Match(moved, Splice(moved, moved + end - start, text), match.need))
+
+    def find(self, target: Target) -> list[list[Match]]:
+        return by_line(target, self._still_in(target.code)) if target.is_own_file else []
+
+    def _still_in(self, code: Code) -> Iterator[Match]:
+        was = self._after
+        for match in self._matches:
+            start = code.start_of_line(was.line_of(match.anchor))
+            if line_at(code.text, start) == line_at(was.text, match.anchor):
+                shift = start - line_start(was.text, match.anchor)
+                splice = Splice(match.splice.start + shift, match.splice.end + shift, match.splice.text)
+                yield Match(splice.start, splice, match.need)
+
+
+def is_aliased(example: Example, end: int) -> bool:
+    """Whether the user has written an alias after the name that ends here."""
+    return any(hunk[0] == hunk[1] == end and swap_in(example, *hunk) for hunk in example.hunks)
+
+
+def variant_rules(rename: Rename) -> Iterator[Rule]:
+    name, new = rename.swap
+    if not rename.follows_definition and len(NAME_PART.findall(name.text)) < 2:
         return  # one common word turns up in many names that have nothing to do with it
-    for was, now in zip(case_variants(old), case_variants(new), strict=True):
+    for was, now in dict.fromkeys(zip(case_variants(name.text), case_variants(new), strict=True)):
         if was != now and len(was) > MIN_LETTERS:
-            before_it = "(?<![A-Z])" if was[0].isupper() else "(?<![A-Za-z])"
-            after_it = "(?![A-Za-z])" if was.isupper() else "(?![a-z])"
-            pattern = rf"(?!{bounded(old)}){before_it}{re.escape(was)}{after_it}"
-            yield Rule("variant", was, re.compile(pattern), rewriter(now), len(was), follows_definition=is_definition)
+            find = functools.partial(find_variant, name.text, was, now)
+            yield Rule("variant", name.span.start, find, len(was), follows_definition=rename.follows_definition)
 
 
-def declares_field(example: Example, offset: int) -> bool:
-    text = example.before
-    if example.language in syntax.TYPE_COMES_FIRST or not MODIFIERS.fullmatch(syntax.head_of(text, offset)):
-        return False
-    is_in_type = TYPE_HEAD.search(syntax.enclosing_head(text, offset, example.language))
-    return bool(is_in_type and FIELD.match(text, offset))
-
-
-def is_use_of_field(name: str, language: str, text: str, offset: int) -> bool:
-    """Whether the name stands after a dot, or sets a field as in `Point{size: 1}` or `Point(size=1)`."""
-    if syntax.role_at(text, offset) == "member" or name.isupper():  # a class's body uses its constants bare
-        return True
-    if not (openers := syntax.openers_around(text, offset, language)):
-        return False
-    lead, after = syntax.head_of(text, openers[0] + 1), text[offset + len(name) : offset + len(name) + 2]
-    if language == "python":
-        return bool(re.search(r"(?<!def )\b[A-Z]\w*\($", lead) and re.match("=(?!=)", after))
-    is_key = after.startswith(":") and re.search(r"(?:^|\{|,)\s*$", syntax.head_of(text, offset))
-    return bool(is_key and lead.endswith("{") and not TYPE_HEAD.search(lead))
+def find_variant(own_name: str, was: str, now: str, target: Target) -> Iterator[list[Match]]:
+    """The longer names that have these words among theirs."""
+    code = target.code
+    before = "(?<![A-Z])" if was[0].isupper() else "(?<![A-Za-z])"
+    after = "(?![A-Za-z])" if was.isupper() else "(?![a-z])"
+    pattern = re.compile(before + re.escape(was) + after)
+    for line in lines_with(was, target):
+        matches = []
+        for found in pattern.finditer(code.text, *line):
+            name = code.name_at(found.start())
+            if name and name.text != own_name and not code.text.startswith(now, found.start()):
+                matches.append(Match(found.start(), Splice(*found.span(), now)))
+        if matches:
+            yield matches
 
 
 def case_variants(name: str) -> list[str]:
@@ -109,7 +271,3 @@ def case_variants(name: str) -> list[str]:
     parts = [part.lower() for part in NAME_PART.findall(name)] or [name]
     pascal = "".join(map(str.capitalize, parts))
     return ["_".join(parts), "_".join(parts).upper(), parts[0] + pascal[len(parts[0]) :], pascal]
-
-
-def rewriter(new: str) -> functools.partial[Splice | None]:
-    return functools.partial(replace_match, new)

@@ -19,7 +19,7 @@
 [(statement_block) (for_statement) (for_in_statement) (catch_clause) (switch_body)] @scope
 [(function_declaration) (generator_function_declaration) (function_expression) (generator_function)
  (arrow_function) (method_definition) (class_static_block)] @scope.function
-[(class_declaration name: (_) @scope.name) (class name: (_)? @scope.name)] @scope.type
+([(class_declaration name: (_) @scope.name) (class name: (_)? @scope.name)] @scope.type (#set! class))
 (object) @scope.type
 (labeled_statement label: (_) @define) @scope
 

@@ -16,7 +16,7 @@
 (property_element name: (variable_name (name) @member.define))
 ([(method_declaration name: (_) @member.define) (enum_case name: (_) @member.define)
   (declaration_list (const_declaration (const_element . (name) @member.define)))] (#set! namespace "symbol"))
-(property_promotion_parameter name: (variable_name (name) @field))
+(property_promotion_parameter name: (variable_name (name) @name.member))
 (argument name: (_) @keyword)
 (namespace_name (name) @text)
 ([(named_label_statement (name) @name) (goto_statement (name) @name)] (#set! namespace "label"))

@@ -13,6 +13,7 @@
 (dotted_name (identifier) @receiver . (identifier) @member)
 (assignment left: (attribute object: (identifier) @_self attribute: (identifier) @member.define)
   (#eq? @_self "self"))
+(function_definition name: (_) @name.member parameters: (_ . (identifier) @_self) (#eq? @_self "self"))
 (assignment left: (identifier) @_all right: (_ (string (string_content) @name)) (#eq? @_all "__all__"))
 (type (string (string_content) @words))
 

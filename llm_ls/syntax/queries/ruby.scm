@@ -18,7 +18,7 @@
 
 ; Scopes. Only a block sees the variables around it.
 ([(method) (singleton_method)] @scope.function (#set! hides "value"))
-([(class name: (_) @scope.name) (module name: (_) @scope.name)] @scope.type (#set! hides "value"))
+([(class name: (_) @scope.name) (module name: (_) @scope.name)] @scope.type (#set! hides "value") (#set! class))
 [(block) (do_block) (lambda)] @scope.function
 (lambda body: (_) @outer)
 

@@ -9,7 +9,7 @@
  (method_signature name: (property_identifier) @member.define)
  (abstract_method_signature name: (property_identifier) @member.define)]
 [(enum_body name: (property_identifier) @name @define) (enum_assignment name: (property_identifier) @name @define)]
-(required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @field)
+(required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @name.member)
 (tuple_type [(required_parameter name: (identifier) @text) (optional_parameter name: (identifier) @text)])
 
 ; Scopes

@@ -4,9 +4,9 @@ import itertools
 import re
 from typing import NamedTuple
 
-from llm_ls.assist.next_edit.syntax import unmatched_brackets
 from llm_ls.assist.notebook.rewrite.selection import TELLING_LETTERS, TOKEN, Selection, TurnedDownError, letters_in
 from llm_ls.core.text import indent_of, leading_space
+from llm_ls.syntax.pairs import unmatched_brackets
 
 ECHO = "it repeats the text around the selection"
 # On the selection's own line, a part of an expression with fewer letters may well be new.
