@@ -8,6 +8,9 @@ Definitions of local variables and parameters are sampled from the repository's 
 in that file where llm-ls is sure to offer the rename are compared with the server's references in that file.
 `precision` is the share of our places that are theirs, and `recall` the share of theirs that we find.
 
+In `const { size } = box`, one word is a variable and a property, and its references are those of both. So there the
+server is asked what it would rename.
+
 The sample is of the names that our own grammar takes for local definitions. `unanswered` counts those for which the
 server had no reference at all, as in a file that is not part of the build. They are left out.
 """
@@ -49,17 +52,20 @@ def our_places(code: Code, definition: Span) -> set[int]:
     return {text.index(definition.of(text), anchor) for anchor in anchors}
 
 
-def their_places(client: LspClient, file: Path, code: Code, definition: Span) -> set[int]:
-    place = {"textDocument": {"uri": file.as_uri()}, "position": position(code.text, definition.start)}
+def their_places(client: LspClient, file: Path, code: Code, definition: Span, asks_to_rename: bool) -> set[int]:
+    uri = file.as_uri()
+    place = {"textDocument": {"uri": uri}, "position": position(code.text, definition.start)}
+    name = code.name_at(definition.start)
     try:
-        found = client.request("textDocument/references", place | {"context": {"includeDeclaration": True}})
+        if asks_to_rename and name and name.shorthand:
+            found = (client.request("textDocument/rename", place | {"newName": "other"}) or {}).get("changes", {})
+            ranges = [edit["range"] for edit in found.get(uri, ())]
+        else:
+            found = client.request("textDocument/references", place | {"context": {"includeDeclaration": True}})
+            ranges = [each["range"] for each in found or () if each["uri"] == uri]
     except LspError:
         return set()
-    spans = (
-        Span(offset_of(code.text, each["range"]["start"]), offset_of(code.text, each["range"]["end"]))
-        for each in found or ()
-        if each["uri"] == file.as_uri()
-    )
+    spans = (Span(offset_of(code.text, each["start"]), offset_of(code.text, each["end"])) for each in ranges)
     # A label's or a lifetime's range may begin with a mark. A mention in a comment is no use, and is never offered.
     starts = (code.text.find(definition.of(code.text), *span) for span in spans)
     return {start for start in starts if start >= 0 and code.region_at(start) != "comment"}
@@ -79,20 +85,20 @@ def read(file: Path) -> Code:
     return Code(file.read_text("utf-8"), language_id_of(file.name))
 
 
-def compare(client: LspClient, file: Path, definitions: list[Span], shows_differences: bool) -> Counter[str]:
+def compare(client: LspClient, file: Path, definitions: list[Span], arguments: argparse.Namespace) -> Counter[str]:
     code = read(file)
     item = {"uri": file.as_uri(), "languageId": code.language_id, "version": 1, "text": code.text}
     client.notify("textDocument/didOpen", {"textDocument": item})
     tally = Counter[str]()
     for definition in definitions:
-        theirs = their_places(client, file, code, definition)
+        theirs = their_places(client, file, code, definition, not arguments.references_only)
         if not theirs:
             tally["unanswered"] += 1
             continue
         theirs.discard(definition.start)
         ours = our_places(code, definition)
         tally.update(names=1, ours=len(ours), theirs=len(theirs), shared=len(ours & theirs))
-        for offset in sorted(ours ^ theirs) if shows_differences else ():
+        for offset in sorted(ours ^ theirs) if arguments.differences else ():
             whose = "only ours" if offset in ours else "only theirs"
             where = f"{file}:{code.line_of(offset) + 1}: {definition.of(code.text)}"
             print(f"{where}: {whose}: {line_at(code.text, offset).strip()}", file=sys.stderr)
@@ -109,6 +115,7 @@ def main() -> None:
     parser.add_argument("--names", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--differences", action="store_true", help="print each place that only one side has")
+    parser.add_argument("--references-only", action="store_true", help="also for a name such as in `const { a } = b`")
     arguments = parser.parse_args()
     repo = arguments.repo.resolve()
     by_file = sample(repo, arguments.suffix, arguments.files, arguments.names, random.Random(arguments.seed))
@@ -121,7 +128,7 @@ def main() -> None:
         client.request("initialize", start | {"initializationOptions": {"disableAutomaticTypingAcquisition": True}})
         client.notify("initialized", {})
         for file, definitions in by_file.items():
-            tally += compare(client, file, definitions, arguments.differences)
+            tally += compare(client, file, definitions, arguments)
     finally:
         client.close()
     precision = tally["shared"] / max(1, tally["ours"])

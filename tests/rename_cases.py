@@ -27,6 +27,7 @@ RENAMES = {
         "class A:\n    def ⟦run→go⟧(self): pass\nclass B(A):\n    def «run»(self):\n        super().«run»()\n"
         "class C:\n    def run(self):\n        self.run()",
         "class P:\n    ⟦x→left⟧: int\np = P(«x»=x)\nprint(p.«x»)",
+        "class A:\n    def f(⟦self→this⟧):\n        return «self».f()",
         "import numpy⟦→ as np⟧\nprint(«numpy→np».e)",
         "def f(⟦size→count⟧):\n    a = «size» +\n    b = g(«size»\n\ndef g(size):\n    return size",
     ],

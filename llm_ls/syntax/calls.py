@@ -38,6 +38,7 @@ class Signature(NamedTuple):
     name: Name
     inside: Span
     parameters: list[Parameter]  # without the one that receives the object
+    has_receiver: bool
     is_constructor: bool
 
 
@@ -92,7 +93,7 @@ def signature_from(code: Code, capture: Capture) -> Signature | None:
         return None
     groups = frozenset(each.span for each in code.tree.captures(capture.span, ["group"]))
     parameters = []
-    is_after_splat = False
+    is_after_splat = has_receiver = False
     for span in code.tree.items(capture.span, groups):
         marks = marks_of(code, span)
         if marks.isdisjoint(("skip", "self")):
@@ -101,7 +102,9 @@ def signature_from(code: Code, capture: Capture) -> Signature | None:
             declared = declared_in(code, span)
             parameters.append(Parameter(span, declared, with_sigil(code, declared), is_optional, needs_keyword))
         is_after_splat = is_after_splat or "splat" in marks
-    return Signature(name, inside_of(code, capture.span), parameters, "constructor" in marks_of(code, name.span))
+        has_receiver = has_receiver or "self" in marks
+    is_constructor = "constructor" in marks_of(code, name.span)
+    return Signature(name, inside_of(code, capture.span), parameters, has_receiver, is_constructor)
 
 
 def marks_of(code: Code, span: Span) -> set[str]:

@@ -109,11 +109,7 @@ def with_effect(name: Name, captures: Sequence[Capture]) -> Name:
     capture = next((capture for capture in reversed(captures) if capture.name in EFFECTS), None)
     if not capture or (name.is_type and capture.span != name.span):
         return name
-    home = name.scopes[-1]
-    if capture.settings.get("scope") == "file":
-        home = FILE
-    elif capture.settings.get("scope") == "function":
-        home = next(scope for scope in reversed(name.scopes) if scope.kind != "block")
+    home = home_in(name.scopes, capture.settings.get("scope"))
     # At the top level and among a type's members, the order of definitions rarely matters.
     is_ordered = home.kind in ("block", "function") or home.is_private or "shadows" in capture.settings
     after = capture.beside.get("after") if is_ordered else None
@@ -121,6 +117,13 @@ def with_effect(name: Name, captures: Sequence[Capture]) -> Name:
     return name._replace(
         effect=EFFECTS[capture.name], home=home, visible_from=visible_from, shadows="shadows" in capture.settings
     )
+
+
+def home_in(scopes: Sequence[Scope], wanted: str | None) -> Scope:
+    """The scope that a definition goes into: the innermost, or that of the kind which its pattern asks for."""
+    if wanted == "function":  # outside any function, that is the file or the type
+        return next(scope for scope in reversed(scopes) if scope.kind != "block")
+    return next((scope for scope in reversed(scopes) if scope.kind == wanted), scopes[-1])
 
 
 def scopes_from(captures: Sequence[Capture], text: str) -> tuple[Scope, ...]:

@@ -55,7 +55,8 @@ def difference(old: list[str], new: list[str]) -> Difference | None:
 def change_of_parameters(before: Code, old: Signature, after: Code, new: Signature) -> ArgumentChange | None:
     old_names = [each.variable or each.span.of(before.text) for each in old.parameters]
     new_names = [each.variable or each.span.of(after.text) for each in new.parameters]
-    if not (found := difference(old_names, new_names)):
+    found = difference(old_names, new_names)
+    if not found or old.has_receiver != new.has_receiver:
         return None
     changed = (new if found.is_added else old).parameters[found.position : found.position + found.size]
     if found.is_added:

@@ -10,7 +10,8 @@
  (abstract_method_signature name: (property_identifier) @member.define)]
 [(enum_body name: (property_identifier) @name @define) (enum_assignment name: (property_identifier) @name @define)]
 (required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @name.member)
-(tuple_type [(required_parameter name: (identifier) @text) (optional_parameter name: (identifier) @text)])
+(tuple_type [(required_parameter name: [(identifier) @text (rest_pattern (_) @text)])
+             (optional_parameter name: (identifier) @text)])
 
 ; Scopes
 [(function_signature) (method_signature) (abstract_method_signature) (call_signature) (construct_signature)
@@ -24,8 +25,8 @@
 [(abstract_class_declaration name: (_) @outer @define) (interface_declaration name: (_) @outer @define)
  (type_alias_declaration name: (_) @outer @define) (function_signature name: (_) @outer @define)]
 [(enum_declaration name: (_) @type @outer @define) (internal_module name: (identifier) @type @outer @define)]
-[(type_parameter name: (_) @define) (mapped_type_clause name: (_) @define) (infer_type . (_) @define)
- (index_signature name: (_) @define)]
+[(type_parameter name: (_) @define) (mapped_type_clause name: (_) @define) (index_signature name: (_) @define)]
+((infer_type . (_) @define) (#set! scope "block"))
 [(type_annotation) @use (decorator) @use (required_parameter value: (_) @use) (optional_parameter value: (_) @use)]
 
 ; Calls
