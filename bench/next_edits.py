@@ -7,7 +7,7 @@ The user starts at any of a commit's edits, goes down the file and wraps around.
 for the next. An offer that is exactly one of the commit's remaining edits is accepted, and any other is wrong. `made`
 is the share of edits, beyond each commit's first, that were accepted, and `right` the share of offers.
 
-With --fit, no server runs. Every candidate is labelled by the commit, and new WEIGHTS for
+With --fit, no server runs. Every doubtful candidate is labelled by the commit, and new WEIGHTS for
 llm_ls/assist/next_edit/evidence.py are printed. Fit on other commits than those that you measure.
 """
 
@@ -97,7 +97,7 @@ def labelled(commit: Commit, rng: random.Random) -> Iterator[tuple[list[float], 
         history.record(document, change)
         example = example_of(document, change, earlier, None)
         candidates = Lesson(example).candidates(Target(example.after, cursor, is_own_file=True))
-        doubtful = (each for each in candidates if each.match.need != Need.CERTAIN)
+        doubtful = (each for each in candidates if each.match.need == Need.UNKNOWN)
         found = [*itertools.islice(doubtful, FITTED_CANDIDATES)]
         for each in found:
             is_made = bool(work.same_as(each.match.splice))

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from llm_ls.assist.document import Document, LineChange, split_lines
@@ -11,9 +11,11 @@ from llm_ls.assist.next_edit.example import example_of
 from llm_ls.assist.next_edit.lesson import Lesson
 from llm_ls.assist.next_edit.rules import Target
 from llm_ls.replay.editor import offset_of
+from llm_ls.syntax.code import Code
 from tests.editor import Session
 from tests.next_edit_cases import CASES, TRAPS
 from tests.rename_cases import RENAMES
+from tests.test_syntax import SCRAPS, TEXTS
 
 METHOD, RICH = "textDocument/copilotInlineEdit", {"experimental": {"llmLsRichItems": True}}
 RENAME = "def f(size):\n    a = size + 1\n    b = 2\n    return size * a\n"
@@ -267,3 +269,17 @@ def test_any_edit_gives_candidates_that_lie_in_the_text_and_change_it(head, old,
         splice = candidate.match.splice
         assert 0 <= splice.start <= splice.end <= len(after)
         assert splice.applied_to(after) != after
+
+
+@seed(0)
+@settings(max_examples=200, deadline=None)
+@given(st.sampled_from(TEXTS), st.data(), SCRAPS | st.sampled_from(["size", "n", ", b", "g(a)", "\n"]))
+def test_no_edit_of_real_code_brings_a_candidate_that_stops_it_parsing(sample, data, new):
+    language, text = sample
+    word = data.draw(st.sampled_from([*re.finditer(r"\w+|(?=[)\n])", text)]))
+    document = Document(text, language=language)
+    change = document.replace_all(text[: word.start()] + new + text[word.end() :]).trimmed()
+    example = example_of(document, change, (), None)
+    for candidate in Lesson(example).candidates(Target(example.after, word.start(), True)):
+        changed = candidate.match.splice.applied_to(example.after.text)
+        assert example.after.errors or not Code(changed, language).errors

@@ -59,8 +59,9 @@ def is_outlined(code: Code, capture: Capture, is_in_function: bool) -> bool:
     if not WORD.fullmatch(code.text, *capture.span) or start - line_start(code.text, start) > MAX_LINE_LENGTH:
         return False
     if capture.name in ("function", "scope.name"):
-        return True
-    name = None if is_in_function else code.name_at(start)
+        return not code.text.startswith("::", capture.span.end)  # in `A::f`, only the method is defined
+    is_indented = code.text[line_start(code.text, start)].isspace()
+    name = None if is_in_function or is_indented else code.name_at(start)
     return bool(name and name.effect in ("define", "assign") and name.home.kind == "file")
 
 

@@ -83,16 +83,18 @@ class Checks:
         kept = (Span(start + part.start, start + part.end) for part in match.kept)
         if edited.tree and not all(map(edited.tree.is_node, kept)):
             return False
-        return self._has_member(was, match) and (match.need > Need.UNKNOWN or self._has_locals(edited, match))
+        return self._has_member(was, match) and (match.need > Need.UNKNOWN or self._has_sound_names(edited, match))
 
-    def _has_locals(self, edited: Code, match: Match) -> bool:
-        """Whether the local variables that the user's edit brought in exist at the match too."""
+    def _has_sound_names(self, edited: Code, match: Match) -> bool:
+        """The locals that the user's edit brought in must exist at the match too, and nothing is imported twice."""
         start = match.splice.start
         for word in WORD.finditer(edited.text, start, start + len(match.splice.text)):
-            name = edited.name_at(word.start()) if word[0] in self._new_locals else None
-            binding = edited.binding_of(name) if name else None
-            if binding and not binding.definition:
-                return False
+            name = edited.name_at(word.start()) if word[0] in self._example.new_words else None
+            if name and (name.effect == "import" or name.text in self._new_locals):
+                binding = edited.binding_of(name)
+                is_second_import = name.effect == "import" and binding and binding.definition != name
+                if is_second_import or (binding and not binding.definition):
+                    return False
         return True
 
     def _has_member(self, line: str, match: Match) -> bool:

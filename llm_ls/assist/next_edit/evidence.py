@@ -9,6 +9,7 @@ from llm_ls.assist.next_edit.diff import similarity
 from llm_ls.assist.next_edit.example import Example, words_of
 from llm_ls.assist.next_edit.rules import MAX_LINE_LENGTH, Match, Need, Rule, Target
 from llm_ls.core.text import line_at, line_end, line_start
+from llm_ls.syntax.code import Code
 from llm_ls.syntax.pairs import simple_lexer
 
 MARK_OR_WORD = re.compile(r"\w+|\S")
@@ -34,6 +35,9 @@ WEIGHTS = {
     "upwards": -0.9,
     "has new words": -3.5,
     "neighbours": 0.9,
+    "same function": 0.0,
+    "declares": 0.0,
+    "in text": 0.0,
     # The change there.
     "added words": -0.8,
     "adds lines": -1.6,
@@ -65,7 +69,7 @@ class Candidate(NamedTuple):
     def evidence(self) -> float:
         """The log-odds that the user wants it."""
         fitted = sum(WEIGHTS[name] * value for name, value in self.facts.items())
-        return fitted + NEEDS[self.match.need] + CHANGED_CALL * self.facts["call"]
+        return fitted + NEEDS[self.match.need] + self.rule.bonus + CHANGED_CALL * self.facts["call"]
 
     @property
     def rank(self) -> tuple[float, ...]:
@@ -88,6 +92,7 @@ class Witness:
         now = text[first:start] + new + text[end:last]
         line = line_at(text, match.anchor)
         neighbours = line_at(text, max(0, first - 1)) + line_at(text, last + 1)
+        name = target.code.name_at(match.anchor)
         return {
             "bias": 1,
             rule.kind: 1,
@@ -101,6 +106,9 @@ class Witness:
             "upwards": match.anchor < target.cursor,
             "has new words": bool(example.new_words) and example.new_words <= words_of(line),
             "neighbours": likeness(neighbours, self._own_neighbours),
+            "same function": target.is_own_file and self._is_in_own_function(target.code, match.anchor),
+            "declares": bool(name and name.is_definition),
+            "in text": example.before.region_at(rule.anchor) != "code",
             "added words": math.log(1 + len(words_of(now) - words_of(was))),
             "adds lines": now.count("\n") > was.count("\n"),
             # The user got rid of a word that this line would still have, so the change is only a part of theirs.
@@ -113,6 +121,11 @@ class Witness:
             "known words": repeats == 1 and self._knows_new_words,
             "respelling": self._respelling,
         }
+
+    def _is_in_own_function(self, code: Code, offset: int) -> bool:
+        """The offers that were taken since may have moved the user's edit a little, which rarely matters."""
+        function = code.function_around(offset)
+        return bool(function and function.start <= self._example.hunks[0][2] <= function.end)
 
     @functools.cached_property
     def _own_neighbours(self) -> str:

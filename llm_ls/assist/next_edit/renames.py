@@ -26,7 +26,9 @@ from llm_ls.syntax.names import Name
 
 NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 TAG_NAME = re.compile(r"[^\W\d][\w.:-]*")
-MAX_HUNKS = 12
+MAX_HUNKS, MAX_MIXED_HUNKS = 12, 2
+# Commits rarely follow a rename into longer names, but one of several words is seldom there by chance.
+SAME_WORDS = 1.5
 
 
 class Swap(NamedTuple):
@@ -67,6 +69,8 @@ def infer_renames(example: Example) -> Inference:
     if not {swap.name.text for swap in swaps}.isdisjoint(swap.new for swap in swaps):
         return Inference()
     is_pure = len(swaps) == len(example.hunks)
+    if not is_pure:
+        swaps = [swap for swap in swaps if is_still_a_rename(example, swap)]
     # Of several occurrences of one name on the line, a definition says most.
     distinct: dict[str, Swap] = {}
     for swap in sorted(swaps, key=lambda swap: not swap.name.is_definition):
@@ -92,6 +96,13 @@ def infer_renames(example: Example) -> Inference:
     if first.uses and not first.symbol.is_local:
         rules += variant_rules(first)
     return Inference(rules, is_complete=is_pure and follows_definition)
+
+
+def is_still_a_rename(example: Example, swap: Swap) -> bool:
+    """Among other changes, such as to a parameter's type, a name may only have been put where another one was."""
+    is_small = example.old.count("\n") == example.new.count("\n") <= 1 and len(example.hunks) <= MAX_MIXED_HUNKS
+    is_variable = swap.name.role == "variable" and swap.name.effect == "define"
+    return is_small and is_variable and swap.name.text in example.gone_words and swap.new in example.new_words
 
 
 def swap_in(example: Example, start: int, end: int, new_start: int, new_end: int) -> Swap | None:
@@ -127,10 +138,10 @@ def rename_from(example: Example, swap: Swap, is_pure: bool) -> Rename:
     renamed = resolve([*group, *namesakes])
     is_captured = {each for each in renamed if renamed[each] == renamed[name]} != set(group)
     is_resumed = definition in done
-    is_fresh = is_pure and not namesakes and not binding.is_import
+    is_fresh = is_pure and not namesakes
     if definition and (is_resumed or name == definition or is_fresh):
         uses = {use.name: use.need for use in symbol.uses_in(code, definition)} | dict.fromkeys(group, Need.CERTAIN)
-        is_begun = is_resumed or name.is_definition or symbol.is_local
+        is_begun = is_resumed or name.is_definition or (symbol.is_local and not binding.is_import)
         left = [Use(each, need if is_begun else Need.UNKNOWN) for each, need in uses.items() if each not in done]
         return Rename(swap, symbol, [] if is_captured else left, is_begun, stays_in_file=binding.is_import)
     # The user has put one name in place of another. The same goes only for uses where the new one means the same.
@@ -242,12 +253,15 @@ def is_aliased(example: Example, end: int) -> bool:
 
 def variant_rules(rename: Rename) -> Iterator[Rule]:
     name, new = rename.swap
-    if not rename.follows_definition and len(NAME_PART.findall(name.text)) < 2:
+    follows_definition = rename.follows_definition
+    has_several_words = len(NAME_PART.findall(name.text)) > 1
+    if not (follows_definition or has_several_words):
         return  # one common word turns up in many names that have nothing to do with it
+    bonus = SAME_WORDS if follows_definition and has_several_words else 0
     for was, now in dict.fromkeys(zip(case_variants(name.text), case_variants(new), strict=True)):
         if was != now and len(was) > MIN_LETTERS:
             find = functools.partial(find_variant, name.text, was, now)
-            yield Rule("variant", name.span.start, find, len(was), follows_definition=rename.follows_definition)
+            yield Rule("variant", name.span.start, find, len(was), follows_definition=follows_definition, bonus=bonus)
 
 
 def find_variant(own_name: str, was: str, now: str, target: Target) -> Iterator[list[Match]]:

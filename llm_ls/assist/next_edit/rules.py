@@ -59,6 +59,7 @@ class Rule:
     has_holes: bool = False
     is_loose: bool = False  # it inserts text, and looks at only one side of the place
     follows_definition: bool = False
+    bonus: float = 0  # evidence that commits do not show
 
 
 class Inference(NamedTuple):
