@@ -201,6 +201,8 @@ class Sittings(RuleBasedStateMachine):
             paragraphs[index] = before + word[:size] + after
             self.change(text_of(paragraphs), is_undone=not size)
         self.typed.add(paragraphs[index])
+        if index not in self.replaced:
+            self.save()  # a version from before any command would give a later run no range to go by
 
     @precondition(lambda self: self.replaced)
     @rule(number=NUMBER, step=st.sampled_from([1, -1]))

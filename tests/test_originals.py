@@ -218,6 +218,7 @@ def test_forgetting_a_copy_spares_the_file_that_it_was_made_from(remote_book, re
     for name in ("a.md", "b.md"):
         (tmp_path / name).write_text(REWRITTEN)
     run("forget", str(tmp_path / "b.md"))
+    remote_book(f"‸{REWRITTEN}", "b.md").ask("pin")  # a command that leaves nothing to store
     with pytest.raises(LspError, match="written nothing"):
         takes(remote_book(f"‸{REWRITTEN}", "b.md"))
     assert takes(remote_book(f"‸{REWRITTEN}", "a.md")) == [MINE, THEIRS]

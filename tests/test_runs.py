@@ -149,6 +149,14 @@ def test_a_run_is_dropped_where_its_text_is_gone(text):
     assert takes(reopened(annotated, retried().text)) == takes(retried())
 
 
+def test_a_missing_run_that_has_the_only_copy_of_the_users_words_is_kept_for_good():
+    annotated = AnnotatedText("My own words")
+    add_take(annotated, annotated.run_for(0, 12), FIRST)
+    annotated = reopened(annotated, "")
+    annotated.missing = [each._replace(since=0) for each in annotated.missing]
+    assert takes(reopened(annotated, "".join(FIRST))) == [["My own words", "".join(FIRST)]]
+
+
 def test_a_missing_run_is_kept_for_a_week():
     annotated = reopened(retried(), "")
     annotated.missing = [each._replace(since=each.since - 8 * 24 * 3600) for each in annotated.missing]

@@ -1,6 +1,7 @@
 """A notebook outlives its editor."""
 
 import os
+import shutil
 import stat
 from pathlib import Path
 
@@ -8,13 +9,14 @@ import pytest
 
 from llm_ls.assist.document import LineChange
 from llm_ls.assist.notebook import store
+from llm_ls.assist.notebook.annotated import AnnotatedText
 from llm_ls.assist.notebook.marks import Passage
 from llm_ls.assist.notebook.snapshot import restore, snapshot_of
 from llm_ls.replay.lsp_client import LspError
 from tests.ggufs import write_scripted
 from tests.test_cli import run
 from tests.test_notebook import STORY, Notebook
-from tests.test_runs import FIRST, SECOND, marked, retried, takes, written
+from tests.test_runs import FIRST, SECOND, add_take, marked, retried, takes, written
 
 WHOLE = "$ one two 🚀\nend"
 COLOURS = [(" one", 0), (" two", 1), (" 🚀", 2), ("end", 3)]
@@ -168,11 +170,36 @@ def test_the_oldest_go_at_the_size_limit(monkeypatch):
     assert [bool(store.saved_for(Path(f"/{number}"))) for number in range(5)] == [False, False, True, True, True]
 
 
+def test_an_original_outlasts_the_size_limit_without_its_colours(monkeypatch):
+    annotated = AnnotatedText("My own words")
+    add_take(annotated, annotated.run_for(0, 12), FIRST)
+    os.utime(old := store.write(Path("/old"), snapshot_of(annotated, {}), []), (0, 0))
+    monkeypatch.setattr(store, "MAX_BYTES", 10)
+    store.write(Path("/new"), snapshot_of(retried(), {}), [])
+    restored = restore(store.read(old), annotated.text)
+    assert (takes(restored), marked(restored)) == ([["My own words", "".join(FIRST)]], [])
+
+
 def test_a_file_of_version_1_opens():
     snapshot = store.read(Path(__file__).with_name("sources") / "notebook.1")
     annotated = restore(snapshot, retried().text)
     assert (takes(annotated), marked(annotated)) == ([["".join(FIRST), "".join(SECOND)]], [*SECOND])
     assert snapshot.options == {"topK": 7}
+
+
+def test_a_notebook_that_release_0_2_0_wrote_opens_whole(sitting):
+    shutil.copytree(Path(__file__).with_name("sources") / "store-0.2.0", store.folder())
+    book = sitting(text := "A title\n\nUp went the old keeper.\n\n$ one, two 🚀\n\n")
+    assert book.coloured() == [(" one", 0), (" two", 1), (" 🚀", 2)]
+    assert book.ask("token", text.index("two"))["probability"] == pytest.approx(0.3, abs=1e-3)
+    assert labels(book, text.index("two")) == ["one", "one two 🚀", "one, two 🚀"]
+    assert {each["name"]: each["value"] for each in book.ask("options")["options"]}["topK"] == "7"
+    book.ask("original", text.index("keeper"))
+    assert book.text == text.replace("Up went the old keeper.", "The keeper climbed the stairs slowly.")
+    book.session.edit(book.text + "There it was.\n@ There was a storm that night.\n")
+    assert book.coloured()[-1] == (" There was a storm that night.", 0)
+    book.session.client.close()
+    assert [store.read(path).pinned for path in store.folder().iterdir()] == [(0, 7)]
 
 
 def test_reopening_and_typing_unpack_only_the_runs_that_they_touch():

@@ -21,7 +21,9 @@ export class Focus {
         }
         this.found?.(document);
         // With no action to apply, VS Code would tell the user that there is none.
-        return [{ title: SECTION, kind: PROBE, command: { title: SECTION, command: DO_NOTHING } }];
+        const action = new vscode.CodeAction(SECTION, PROBE);
+        action.command = { title: SECTION, command: DO_NOTHING };
+        return [action];
       },
     };
     return [

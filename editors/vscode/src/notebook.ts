@@ -74,6 +74,7 @@ export class Notebook {
     return [
       ...this.views.register(),
       ...this.focus.register(),
+      this.server.onStopped(() => this.running?.cancel()),
       ...Object.entries(commands).map(([name, run]) =>
         vscode.commands.registerCommand(`${SECTION}.notebook.${name}`, async () => {
           const box = await this.focus.messageBox();

@@ -34,7 +34,7 @@ export class RewriteMarks {
     overviewRulerColor: colour("editorOverviewRuler.modifiedForeground"),
   });
   private readonly removed = vscode.window.createTextEditorDecorationType({
-    after: { backgroundColor: colour("diffEditor.removedTextBackground"), textDecoration: "line-through" },
+    after: { backgroundColor: colour("diffEditor.removedTextBackground"), textDecoration: "line-through", margin: "0 0.4ch 0 0" },
   });
   readonly types = [this.selection, this.answer, this.added, this.removed];
 

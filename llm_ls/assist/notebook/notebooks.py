@@ -183,7 +183,7 @@ def write(notebook: Notebook, file: Path, snapshot: Snapshot) -> None:
     if notebook.is_forgotten or any(map(PRIVATE_KEY.search, texts)):
         return
     if snapshot.is_empty:
-        store.remove(notebook.replaced)
+        store.remove(path for path in notebook.replaced if not store.is_blank(path))
         return
     notebook.replaced = [store.write(file, snapshot, notebook.replaced)]
     if notebook.is_forgotten:  # the command ran during the write

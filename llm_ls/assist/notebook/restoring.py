@@ -48,7 +48,7 @@ class Restorer:
     def _under_another_name(self, text: str, file: Path | None, twin: Snapshot | Path | None) -> Restored | None:
         snapshot = self._read(twin) if isinstance(twin, Path) else twin
         if file and not snapshot:
-            moved = (snapshot for _, snapshot in store.moved_to(text, MAX_SEARCHED_BYTES))
+            moved = (snapshot for _, snapshot in store.moved_to(file, text, MAX_SEARCHED_BYTES))
             snapshot = next((each for each in moved if restore(each, text).runs), None)
         if not snapshot:
             return None

@@ -36,7 +36,7 @@ STOPPED = "Stopped."
 EDITED = "You edited the text, so it stays as you have it. Ask again."
 NO_CHANGE = "The model changed nothing. Retry, or say it in other words."
 NO_RUNS = "The model has written nothing here yet. Continue the text first."
-BROUGHT_BACK = "What had replaced the original is gone, so the original is on a line of its own."
+BROUGHT_BACK = "The original is back, on a line of its own."
 
 
 class NoChatModelError(LlmLsError):

@@ -70,8 +70,15 @@ def saved_with(text: str) -> list[Path]:
     return [*listed(f"*-{key_of(text.strip())}-*.{VERSION}")][:1] if text.strip() else []
 
 
-def moved_to(text: str, most_bytes: float = math.inf) -> Iterator[tuple[Path, Snapshot]]:
-    """The notebooks of this text whose file no longer holds it, the newest first. Those have been renamed."""
+def is_blank(path: Path) -> bool:
+    """Whether this is the empty notebook that `forget` leaves for a copy."""
+    return f"-{key_of('')}-" in path.name
+
+
+def moved_to(file: Path, text: str, most_bytes: float = math.inf) -> Iterator[tuple[Path, Snapshot]]:
+    """The notebooks of this file's text whose own file no longer holds it, the newest first. Those were renamed."""
+    if not (text and os.path.isfile(file)):  # noqa: PTH113 - never raises
+        return  # where the files are on another machine, every notebook would seem to have left its own
     for path, stat in listed(f"*.{VERSION}").items():
         most_bytes -= stat.st_size
         if most_bytes < 0:
@@ -201,8 +208,7 @@ def forget(file: Path, text: str) -> int:
 
     Returns the number of names that had any.
     """
-    # Where the files are on another machine, every notebook would seem to have left its own.
-    moved = [path for path, _ in moved_to(text)] if text and os.path.isfile(file) else []  # noqa: PTH113 - never raises
+    moved = [path for path, _ in moved_to(file, text)]
     for key in {path_key(file), *(path.name.partition("-")[0] for path in moved)}:
         mark_forgotten(key)
     remove(paths := [*listed(f"{path_key(file)}-*"), *moved])

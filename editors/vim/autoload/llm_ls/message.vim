@@ -1,6 +1,7 @@
 " Messages to the user, and the log.
 
 let s:MAX_LOG_LINES = 1000
+let s:SAY_AGAIN_SECONDS = 1.0
 let s:log = []
 
 function! llm_ls#message#log(text) abort
@@ -39,7 +40,15 @@ function! llm_ls#message#say(text) abort
   if mode() !~# '^[cr]'
     call llm_ls#message#hide_mode()
     redraw
-    echo llm_ls#message#shorten(a:text, v:echospace, '... (:LlmLs log)')
+    let s:said = {'text': llm_ls#message#shorten(a:text, v:echospace, '... (:LlmLs log)'), 'time': reltime()}
+    echo s:said.text
+  endif
+endfunction
+
+" Vim may scroll the screen for an edit, which takes the command's answer with it.
+function! llm_ls#message#say_again() abort
+  if exists('s:said') && reltimefloat(reltime(s:said.time)) < s:SAY_AGAIN_SECONDS
+    echo s:said.text
   endif
 endfunction
 

@@ -38,7 +38,8 @@ function! s:draw_answer(answer) abort
   let half = winheight(0) / 2
   let line = max([a:answer.range.start.line + 1, min([a:answer.range.end.line + 1, line('w0') + half])])
   let room = line < line('w0') || line > line('w$') ? half : winheight(0) - (line - line('w0')) - 2
-  call s:add_rows(line, slice(llm_ls#ghost#wrap(a:answer.lines), -max([1, room])), 'LlmLsAnswer')
+  let rows = llm_ls#ghost#wrap(a:answer.lines)
+  call s:add_rows(line, rows[max([0, len(rows) - max([1, room])]) :], 'LlmLsAnswer')
 endfunction
 
 function! s:mark(range, group) abort

@@ -99,6 +99,9 @@ function! s:on_view(buffer, state, reply) abort
   endif
   if mode() =~# '^[ni]'
     redraw
+    if has_key(s:view, 'edit') || has_key(s:view, 'changes')
+      call llm_ls#message#say_again()
+    endif
   endif
   if a:state.is_stale
     call s:refresh(a:buffer)
