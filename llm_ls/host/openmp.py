@@ -9,7 +9,7 @@ from collections.abc import MutableMapping
 SHORT_SPIN = {
     "OMP_WAIT_POLICY": "passive",
     # In GCC's runtime this outranks the policy. A short spin spares an idle machine the cost of sleeping and waking.
-    "GOMP_SPINCOUNT": "1000",
+    "GOMP_SPINCOUNT": "300",
     # In LLVM's and Intel's runtimes this outranks the policy, and ggml sets it to 200 ms unless it is already set.
     "KMP_BLOCKTIME": "0",
 }
