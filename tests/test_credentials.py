@@ -89,6 +89,9 @@ PASSWORD_PLACES = [
     '# - API_KEY = "@@"',
     'API_KEY = "@@',
     'url = "postgres://ann:@@',
+    "print(\"it's\", password='@@')",
+    'connect(host="' + "x" * 90 + '", password="@@")',
+    'token = "@@"',
     'İİİ = 1; password = "@@"',
 ]
 
@@ -113,8 +116,9 @@ def test_a_mask_is_no_credential(place):
         ("password: @@", "correct horse battery staple"),
         ("password: @@", "p@ss(w0rd!"),
         ("password: @@", "123456"),
+        ("password: @@", "correct.horse"),
+        ("password = @@", "my_secret_password"),
         ("amqp://ann:@@@queue/", "p@ss/w0rd"),
-        ('token = "@@"', "hunter2"),
         ('STRIPE_KEY = "@@"', "plain-and-simple"),
         ('key = "@@"', RANDOM),
         ('"auth": "@@"', RANDOM),
@@ -146,6 +150,10 @@ def test_a_private_key_is_masked_wherever_the_text_starts(line):
         assert [text[start:end] for start, end in find_credentials(text)] == KEY_LINES[max(0, first - 1) :]
 
 
+def test_a_text_may_start_and_end_inside_a_keys_lines():
+    assert mask_credentials("\n".join(KEY_LINES)[40:-50]) == "MASKED\nMASKED\nMASKED"
+
+
 @pytest.mark.parametrize(
     "code",
     [
@@ -153,8 +161,11 @@ def test_a_private_key_is_masked_wherever_the_text_starts(line):
         'password = os.environ["DB_PASSWORD"]',
         'password = input("Password: ")',
         "self.password = password",
+        'def log_in(password):\n    """Logs in."""',
+        'print("password: " + password)',
+        "pw := writer",
         "password = args.password",
-        "password = new_password",
+        "    password = new_password",
         "connect(user=user, password=secret)",
         "connect(\n    password=secret,\n)",
         "    password: str",
@@ -205,3 +216,28 @@ def test_spans_are_sorted_and_disjoint_and_hold_no_line_break(text):
 def test_no_text_on_other_lines_hides_a_password(above, tail, below):
     text = f'{above}\nWIFI_PASSWORD = "hunter2{tail}"\n{below}'
     assert "hunter2" not in mask_credentials(text)
+
+
+HOSTILE = [
+    "a",
+    "key",
+    "token=",
+    'key:"',
+    "password ",
+    "://a:",
+    "sk-",
+    "eyJ-",
+    "curl ",
+    ' "',
+    " ",
+    "\\n",
+    "key: |\n ",
+    BEGIN,
+]
+
+
+@pytest.mark.parametrize("piece", HOSTILE)
+def test_a_credential_is_found_after_a_hostile_line(piece):
+    """A pattern that took quadratic time would need minutes here."""
+    line = piece * (100_000 // len(piece))
+    assert mask_credentials(f'{BEGIN}{line}a b!\npassword = "hunter2"').endswith('\npassword = "MASKED"')

@@ -62,6 +62,7 @@ SCHEME = re.compile(r"(?i:bearer|basic|token|bot|digest|negotiate|api-?key)(?: +
 # What may stand before a name that starts a setting: a comment's mark, a diff's sign, a list's dash, or its section.
 SETTING_START = re.compile(r"""[\s#;/*>+-]*(?:(?:export|ENV|ARG|set)\ )?["']?(?!self\.|this\.)(?:[\w/-]+[.:])*""")
 COMMAND_START = re.compile(r"[\s#+-]*(?:ENV|setenv|set -\w+)\ |.*\blogin \S+ ")
+AFTER_STRING = re.compile(r"[)\];,]+(?:[\s.:]|\Z)| [+%.]|\.format|\r?\n|\Z")
 OPEN_CALL = re.compile(r"""\w\(["']\Z""")
 CODE = re.compile(
     r"""
@@ -69,15 +70,15 @@ CODE = re.compile(
     | (?:str|bytes|string|String|bool|boolean|int|number|any|Any|object|SecretStr|Buffer)\b(?![-@!\d])
     | (?:await|new|not|lambda|function|async|yield|if|typeof)\b\ | [!&*(\[{@-]{1,2}(?:[A-Za-z_.\s]|$) | [\[{(\\]
     | [A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*
-      (?:!?\(.*[),;(:{]|\($|\[.*[\]),;]$|<.*>|\ (?:[|&?+=%]|if\ |or\ ))
-    | (?:[a-z_$][A-Za-z_]*|[A-Z_]+)(?:(?:\??\.|::|->)[A-Za-z_]+)+[,;)]*$
-    | [A-Za-z_$][\w$.]*[,;)]+:?(?:$|\ )
+      (?:!?\(.*[),;(:{]|[({]$|\[.*[\]),;]$|<.*>|\ (?:[|&?+=%]|if\ |or\ ))
+    | [A-Za-z_$][A-Za-z_$.?]*[,;)]+:?(?:$|\ )
     """,
     re.VERBOSE,
 )
+MEMBER = re.compile(r"(?:[a-z_$][A-Za-z_]*|[A-Z_]+)(?:(?:\??\.|::|->)[A-Za-z_]+)+[,;)]*")
 LABEL = re.compile(r"[A-Z][a-z]*,? .*\b(?:[Pp]assword|key|token|secret)|.*[Pp]assword.{0,20}: ?$")
 PATH = re.compile(r"(?:~|\.\.?)/|/(?:run|etc|var|home|usr|opt|tmp|path)/|https?://[^@?]*$")
-WORDS = re.compile(r"[A-Za-z]{1,7}|[a-z]+(?:\.[a-z]+)+|[A-Z]?[a-z]+(?:_[a-z]+)*")
+WORDS = re.compile(r"[A-Za-z]{1,7}|[a-z]+(?:\.[a-z]+)+")
 MIN_TOKEN_LENGTH = 6
 
 
@@ -127,11 +128,15 @@ def gives_value(opening: re.Match[str], name: Name) -> bool:
         return bool(OPEN_CALL.search(name.before))
     if opening["call"]:
         return name.text.lower().startswith(("set", "with")) or name.before.endswith(".")
-    is_in_string = name.before.count(opening["quote"]) % 2 and not opening[0].startswith(opening["quote"])
+    quote = opening["quote"]
+    is_in_string = quote in name.before and not opening[0].startswith(quote)
+    if is_in_string and AFTER_STRING.match(opening.string, opening.end()):  # as in input("Password: ")
+        return False
     if opening["space"]:
-        return not is_in_string and (name.text.isupper() or name.text[0] == "-" or name.text.startswith("pass"))
-    # The quote may end a string such as "Password: ", and the name may be one side of a ? b : c.
-    return not (is_in_string and not opening[0].startswith("\\")) and not name.before.endswith(('? "', "? '", "? "))
+        return quote != "`" and (name.text.isupper() or name.text.startswith(("-", "passw")))
+    is_docstring = len(quote) == 3 and "\n" in opening[0] and "=" not in opening[0]
+    is_branch = name.before.endswith(('? "', "? '", "? "))  # of a ? b : c
+    return not (is_docstring or is_branch)
 
 
 def strings(name: Name, text: str, opening: re.Match[str]) -> Iterator[tuple[int, int]]:
@@ -173,7 +178,11 @@ def bare_value(name: Name, text: str, separator: re.Match[str]) -> Iterator[tupl
         if not (is_own_line or is_text or has_digit(text, start)):
             return
     value = pattern.match(text, start, start + REACH)
-    if value and (is_text or not is_code(value[0], kind)) and (span := secret_at(name, text, start, pattern)):
+    if (
+        value
+        and (is_text or not is_code(value[0], name, separator[0].strip()))
+        and (span := secret_at(name, text, start, pattern))
+    ):
         yield span
 
 
@@ -182,12 +191,16 @@ def has_digit(text: str, start: int) -> bool:
     return bool(word and re.search(r"\d", word[0]))
 
 
-def is_code(value: str, separator: str | None) -> bool:
+def is_code(value: str, name: Name, operator: str) -> bool:
     if looks_random(value) and "." not in value:
         return False
-    is_variable = separator != "colon" and value.isidentifier() and not re.search(r"\d", value)
-    if is_variable and what_it_holds(value) is not Holds.NOTHING and (not value.islower() or "_" in value):
+    if operator == ":=" and not name.text.isupper():  # Go's, and not a Makefile's
         return True
+    if operator != ":":
+        # The settings in an INI file are seldom indented, and statements mostly are.
+        is_variable = name.before.isspace() and value.isidentifier() and not re.search(r"\d", value)
+        if MEMBER.fullmatch(value) or (is_variable and what_it_holds(value) is not Holds.NOTHING):
+            return True
     return bool(CODE.match(value))
 
 

@@ -9,13 +9,14 @@ HEADER = re.compile(r"-----BEGIN[A-Z0-9 ]{0,40} PRIVATE KEY(?: BLOCK)?-----|Priv
 # In a string, the key's line breaks are escapes.
 LINE = re.compile(r"(?:\\[rn])*((?:[^\r\n\\]|\\(?![rn]))*)")
 # Around the base64 there may be an indent, a comment's mark, and the quotes and operators that join strings.
-BASE64_LINE = re.compile(r"""(?:[ \t#*>-]|//\ |\+?[ \t]{0,40}b?["'`])*([A-Za-z0-9+/=]+)(?![\w+/=])[ \t"'`,;+.)\\]*""")
+BASE64_LINE = re.compile(r"""(?:[ \t#*>-]|//\ |\+?[ \t]{0,40}b?["'`])*+([A-Za-z0-9+/=]+)(?![\w+/=])[ \t"'`,;+.)\\]*""")
 BASE64_RUN = re.compile(r"[A-Za-z0-9+/=]{24,}")
 NOT_BODY = re.compile(r"\W*(?:(?:Proc-Type|DEK-Info|Version|Comment): .*|b[\"'])?")
 # PEM wraps at 64 characters, OpenSSH at 70 and MIME at 76. A diff may add its sign.
 WRAPPED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,78}(?![A-Za-z0-9+/])={0,2}")
 LINE_START = re.compile(r"""(?:[\r\n]|\\n)[ \t#*>+/-]*b?["'`]?\Z""")
 LINE_END = re.compile(r"""(?:\\[rn]){0,2}[ \t"'`,;+.)\\]{0,8}(?:\r\n?|\n|\Z)|(?=\\[rn])""")
+CUT_LINE = re.compile(r"""(?!MASKED)([A-Za-z0-9+/]{1,60})[^A-Za-z0-9]{0,9}(?:n[^A-Za-z0-9]{0,9})?\s{0,60}["']?""")
 MAX_INDENT = 60
 
 
@@ -58,6 +59,8 @@ def without_header(text: str) -> Iterator[tuple[int, int]]:
         if not (starts_line and line_end and is_mixed(run[0])):
             continue
         yield start, run.end()
+        if cut_line := CUT_LINE.fullmatch(text, 0, start):
+            yield cut_line.span(1)
         next_line = LINE.match(text, line_end.end(), line_end.end() + 2 * MAX_INDENT)
         last = next_line and BASE64_LINE.fullmatch(text, *next_line.span(1))
         if last and (last[1].endswith("=") or is_mixed(last[1])) and not is_placeholder(last[1]):
