@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from llm_ls.assist.context.gate import ContextGate
+from llm_ls.assist.notebook.commit import Repository, visible_diffs
+from llm_ls.assist.workspace import Workspace
 from llm_ls.replay.lsp_client import LspError
 from tests.test_notebook import Notebook
 
@@ -47,6 +50,23 @@ def test_a_commit_message_comes_from_the_staged_files_that_the_model_may_see(com
     mock.pieces = [" was missing.", "\n\n", "diff --git"]
     book.ask("run", len("Add a flag"))
     assert book.text.startswith("Add a flag\n\nThis was missing.\n# Changes:")
+
+
+def test_a_staged_credential_is_masked_even_far_from_its_name(tmp_path):
+    def stage(old, last):
+        block = "".join(f"  planted-{word}\n" for word in (*"abcd", old))
+        (tmp_path / "a.yaml").write_text(f"password: |\n{block}port: 1\n")
+        (tmp_path / "a.py").write_text('API_KEY = "planted-' + "x" * 90 + '"\n' + "\n" * 9 + f"    {last}\n")
+        (tmp_path / "a.json").write_text(f'{{"apiKey": "planted-{old}"}}\n')
+        git(tmp_path, "add", "-A")
+
+    git(tmp_path, "init")
+    stage("old", "before")
+    git(tmp_path, "commit", "-m", "Begin")
+    stage("new", "after")
+    diffs = "".join(visible_diffs(Repository(tmp_path / ".git/COMMIT_EDITMSG", []), ContextGate((), Workspace())))
+    assert "planted" not in diffs
+    assert '+{"apiKey": "MASKED"}' in diffs and "+    after" in diffs and "port: 1" in diffs
 
 
 def test_a_short_subject_of_the_models_gets_a_body_too(commit, mock):

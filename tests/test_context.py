@@ -108,11 +108,54 @@ def test_open_files_count_if_they_are_relevant_and_the_file_itself_never(project
         "id_rsa (1)",
         "server copy 2.pem.bak",
         "secrets - Copy.yaml",
+        "home/me/.config/llm-ls/api-key",
+        ".vault-token",
+        ".bash_history",
+        ".psql_history",
+        "fish/fish_history",
+        "prod.dec.yaml",
+        ".decrypted~prod.yaml",
+        "/tmp/123456789/prod.yaml",
+        "/var/folders/ab/cd/T/3141592653/prod.json",
+        "/c:/Users/me/AppData/Local/Temp/27182818/prod.yaml",
+        "/dev/shm/gopass-edit123/secret",
+        "/dev/shm/pass.a1B2c3D4e5F6g/Xy12ab-mail.txt",
+        "/tmp/pass.a1B2c3D4e5F6g/Xy12ab-mail.txt",
+        "/var/tmp/secretsXXa1b2c3.yaml",
+        "/tmp/wpa_supplicantXXa1b2c3.conf",
+        "/var/tmp/shadow.XXa1b2c3",
+        "/var/tmp/appq7Lm2xZp.conf",
+        "/home/me/.ansible/tmp/ansible-local-123abc/tmpx1y2z3_4.yml",
+        "/tmp/kubectl-edit-1234567890.yaml",
+        "/tmp/oc-edit-ab12c.yaml",
+        "/tmp/tmp.a1B2c3D4e5",
+        "/tmp/bash-fc.a1B2c3",
     ],
 )
 def test_secrets_are_known_by_name(project, path):
     assert is_secret(Document("", path))
     assert project.paths("m.py", "area = ", (path, "area=fake-123")) == []
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/tmp/scratch.py", "/tmp/project/a.py", "/tmp/tmpab12cd34/a.py", "/var/tmp/scratchpad.py", "/a/123456/b.py"],
+)
+def test_other_files_in_temporary_folders_are_no_secrets(path):
+    assert not is_secret(Document("", path))
+
+
+@pytest.mark.parametrize("module", ["secrets", "credentials", "my_secrets", "api_keys", "local_settings"])
+def test_a_module_of_secrets_is_not_read(project, module):
+    project.write(f"{module}.py", "WIFI = 'planted'\n")
+    selection = project.select("m.py", f"from {module} import WIFI\nkey = ")
+    assert (selection.files, selection.kept_out) == ((), ((f"{module}.py", "it holds secrets"),))
+
+
+def test_a_file_is_masked_before_it_is_cut_into_snippets(project):
+    text = "def area():\n" + "    width = 1\n" * 10 + '    password = (\n        "hunter2"\n    )\n'
+    (file,) = project.select("m.py", "x = area(width, password, hunter2, MASKED", ("a.py", text)).files
+    assert '"MASKED"' in file.text and "hunter2" not in file.text
 
 
 @pytest.mark.parametrize(
@@ -181,6 +224,12 @@ def test_cells_are_prefix_and_suffix():
     whole, cursor = among_cells(cell, Point(0, 7))
     assert whole.before(cursor, 99) == "# Title\n#\n# Text\n\nr = 2\n\narea = "
     assert whole.after(cursor, 99) == "\n\nprint(area)"
+
+
+def test_other_cells_are_masked():
+    cells = [Document('password = "hunter2"', language="python"), Document("x = ", language="python")]
+    cells[1].cells = cells
+    assert among_cells(cells[1], Point(0, 4))[0].text() == 'password = "MASKED"\n\nx = '
 
 
 GO = "package p\n\nfunc Other(zzz int) {\n}\n\nfunc (s *Shape) Area(width int) int {\n\treturn 1\n}\n"

@@ -29,8 +29,9 @@ def add_worktree(repository, folder):
     git(repository, "worktree", "add", "--detach", folder)
 
 
-def admitted(root, *names, gate=None):
-    gate, sources = gate or ContextGate((), Workspace([root])), [SourceFile(name, root / name) for name in names]
+def admitted(root, *names, gate=None, edited="main.py"):
+    gate = gate or ContextGate((), Workspace([root]))
+    sources = [SourceFile(name, root / name, wanted_for=root / edited) for name in names]
     gate.prepare(sources)
     return [source.path for source in sources if not gate.why_kept_out(source)]
 
@@ -106,6 +107,25 @@ def test_exclude_holds_from_the_workspace_the_repository_and_as_a_whole_path(rep
         assert admitted(repo, *names, gate=ContextGate(patterns, Workspace([repo]))) == ["src/private/a.py", "src/a.py"]
         assert admitted(repo, *names, gate=ContextGate(patterns, Workspace([]))) == ["src/a.py"]
     assert admitted(repo, "private/a.py", gate=ContextGate(["/private/"], Workspace([repo / "private"]))) == []
+
+
+@pytest.mark.parametrize("root", [None, "~", "/"])
+def test_with_no_real_workspace_a_files_project_is_its_repository_or_its_folder(repo, tmp_path, root):
+    gate = ContextGate((), Workspace([Path(root).expanduser()] if root else []))
+    names = ["repo/a.py", "repo/src/b.py", "loose/c.py", "d.py", ".bashrc", ".config/tool/e.py"]
+    assert admitted(tmp_path, *names, gate=gate, edited="repo/src/main.py") == ["repo/a.py", "repo/src/b.py"]
+    assert admitted(tmp_path, *names, gate=gate, edited="loose/main.py") == ["loose/c.py"]
+    assert admitted(tmp_path, *names, gate=gate, edited="main.py") == ["d.py"]
+
+
+def test_nothing_outside_the_workspace_is_admitted_even_through_a_link(repo, tmp_path):
+    (repo / "out.py").symlink_to(write(tmp_path / "other/a.py"))
+    (repo / "out").symlink_to(tmp_path / "other")
+    (tmp_path / "alias").symlink_to(repo)
+    gate = ContextGate((), Workspace([tmp_path / "alias"]))
+    names = ["repo/out.py", "repo/out/a.py", "other/a.py", "repo/../other/a.py", "repo/in.py", "alias/in.py"]
+    for edited in ("repo/main.py", "other/main.py"):
+        assert admitted(tmp_path, *names, gate=gate, edited=edited) == ["repo/in.py", "alias/in.py"]
 
 
 def test_a_pattern_that_cannot_be_understood_excludes_everything(repo):

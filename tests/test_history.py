@@ -47,11 +47,14 @@ def test_the_last_edit_describes_the_text(text, changes):
             assert "".join(lines[: edit.line] + edit.old + lines[edit.end :]) in texts[:-1]
 
 
-def test_only_a_few_closed_documents_are_kept():
+def test_only_a_few_closed_documents_are_kept_and_only_while_their_text_is_on_the_disk(tmp_path):
     workspace = Workspace()
-    for name in "abcdefg":
+    for name in "abcdefgh":
         document = workspace.documents[name] = Document("", name)
+        document.file = tmp_path / name
         type_at(workspace.history, document, Point(0, 0), "x" * (name != "f"))
+        document.file.write_text("" if name == "h" else document.text())
         document.is_switched_off = name == "g"
         workspace.close(name)
-    assert [document.path for document in workspace.recent_documents()] == [*"edcba"][:MAX_CLOSED_DOCUMENTS]
+    assert [document.path for document in workspace.closed_documents()] == [*"edcba"][:MAX_CLOSED_DOCUMENTS]
+    assert workspace.recent_documents() == []

@@ -37,6 +37,10 @@ class SuggestionCache:
     def keep(self, answer: ModelAnswer) -> None:
         self._answers.appendleft(answer)
 
+    def forget(self, path: str | None) -> None:
+        self._answers = deque((each for each in self._answers if each.context.path != path), REMEMBERED)
+        self._dismissed = deque((each for each in self._dismissed if each[0] != path), DISMISSALS)
+
     def recall(self, document: Document, context: CursorContext) -> ModelAnswer | None:
         """If the user has typed the beginning of a recent answer, returns the rest of it."""
         for answer in self._answers:

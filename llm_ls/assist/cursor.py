@@ -25,6 +25,7 @@ class CursorContext:
 
     def __init__(self, document: Document, cursor: Point, limit: int, recent_edits: str = "") -> None:
         self.recent_edits = recent_edits  # as the model is to see them
+        self.has_other_cells = len(document.cells) > 1
         self.cursor, self.limit, self.path, self.language = cursor, limit, document.path, document.language
         self.before = document.before(cursor, limit)
         self.line_start = self.before[-MAX_LINE_CHARACTERS:].rpartition("\n")[2]

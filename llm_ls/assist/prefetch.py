@@ -38,6 +38,12 @@ class Prefetcher:
         if self._task:
             self._task.cancel()
 
+    def forget(self, document: Document) -> None:
+        self._half_read = {}
+        if self.document and self.document.path == document.path:  # ours may be a copy
+            self.stop()
+            self.document = self._task = None
+
     def start(
         self,
         document: Document,

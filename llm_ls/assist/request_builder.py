@@ -15,11 +15,13 @@ from llm_ls.assist.cache import ModelAnswer
 from llm_ls.assist.context.gate import ContextGate
 from llm_ls.assist.context.imports import imports_above
 from llm_ls.assist.context.selection import ContextSelection
+from llm_ls.assist.context.snippets import split_into_snippets
 from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import START, Document, Point, with_lf
 from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role, role_of
+from llm_ls.core.credentials import MASK, stopping_at_mask
 from llm_ls.core.languages import language_with_id
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS, MAX_CHARACTERS_PER_TOKEN, MAX_INLINE_TOKENS, Options
 from llm_ls.core.requests import KEY_PATIENCE, AnchoredPrompt, Prefill, Priority, StopRules, Suggest
@@ -51,6 +53,9 @@ class Anchors:
 
     def keep(self, anchor: Anchor) -> None:
         self._recent.appendleft(anchor)
+
+    def forget(self, path: str | None) -> None:
+        self._recent = deque((each for each in self._recent if each.prompt.path != path), RECENT_ANCHORS)
 
     def prompt(self, document: Document, context: CursorContext) -> AnchoredPrompt:
         """Uses an old anchor if only the text between it and the cursor has changed. Otherwise it sets a new one."""
@@ -91,6 +96,14 @@ def prompt_at(document: Document, point: Point, prefix: str, context: CursorCont
     return AnchoredPrompt(prefix, context.suffix, typed, context.path, comment, imports)
 
 
+def has_masks(prompt: AnchoredPrompt, context: CursorContext) -> bool:
+    """Whether we have masked something in the prompt. In the document's own text, that word is the user's."""
+    texts = [context.recent_edits, *(file.text for file in prompt.files)]
+    if context.has_other_cells:
+        texts += [prompt.prefix, prompt.typed, prompt.suffix]
+    return any(MASK in text for text in texts)
+
+
 class RequestBuilder:
     def __init__(self, workspace: Workspace, backend_for: Callable[[Role], Backend], settings: Settings) -> None:
         self.workspace, self.settings, self._backend_for = workspace, settings, backend_for
@@ -120,6 +133,18 @@ class RequestBuilder:
         self._selections.pop(path, None)
         self._selections = dict([*self._selections.items(), (path, selection)][-MAX_SELECTIONS:])
 
+    def forget(self, document: Document) -> None:
+        """Drops what was kept for a document that has been closed, and the snippets that only it had."""
+        self.anchors.forget(document.path)
+        self._selections.pop(document.path, None)
+        for path, selection in [*self._selections.items()]:
+            draws_on_it = any(source.file == document.file for source in selection.sources)
+            if draws_on_it and selection.admitted(self.gate) != selection.files:
+                del self._selections[path]
+        if document.file:
+            self.gate.forget(document.file)
+        split_into_snippets.cache_clear()
+
     async def send(
         self,
         prompt: AnchoredPrompt,
@@ -134,10 +159,12 @@ class RequestBuilder:
         """Every request for a suggestion is sent from here, so this is where other files pass the gate and join it."""
         prompt = replace(prompt, files=(selection or self.selection(context.path)).admitted(self.gate))
         if prompt.typed.startswith("\n"):  # only at a line's end is there room for more lines
-            prompt = replace(prompt, typed=context.recent_edits + prompt.typed)
+            prompt = replace(prompt, typed=context.recent_edits + prompt.typed, edits_length=len(context.recent_edits))
         backend = self._last_backend = self.backend(context.language)
         max_tokens = max_tokens if priority == Priority.KEYSTROKE else min(max_tokens, backend.status.prefetch_tokens)
         options = Options(max_tokens=max_tokens, stop=self.settings.stop_for(context.language))
+        if has_masks(prompt, context):
+            options = stopping_at_mask(options)
         return await backend.run(Suggest(prompt, options, rules, alternatives, patience, priority=priority))
 
     async def read_screen(self, document: Document, lines: range) -> None:

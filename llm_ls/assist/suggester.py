@@ -124,6 +124,12 @@ class Suggester:
         if recalled := self._cache.recall(*self._as_seen(document, cursor)):
             self._cache.dismiss(recalled.context, recalled.suggestion)
 
+    def forget(self, document: Document) -> None:
+        """The document has been closed, and its text may have been discarded."""
+        self.prefetcher.forget(document)
+        self.builder.forget(document)
+        self._cache.forget(document.path)
+
     def _show(self, answers: list[ModelAnswer], invoked: bool) -> Suggestions:
         items, context = dict[str, Suggestion](), answers[0].context
         for number, answer in enumerate(answers):

@@ -49,6 +49,7 @@ class AnchoredPrompt(Struct, frozen=True):
     comment: str = ""  # the mark that starts a comment in this language
     imports: tuple[str, ...] = ()
     files: tuple[ContextFile, ...] = ()  # the most useful first
+    edits_length: int = 0  # so many characters at the start of `typed` describe recent edits, and are not the file's
 
 
 class SpecialToken(Struct, frozen=True, forbid_unknown_fields=True):

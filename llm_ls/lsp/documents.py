@@ -31,6 +31,7 @@ class Documents:
         self.has_had_any = False
         self.watchers: list[Callable[[str, Document | None], None]] = []  # told of each change, and of the end
         self.change_watchers: list[Callable[[str, Sequence[LineChange]], None]] = []  # told which lines changed
+        self.close_watchers: list[Callable[[Document], None]] = []
 
     def get(self, uri: str) -> Document | None:
         return self._open.get(uri)
@@ -44,8 +45,9 @@ class Documents:
         return TOO_LARGE if uri in self._too_large else "The editor has not opened this document in the server."
 
     def drop_too_large(self, uri: str) -> None:
-        if document := self._open.pop(uri, None):
+        if document := self.get(uri):
             self.workspace.history.forget(document)
+        self._drop(uri)
         self._too_large.add(uri)
         self._notify_watchers(uri)
 
@@ -55,10 +57,12 @@ class Documents:
         if len(item.text) > MAX_DOCUMENT_CHARACTERS:
             self.drop_too_large(item.uri)
             return
-        document = self._open[item.uri] = Document(item.text, None, item.language_id, self.encoding)
+        self._drop(item.uri)
+        document = Document(item.text, None, item.language_id, self.encoding)
         document.version = item.version
         document.is_switched_off, self._file_uris[item.uri] = item.uri in self._off_uris, file_uri or item.uri
         self._locate(document, self._file_uris[item.uri])
+        self.workspace.open(item.uri, document)
         self._notify_watchers(item.uri)
 
     def change(
@@ -78,8 +82,15 @@ class Documents:
     def close(self, uri: str) -> None:
         self._too_large.discard(uri)
         self._file_uris.pop(uri, None)
-        self.workspace.close(uri)
+        self._drop(uri)
         self._notify_watchers(uri)
+
+    def _drop(self, uri: str) -> None:
+        if document := self.get(uri):
+            self.workspace.close(uri)
+            document.revision += 1  # an answer that is on its way is then stale, and starts no further work
+            for watcher in self.close_watchers:
+                watcher(document)
 
     def change_roots(self, added: Iterable[str], removed: Sequence[str] = ()) -> None:
         self.workspace.former_roots.update(self.workspace.roots)

@@ -35,6 +35,7 @@ class InlineMethods:
         self._documents, self._models, self._reporter = documents, models, reporter
         self._suggester = self._new_suggester()
         self._latest = LatestOnly()
+        documents.close_watchers.append(lambda document: self._suggester.forget(document))
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
         add_own(server, "llm/finishItem", AtUnfinished, self._finish)
         add_own(server, "llm/lastPrompt", dict, self._last_prompt)

@@ -1,16 +1,20 @@
-"""Decides whether another file may be part of a prompt. All text but the current document's must pass this gate."""
+"""Decides whether another file may be part of a prompt, and masks its credentials. All such files pass this gate."""
 
 import functools
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from llm_ls.assist.context.ignored import GitIgnores, is_repository
-from llm_ls.assist.context.secrets import is_secret_path, names_of
+from llm_ls.assist.context.disk import MAX_CHARACTERS, read
+from llm_ls.assist.context.ignored import GitIgnores, is_repository, stamps_of
+from llm_ls.assist.context.projects import is_in_workspace
+from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret_module, is_secret_path, names_of
+from llm_ls.assist.document import START
 from llm_ls.assist.workspace import Workspace
+from llm_ls.core.credentials import MASK, mask_credentials
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -64,9 +68,11 @@ class SourceFile:
 
     path: str
     file: Path
-    text: str = ""
+    text: str | None = None  # None means that it is to be read from the disk
     edited_line: int = -1
     has_secrets: bool = False  # by its language or its text
+    wanted_for: Path | None = None  # the file being edited, whose project counts where there is no workspace
+    is_staged: bool = False  # a commit's files belong to it, whichever workspace its message is written in
 
 
 class ContextGate:
@@ -74,6 +80,7 @@ class ContextGate:
         self._patterns, self._workspace, self._ignored = patterns, workspace, GitIgnores()
         self._is_excluded = functools.lru_cache(1024)(self._match)
         self._bad_pattern: str | None = None
+        self._checked: dict[Path, tuple[object, bool]] = {}  # what `still_holds` last compared, and its answer
 
     @property
     def problem(self) -> str | None:
@@ -92,15 +99,46 @@ class ContextGate:
         files = [name for source, names in named if not self._own_reason(source, names) for name in names]
         self._ignored.ask(files, [name for root in self._workspace.roots for name in names_of(root)])
 
+    def admit(self, source: SourceFile) -> SourceFile:
+        """The file with the text that a model may see, which is none if it is kept out. This blocks.
+
+        The text is masked whole, since a snippet may lack the line that gives a value away.
+        """
+        if self.why_kept_out(source):
+            return replace(source, text="")
+        text = read(source.file) if source.text is None else source.text
+        if PRIVATE_KEY.search(text):
+            return replace(source, text="", has_secrets=True)
+        return replace(source, text=mask_credentials(text))
+
+    def still_holds(self, file: Path, snippets: str) -> bool:
+        """Whether the file still has all these lines, in the editor if it is open there, and else on the disk."""
+        document = next((each for each in self._workspace.recent_documents() if each.file == file), None)
+        version = (document, document.revision) if document else stamps_of([file])
+        question = (version, hash(snippets))
+        if file not in self._checked or self._checked[file][0] != question:
+            text = document.after(START, MAX_CHARACTERS) if document else read(file)
+            self._checked[file] = (question, all(piece in text for piece in re.split(f"\n|{MASK}", snippets)))
+        return self._checked[file][1]
+
+    def forget(self, file: Path) -> None:
+        self._checked.pop(file, None)
+
     def _own_reason(self, source: SourceFile, names: tuple[Path, ...]) -> str | None:
         workspace = self._workspace
-        if source.has_secrets or any(is_secret_path(name.as_posix()) for name in names):
+        paths = [name.as_posix() for name in names]
+        if source.has_secrets or any(map(is_secret_path, paths)) or any(map(is_secret_module, paths)):
             return "it holds secrets"
         if not workspace.switched_off.isdisjoint(names):
             return "suggestions are switched off for it"
         roots, former = tuple(workspace.roots), frozenset(workspace.former_roots)
-        is_excluded = self._patterns and any(self._is_excluded(name, roots, former) for name in names)
-        return "exclude names it" if is_excluded else None
+        if self._patterns and any(self._is_excluded(name, roots, former) for name in names):
+            return "exclude names it"
+        if source.is_staged:
+            return None
+        if not is_in_workspace(source.file, roots, source.wanted_for):
+            return "it lies outside the workspace"
+        return "it has been deleted" if workspace.was_deleted(source.file) else None
 
     @functools.cached_property
     def _exclude(self) -> ExcludePatterns:

@@ -4,14 +4,17 @@ The next edit usually echoes the last one, and deleted text says much about what
 the anchor, so it costs a new place only its own tokens, and it stays the same while the user types there.
 """
 
-from llm_ls.assist.document import BOM, Document, Point
+from llm_ls.assist.document import BOM, Document, Point, with_lf
 from llm_ls.assist.history import EditHistory
+from llm_ls.core.credentials import mask_between
 from llm_ls.core.languages import language_with_id
 from llm_ls.core.text import leading_space
 
 MAX_LINES, MAX_LINE_LENGTH = 2, 120
 # The model sees so many lines above the cursor anyway.
 IN_SIGHT = 8
+# So many characters of each line, and of the text above it, are searched for credentials.
+SCANNED = 1000
 
 
 def describe_recent_edits(history: EditHistory, document: Document, cursor: Point) -> str:
@@ -29,12 +32,22 @@ def describe_recent_edits(history: EditHistory, document: Document, cursor: Poin
             and "".join(old).split() != "".join(new).split()
             and (old or not 0 <= line - start <= IN_SIGHT)
         ):
-            diff += [("-", old), ("+", new)]
+            diff += [("-", first_lines(document, start, old)), ("+", first_lines(document, start, new))]
     if current and current.has_deleted and not current.is_bulk:
-        diff.append(("-", current.old))
+        diff.append(("-", first_lines(document, current.line, current.old)))
     indent = leading_space("".join(document.lines(max(0, line - 1), line)).rstrip())
     return "".join(
         f"\n{indent}{comment} {sign} {text[:MAX_LINE_LENGTH]}"
         for sign, lines in (diff if comment else [])
-        for text in [*filter(None, (each.removeprefix(BOM).strip() for each in lines))][:MAX_LINES]
+        for text in lines
     )
+
+
+def first_lines(document: Document, line: int, lines: list[str]) -> list[str]:
+    """The first of these lines that have text, with credentials masked as they would be at that line of the file."""
+    texts = [with_lf(each[:SCANNED]).removeprefix(BOM).rstrip() for each in lines]
+    shown = [*filter(None, texts)][:MAX_LINES]
+    if not shown:
+        return []
+    above = document.before(Point(min(line, document.line_count - 1), 0), SCANNED)
+    return [each.strip() for each in mask_between(above, "\n".join(shown)).split("\n")]

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from llm_ls.assist.context.temporary import is_tools_file
 from llm_ls.assist.document import Document
 
 DATA = r"(?:\.(?:json|ya?ml|toml|ini|xml|csv|txt|conf|cfg|properties|enc))"
@@ -16,7 +17,24 @@ SECRET_PATH = re.compile(
         | \.?(?:credentials|secrets)
         | [^/]*\.(?:env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|tfvars|tfstate)(?:\.json|\.backup|~)?
         | \.(?:ssh|aws|gnupg|kube)/.* | \.docker/config\.json | gh/hosts\.yml | kubeconfig | \.my\.cnf
+        | \.?(?:[^/]*[._-])?(?:api[_-]?keys?|passwords?|vault[_-]?pass(?:word)?)(?:\.txt)?
+        | \.(?:[^/]*[_-])?token | huggingface/(?:token|stored_tokens) | \.(?:authinfo|s3cfg|boto) | rclone\.conf
+        | \.password-store/.* | sops/age/.* | etc/g?shadow-? | etc/wireguard/.*
+        | [^/]*\.(?:age|asc|pgp|vault) | [^/]*\.(?:dec|decrypted|sops){DATA}? | \.decrypted~[^/]* | vault\.ya?ml
+        | \.[^/]*history | \.(?:histfile|lesshst|viminfo) | (?:fish|bash|zsh)_history
+        | (?:bash|zsh|nushell)/history(?:\.txt)? | \w+Host_history\.txt
     )$
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+# Code with such a name may hold values, or only handle them. So it is no context, but gets suggestions of its own.
+SECRET_MODULE = re.compile(
+    r"""
+    (?:^|/)(?:
+        (?:[^/]*[._-])?(?:secrets?|credentials?|creds|passwords?|api[_-]?keys?)(?:[._-](?:local|dev|prod\w*|config))?
+        | secrets/[^/]+ | (?:local|secret|private)[._-](?:settings|config) | (?:settings|config)[._-](?:local|private)
+        | wp-config
+    )\.\w+$
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -36,7 +54,11 @@ def names_of(file: Path) -> tuple[Path, ...]:
 
 
 def is_secret_path(path: str) -> bool:
-    return bool(SECRET_PATH.search(path) or SECRET_PATH.search(COPY.sub("", path)))
+    return bool(SECRET_PATH.search(path) or SECRET_PATH.search(COPY.sub("", path))) or is_tools_file(path)
+
+
+def is_secret_module(path: str) -> bool:
+    return bool(SECRET_MODULE.search(COPY.sub("", path)))
 
 
 def is_secret(document: Document) -> bool:

@@ -1,22 +1,21 @@
 """Chooses the snippets of other files that go into the prompts for one document."""
 
 import asyncio
-import contextlib
 import itertools
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from llm_ls.assist.context.definitions import name_being_called
+from llm_ls.assist.context.disk import MAX_CHARACTERS
 from llm_ls.assist.context.gate import ContextGate, SourceFile
 from llm_ls.assist.context.imports import imported_files, imports_above, inside_workspace
-from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret, names_of
+from llm_ls.assist.context.secrets import is_secret, names_of
 from llm_ls.assist.context.snippets import Snippet, as_files, best_snippets, score_snippets, split_into_snippets
-from llm_ls.assist.document import START, Document, Point, with_lf
+from llm_ls.assist.document import START, Document, Point
 from llm_ls.assist.workspace import Workspace
 from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import ContextFile
 
-MAX_DOCUMENTS, MAX_IMPORTED, MAX_CHARACTERS = 12, 24, 200_000
+MAX_DOCUMENTS, MAX_IMPORTED = 12, 24
 ABOVE, BELOW = 1500, 500  # characters
 CHARACTERS_PER_TOKEN = 3.3
 # New snippets cost evaluating the whole prompt, so they must be this much better than the old.
@@ -33,9 +32,11 @@ class ContextSelection:
     kept_out: tuple[tuple[str, str], ...] = ()  # paths, with the reasons
 
     def admitted(self, gate: ContextGate) -> tuple[ContextFile, ...]:
-        """The files that the gate lets through now. Its rules may have changed since they were chosen."""
+        """The files that the gate lets through now. Its rules, and the files, may have changed since the choice."""
         return tuple(
-            file for file, source in zip(self.files, self.sources, strict=True) if not gate.why_kept_out(source)
+            file
+            for file, source in zip(self.files, self.sources, strict=True)
+            if not gate.why_kept_out(source) and gate.still_holds(source.file, file.text)
         )
 
 
@@ -55,12 +56,17 @@ async def select_context(
         for other in itertools.islice(others, MAX_DOCUMENTS)
         if other.path and other.file
     ]
+    closed = [
+        SourceFile(other.path, other.file, edited_line=workspace.history.last_line(other))
+        for other in workspace.closed_documents()
+        if other.path and other.file and other.is_on_disk and not is_prose(other.language)
+    ]
     nearby, imports = document.before(cursor, ABOVE) + document.after(cursor, BELOW), imports_above(document, cursor)
     own_path, own_file, root = document.path, document.file, document.root
     definitions, called = document.definitions, name_being_called(document.before(cursor, ABOVE))
 
     def choose() -> ContextSelection:
-        by_path, imported = {source.path: source for source in reversed(opened)}, []
+        imported = []
         defined: set[tuple[str, int]] = set()
         if own_file and root:
             inside = [(found, line) for file, line in definitions if (found := inside_workspace(file, root))]
@@ -68,20 +74,20 @@ async def select_context(
             named = [*(file for file, _ in inside), *imported_files(imports, own_file, root)]
             files = list(dict.fromkeys(named))[:MAX_IMPORTED]
             imported = [SourceFile(file.relative_to(root).as_posix(), file) for file in files]
-        gate.prepare([*opened, *imported])
-        for source in imported:
-            if source.path not in by_path:
-                by_path[source.path] = source if gate.why_kept_out(source) else replace(source, text=read(source.file))
-        sources = {
-            path: replace(source, has_secrets=source.has_secrets or bool(PRIVATE_KEY.search(source.text)))
-            for path, source in by_path.items()
-            if path != own_path and not (own_file and names_of(source.file)[-1] == names_of(own_file)[-1])
-        }
+        by_path: dict[str, SourceFile] = {}
+        for source in (*opened, *closed, *imported):
+            is_own = source.path == own_path or (own_file and names_of(source.file)[-1] == names_of(own_file)[-1])
+            if not is_own:
+                by_path.setdefault(source.path, replace(source, wanted_for=own_file))
+        gate.prepare(by_path.values())
+        sources = {path: gate.admit(source) for path, source in by_path.items()}
         kept_out = {path: reason for path, source in sources.items() if (reason := gate.why_kept_out(source))}
         allowed = [source for source in sources.values() if source.path not in kept_out]
         starts = {source.path: frozenset(line for path, line in defined if path == source.path) for source in allowed}
         snippets = [
-            part for source in allowed for part in split_into_snippets(source.path, source.text, starts[source.path])
+            part
+            for source in allowed
+            for part in split_into_snippets(source.path, source.text or "", starts[source.path])
         ]
         edited = {source.path: source.edited_line for source in allowed}
         scores = score_snippets(snippets, nearby, "\n".join(imports), edited, defined, called)
@@ -105,9 +111,3 @@ async def select_context(
         return old if (new.files, new.sources, new.kept_out) == (old.files, old.sources, old.kept_out) else new
 
     return await asyncio.to_thread(choose)
-
-
-def read(file: Path) -> str:
-    with contextlib.suppress(OSError), file.open("rb") as stream:
-        return with_lf(stream.read(MAX_CHARACTERS).decode("utf-8-sig", errors="replace"))
-    return ""

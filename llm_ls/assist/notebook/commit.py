@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from llm_ls.assist.context.diffs import mask_diff
 from llm_ls.assist.context.gate import ContextGate, SourceFile
 from llm_ls.assist.context.ignored import GitError, git, is_repository
 from llm_ls.assist.context.secrets import PRIVATE_KEY
@@ -87,12 +88,16 @@ class Repository:
 def visible_diffs(repository: Repository, gate: ContextGate) -> list[str]:
     if not (staged := repository.staged()):
         raise LlmLsError(NOTHING_STAGED)
-    sources = {name: SourceFile(name, repository.top / name) for names in staged for name in names}
+    sources = {name: SourceFile(name, repository.top / name, is_staged=True) for names in staged for name in names}
     gate.prepare(sources.values())
     allowed = [names for names in staged if not any(gate.why_kept_out(sources[name]) for name in names)]
-    # A change in the middle of a key does not show the key's first line, so the whole file is looked at.
-    safe = (names for names in allowed[:MAX_FILES] if not PRIVATE_KEY.search(repository.diff("-U99999", "--", *names)))
-    if not (diffs := [repository.diff("-U2", "--", *names) for names in safe]):
+    diffs = []
+    for names in allowed[:MAX_FILES]:
+        # A hunk may lack the line that gives a secret away, such as a key's first, so the whole file is looked at.
+        whole = repository.diff("-U99999", "--", *names)
+        if not PRIVATE_KEY.search(whole):
+            diffs.append(mask_diff(repository.diff("-U2", "--", *names), whole))
+    if not diffs:
         raise LlmLsError(gate.problem or ALL_KEPT_OUT)
     return diffs
 

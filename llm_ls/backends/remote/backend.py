@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from llm_ls.backends.backend import Backoff, OnChunk
 from llm_ls.backends.remote.connection import Connection, RefusedError, RemoteError
+from llm_ls.backends.remote.masking import Masker
 from llm_ls.backends.remote.model import RemoteModel
 from llm_ls.backends.remote.servers import ModelChangedError
 from llm_ls.core import requests
 from llm_ls.core.errors import BadRequestError, LlmLsError
+from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS
 from llm_ls.core.requests import AnchoredPrompt, AnyRequest, GenerationRequest, Priority, R, Request
 from llm_ls.core.results import Generation, ModelStatus, Result, SuggestResult, TokenCount, TokenIds, Usage
 from llm_ls.core.settings import Settings
@@ -26,6 +28,7 @@ class RemoteBackend:
         self.status = ModelStatus()
         self._settings, self._on_status = settings, on_status
         self._backoff = Backoff()
+        self._masker = Masker(settings.context_tokens or DEFAULT_CONTEXT_TOKENS)
         self._last_failure: RemoteError | None = None
         self._was_refused = False  # whether the server refused the last generation
         self._is_free = asyncio.Semaphore()  # the tokenizer blocks, and has one caller at a time
@@ -79,6 +82,7 @@ class RemoteBackend:
             return TokenCount(0)
         if request.priority == Priority.PREFETCH:  # the server would keep no logits
             return SuggestResult((Generation("", "length", Usage(), False),))
+        request = self._masker.mask(request)
         model, prompt = await self._in_thread(lambda model: (model, model.plan(request)))
         if not isinstance(request, GenerationRequest):
             if self.status.state != "ready":
