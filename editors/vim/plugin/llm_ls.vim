@@ -28,6 +28,7 @@ nnoremap <Plug>(llm-ls-dismiss) <Cmd>call llm_ls#next_edit#reject()<CR>
 augroup llm_ls
   autocmd!
   autocmd BufReadPost * call llm_ls#resume#look()
+  autocmd BufFilePre * call llm_ls#switches#before_rename(str2nr(expand('<abuf>')))
   autocmd InsertEnter * call llm_ls#trigger#enter()
   autocmd TextChanged * if &modified || exists('b:llm_ls_seen_tick') | call llm_ls#next_edit#on_change() | endif
 augroup END

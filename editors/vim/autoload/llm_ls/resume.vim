@@ -1,6 +1,6 @@
 " Starts the server for a file that has been a notebook, so that its colours show before any key. No model loads.
 
-function! s:state_folder() abort
+function! llm_ls#resume#state_folder() abort
   if has('win32')
     return $LOCALAPPDATA
   endif
@@ -9,7 +9,7 @@ endfunction
 
 " A wrong answer only means that the colours come with the first edit or command.
 function! llm_ls#resume#look() abort
-  let folder = s:state_folder() . '/llm-ls/notebooks'
+  let folder = llm_ls#resume#state_folder() . '/llm-ls/notebooks'
   let key = sha256(resolve(expand('%:p')))[:23]
   if isdirectory(folder) && match(readdir(folder), '^' . key) >= 0
     let b:llm_ls_is_notebook = 1

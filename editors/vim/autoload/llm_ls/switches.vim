@@ -6,6 +6,11 @@ let s:WRITING = ['markdown', 'plaintext', 'text', 'gitcommit', 'git-commit', 'hg
 " `while_off`, and so overrides g:llm_ls_enabled.
 let s:switched = {}
 
+augroup llm_ls_switches
+  autocmd!
+  autocmd BufFilePost,BufWritePost * call s:after_naming(str2nr(expand('<abuf>')))
+augroup END
+
 function! s:is_enabled() abort
   return !!get(g:, 'llm_ls_enabled', 1)
 endfunction
@@ -44,8 +49,10 @@ endfunction
 " What `runs` in the buffer: 'suggestions', 'next words' or ''. Unless that is suggestions, `why_off` says why.
 function! llm_ls#switches#state(...) abort
   let buffer = get(a:, 1, bufnr())
-  let own = getbufvar(buffer, 'llm_ls_enabled', v:null)
-  if own is# v:null
+  let own = llm_ls#off_files#has(buffer) ? 0 : getbufvar(buffer, 'llm_ls_enabled', v:null)
+  if own is# v:null && exists('+key') && !empty(getbufvar(buffer, '&key'))
+    return s:state('', 'Suggestions are off in an encrypted file. Use :LlmLs enable buffer.')
+  elseif own is# v:null
     return s:state_of_filetype(getbufvar(buffer, '&filetype'))
   endif
   return own ? s:state('suggestions', '') : s:state('', 'Suggestions are off in this buffer. Use :LlmLs enable buffer.')
@@ -66,6 +73,7 @@ function! llm_ls#switches#switch(name, scope) abort
   let on = a:name ==# 'toggle' ? !was_on : a:name ==# 'enable'
   if a:scope ==# 'buffer'
     let [b:llm_ls_enabled, b:llm_ls_switched] = [on, 1]
+    call llm_ls#off_files#set(bufnr(), !on)
   elseif a:scope ==# 'filetype'
     let g:llm_ls_filetypes = get(g:, 'llm_ls_filetypes', {})
     let before = get(s:record_for(&filetype), 'before', get(g:llm_ls_filetypes, &filetype, v:null))
@@ -84,6 +92,19 @@ function! llm_ls#switches#switch(name, scope) abort
   return printf('Suggestions are %s %s.', on ? 'on' : 'off', where)
 endfunction
 
+" The buffer itself carries the switch from the old name to the new one.
+function! llm_ls#switches#before_rename(buffer) abort
+  if llm_ls#off_files#has(a:buffer)
+    call extend(getbufvar(a:buffer, ''), {'llm_ls_enabled': 0, 'llm_ls_switched': 1})
+  endif
+endfunction
+
+function! s:after_naming(buffer) abort
+  if getbufvar(a:buffer, 'llm_ls_switched') && !getbufvar(a:buffer, 'llm_ls_enabled', 1)
+    call llm_ls#off_files#set(a:buffer, 1)
+  endif
+endfunction
+
 function! s:is_of_type(compound, filetype) abort
   return a:compound ==# a:filetype || index(split(a:compound, '\.'), a:filetype) >= 0
 endfunction
@@ -91,6 +112,9 @@ endfunction
 " Switching on undoes only what a command has switched off, so that a vimrc can keep a private file off.
 function! s:override_buffers(on, is_affected) abort
   for buffer in filter(getbufinfo(), 'a:is_affected(v:val.bufnr)')
+    if a:on && buffer.loaded
+      call llm_ls#off_files#set(buffer.bufnr, 0)
+    endif
     let variables = getbufvar(buffer.bufnr, '')
     if has_key(variables, 'llm_ls_enabled') && (variables.llm_ls_enabled ? !a:on : a:on && get(variables, 'llm_ls_switched'))
       call remove(variables, 'llm_ls_enabled')

@@ -5,6 +5,8 @@ let s:documents = {}
 let s:MAX_OTHER_LINES = 5000
 let s:MAX_SAVED_BYTES = 1000000
 let s:sent_switches = ''
+" The URIs of the buffers that a vimrc keeps off. The server could read their files once they are closed.
+let s:off_uris = {}
 
 function! llm_ls#sync#uri(path) abort
   let path = substitute(tr(a:path, '\', '/'), '^/\=', '/', '')
@@ -93,12 +95,20 @@ function! llm_ls#sync#send_switches() abort
   let buffers = getbufinfo({'bufloaded': 1})
   " This runs after every key, so it first looks whether anything that the switches depend on has changed.
   let inputs = string([get(g:, 'llm_ls_enabled'), get(g:, 'llm_ls_filetypes'), exists('g:llm_ls_enabled'),
+        \ llm_ls#off_files#paths(),
         \ mapnew(buffers, {_, b -> [b.name, get(b.variables, 'llm_ls_enabled', ''), getbufvar(b.bufnr, '&filetype')]})])
   if llm_ls#server#is_initialized() && inputs isnot# s:sent_switches
     let s:sent_switches = inputs
-    call filter(buffers, '!empty(llm_ls#switches#why_off(v:val.bufnr))')
+    let off = map(copy(llm_ls#off_files#paths()), 'llm_ls#sync#uri(v:val)')
+    for buffer in buffers
+      let s:off_uris[s:uri_of(buffer)] = !get(buffer.variables, 'llm_ls_enabled', 1) && !get(buffer.variables, 'llm_ls_switched')
+      if !empty(llm_ls#switches#why_off(buffer.bufnr))
+        call add(off, s:uri_of(buffer))
+      endif
+    endfor
+    let off += keys(filter(s:off_uris, 'v:val'))
     call llm_ls#server#notify('llm/switches', {
-          \ 'off': map(buffers, 's:uri_of(v:val)'), 'allOff': llm_ls#switches#is_all_off() ? v:true : v:false})
+          \ 'off': uniq(sort(off)), 'allOff': llm_ls#switches#is_all_off() ? v:true : v:false})
   endif
 endfunction
 
