@@ -280,6 +280,48 @@ def test_the_latest_switch_wins_in_any_order(code):
     assert is_on["E"] and is_on["L"]  # as the later tests need them
 
 
+def test_a_file_that_was_switched_off_stays_off(code):
+    def is_off():
+        expect(code.status).to_have_text("llm-ls off")
+        assert code.page.locator(".tab.active", has_text=code.file.name).count() == 1
+
+    code.type("private")
+    code.holds("private")
+    code.press("Control+F1")
+    is_off()
+    code.close()
+    expect(code.status).to_contain_text("on CPU")
+    assert any(uri.endswith(code.file.name) for uri in code.server.sent("llm/switches")[-1]["params"]["off"])
+    code.open(code.file.name)
+    is_off()
+
+    code.pick(">File: Reveal Active File in Explorer View")
+    expect(code.page.locator(".explorer-folders-view .monaco-list:focus")).to_be_visible()
+    code.press("F2")
+    code.page.locator(".explorer-item input").fill("renamed.py")
+    code.press("Enter")
+    code.file = code.file.with_name("renamed.py")
+    expect(code.page.locator(".tab.active")).to_contain_text("renamed.py")
+    wait_until(lambda: code.opened()[-1].endswith("renamed.py"))
+    is_off()
+
+    code.pick(">File: Save As...")
+    expect(box := code.page.locator(".quick-input-box input")).to_have_value(str(code.file))
+    code.file = code.file.with_name("saved-as.py")
+    box.fill(str(code.file))
+    code.press("Enter")
+    expect(code.page.locator(".tab.active")).to_contain_text("saved-as.py")
+    is_off()
+
+    with code.page.expect_navigation():
+        code.pick(">Developer: Reload Window")
+    is_off()
+    code.page.locator(".editor-group-container .view-lines").click()
+    code.press("Control+F1")
+    code.type("1")  # loads the model again, as the later tests need it
+    expect(code.status).to_contain_text("on CPU")
+
+
 def test_a_toggle_that_the_workspace_overrides_says_so(code):
     old = (settings := code.folder / "project/.vscode/settings.json").read_text()
     settings.write_text(json.dumps({**json.loads(old), "llm-ls.enabled": False}))

@@ -3,6 +3,7 @@ import { sendDefinitions } from "./definitions";
 import { chooseModel } from "./models";
 import { NextEdit } from "./nextEdit";
 import { Notebook } from "./notebook";
+import { OffFiles } from "./offFiles";
 import { placeOf, Server } from "./server";
 import { registerLastPrompt } from "./prompt";
 import { SECTION } from "./settings";
@@ -18,7 +19,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel(SECTION, { log: true });
   const item = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Right);
   item.command = "llm-ls.why";
-  const switches = new Switches();
+  const offFiles = new OffFiles(context);
+  const switches = new Switches(offFiles);
   const finish: Finish = (editor, unfinished) => server.finishItem(editor, unfinished);
   const suggestions = new Suggestions(switches, finish, () => nextEdit.madeLastEdit);
   const server: Server = new Server(context.extension, log, suggestions.middleware, refresh);
@@ -32,8 +34,7 @@ export function activate(context: vscode.ExtensionContext): void {
   function refresh(): void {
     const document = vscode.window.activeTextEditor?.document;
     showStatus(item, server.status, document ? switches.state(document) : switches.isEnabled ? { runs: "suggestions" } : {});
-    const off = vscode.workspace.textDocuments.filter((each) => switches.whyOff(each)).map(({ uri }) => uri.toString());
-    server.sendSwitches({ off, allOff: switches.isAllOff });
+    server.sendSwitches({ off: switches.offUris, allOff: switches.isAllOff });
     nextEdit.obeySwitches();
   }
 
@@ -118,6 +119,20 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.window.onDidChangeActiveTextEditor(refresh),
     vscode.workspace.onDidOpenTextDocument(refresh), // also when a document's language changes
     vscode.workspace.onDidOpenNotebookDocument(refresh),
+    vscode.window.onDidChangeWindowState(refresh), // another window may have switched a file off
+    vscode.workspace.onWillRenameFiles(({ files }) => {
+      for (const { oldUri, newUri } of files) {
+        offFiles.followRename(oldUri, newUri);
+      }
+      refresh();
+    }),
+    vscode.workspace.onDidSaveTextDocument((document) => {
+      switches.onSaved(document);
+      refresh();
+    }),
+    vscode.workspace.onDidCloseTextDocument((document) => {
+      switches.onClosed(document);
+    }),
     vscode.workspace.onDidChangeTextDocument((event) => {
       suggestions.onEdit(event);
     }),

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { OffFiles } from "./offFiles";
 import { SECTION } from "./settings";
 
 export interface State {
@@ -20,20 +21,29 @@ function settingsOf(document: vscode.TextDocument): vscode.WorkspaceConfiguratio
 }
 
 /** A notebook is one file, though each of its cells is a document. */
-function fileOf(document: vscode.TextDocument): object {
+function fileOf(document: vscode.TextDocument): vscode.TextDocument | vscode.NotebookDocument {
   const hasIt = (notebook: vscode.NotebookDocument): boolean => notebook.getCells().some((cell) => cell.document === document);
   return (document.uri.scheme === "vscode-notebook-cell" ? vscode.workspace.notebookDocuments.find(hasIt) : undefined) ?? document;
 }
 
 /** What runs in a document as the user types, and why not. Of the switches, the latest wins. */
 export class Switches {
-  private byFile = new WeakMap<object, boolean>();
+  /** The open files that were switched on one by one. */
+  private readonly onFiles = new WeakSet();
   /** Languages that were switched on after everything was switched off. */
   private readonly exceptions = new Set<string>();
   /** Languages that the toggle has switched off since VS Code started, with what their setting was before. */
   private readonly toggledOff = new Map<string, boolean | undefined>();
   private readonly wasAutomatic = new WeakMap<vscode.TextDocument, boolean>();
   private wasEnabled = this.isEnabled;
+
+  constructor(private readonly offFiles: OffFiles) {}
+
+  /** Closed files are among them, since the server could read those from the disk. */
+  get offUris(): string[] {
+    const open = vscode.workspace.textDocuments.filter((each) => this.whyOff(each)).map(({ uri }) => uri.toString());
+    return [...new Set([...this.offFiles.all, ...open])];
+  }
 
   get isEnabled(): boolean {
     return vscode.workspace.getConfiguration(SECTION).get("enabled", true);
@@ -44,11 +54,11 @@ export class Switches {
   }
 
   state(document: vscode.TextDocument): State {
-    const forFile = this.byFile.get(fileOf(document));
-    if (forFile === undefined) {
-      return this.stateOfLanguage(document);
+    const file = fileOf(document);
+    if (this.offFiles.has(file.uri)) {
+      return { whyOff: "Suggestions are off for this file." };
     }
-    return forFile ? { runs: "suggestions" } : { whyOff: "Suggestions are off for this file." };
+    return this.onFiles.has(file) ? { runs: "suggestions" } : this.stateOfLanguage(document);
   }
 
   whyOff(document: vscode.TextDocument): string | undefined {
@@ -64,14 +74,31 @@ export class Switches {
     for (const document of vscode.workspace.textDocuments) {
       if (this.wasAutomatic.get(document) === !settingsOf(document).get("automatic")) {
         this.wasAutomatic.delete(document);
-        this.byFile.delete(fileOf(document));
+        this.clearFileSwitch(document, settingsOf(document).get("automatic", true));
       }
+    }
+  }
+
+  /** Save As tells us only that a new file was saved, so a file with the text of one that is off goes off too. */
+  onSaved(document: vscode.TextDocument): void {
+    const isOriginal = (other: vscode.TextDocument): boolean =>
+      this.offFiles.has(other.uri) && other.getText().trim() !== "" && other.getText().trim() === document.getText().trim();
+    if (!this.onFiles.has(document) && vscode.workspace.textDocuments.some(isOriginal)) {
+      this.offFiles.set(document.uri, true);
+    }
+  }
+
+  /** The next untitled document may get the same name. A change of language is announced as closing too. */
+  onClosed(document: vscode.TextDocument): void {
+    if (document.isUntitled && document.isClosed) {
+      this.offFiles.set(document.uri, false);
     }
   }
 
   toggleFile(document: vscode.TextDocument): ToggleResult {
     const on = this.whyOff(document) !== undefined;
-    this.byFile.set(fileOf(document), on);
+    this.offFiles.set(fileOf(document).uri, !on);
+    this.onFiles[on ? "add" : "delete"](fileOf(document));
     this.wasAutomatic.set(document, settingsOf(document).get("automatic", true));
     return this.result(document, on, "for this file");
   }
@@ -86,7 +113,9 @@ export class Switches {
     }
     await settingsOf(document).update("automatic", on, GLOBAL, true);
     this.exceptions[on && !this.isEnabled ? "add" : "delete"](language);
-    vscode.workspace.textDocuments.filter((each) => each.languageId === language).forEach((each) => this.byFile.delete(fileOf(each)));
+    for (const other of vscode.workspace.textDocuments.filter((each) => each.languageId === language)) {
+      this.clearFileSwitch(other, on);
+    }
     return this.result(document, on, `for ${language}`, settingsOf(document).get("automatic") === on ? undefined : "automatic");
   }
 
@@ -103,8 +132,18 @@ export class Switches {
   }
 
   private clearNarrowerSwitches(): void {
-    this.byFile = new WeakMap();
+    for (const document of vscode.workspace.textDocuments) {
+      this.clearFileSwitch(document, this.isEnabled);
+    }
     this.exceptions.clear();
+  }
+
+  /** A wider switch has been used. Only one that turns suggestions on undoes a file's being off. */
+  private clearFileSwitch(document: vscode.TextDocument, on: boolean): void {
+    this.onFiles.delete(fileOf(document));
+    if (on) {
+      this.offFiles.set(fileOf(document).uri, false);
+    }
   }
 
   private stateOfLanguage(document: vscode.TextDocument): State {
