@@ -71,6 +71,13 @@ def test_a_value_stays_masked_while_its_name_is_edited():
     assert masked("pa", ' = "hunter2"\nx = "postgres"  # postgres') == 'pa = "MASKED"\nx = "MASKED"  # postgres'
 
 
+def test_asking_by_hand_in_a_file_of_secrets_sends_only_its_names(session, mock):
+    session.open(".env", "")
+    assert session.ghost(f"planted\nPIN=planted\ndoor: planted\n{RANDOM}=\nPORT=‸\n# planted", invoked=True) == " ok"
+    assert "MASKED\nPIN=MASKED\ndoor: MASKED" in mock.texts()
+    assert "planted" not in everything_sent(mock) and RANDOM not in everything_sent(mock)
+
+
 def test_a_mask_is_never_written_into_the_buffer(session, mock):
     mock.pieces = [' "MAS', 'KED"']
     assert "MAS" not in session.ghost(f"{PASSWORD}copy =‸", invoked=True)
@@ -103,9 +110,8 @@ def test_other_files_are_masked_and_what_is_gone_is_forgotten_at_once(session, m
     open_file(session, tmp_path / "outside.py", source("outside-text"))
     open_file(session, project / "shared.py", PUBLIC)
     session.ghost(MAIN)
-    wait_until(lambda: all(f"{name}-text" in mock.texts() for name in gone))
-    wait_until(lambda: session.ghost(MAIN, invoked=True) and "for-all" in last_prompt(session))
-    assert '"apiKey": "MASKED"' in mock.texts() and "outside.py: it lies outside" in last_prompt(session)
+    wait_until(lambda: "outside.py: it lies outside" in last_prompt(session))
+    assert all(f"{name}-text" in mock.texts() for name in gone) and '"apiKey": "MASKED"' in mock.texts()
     assert "hunter2" not in everything_sent(mock) and "outside-text" not in everything_sent(mock)
 
     def next_prompt():
@@ -125,5 +131,5 @@ def test_other_files_are_masked_and_what_is_gone_is_forgotten_at_once(session, m
     session.status()
     mock.requests.clear()
     next_prompt()
-    wait_until(lambda: "saved-text" in mock.texts())
+    wait_until(lambda: "saved-text" in last_prompt(session))
     assert not any(f"{name}-text" in everything_sent(mock) for name in gone)

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from llm_ls.assist.cache import ModelAnswer
 from llm_ls.assist.context.gate import ContextGate
 from llm_ls.assist.context.imports import imports_above
+from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.context.selection import ContextSelection
 from llm_ls.assist.context.snippets import split_into_snippets
 from llm_ls.assist.cursor import CursorContext
@@ -92,8 +93,9 @@ def end_of_text(document: Document, line: int) -> Point:
 
 def prompt_at(document: Document, point: Point, prefix: str, context: CursorContext, typed: str) -> AnchoredPrompt:
     comment = language_with_id(context.language).comment
-    imports = imports_above(document, point) if comment else ()
-    return AnchoredPrompt(prefix, context.suffix, typed, context.path, comment, imports)
+    holds_secrets = is_secret(document)
+    imports = imports_above(document, point) if comment and not holds_secrets else ()
+    return AnchoredPrompt(prefix, context.suffix, typed, context.path, comment, imports, is_secret=holds_secrets)
 
 
 def has_masks(prompt: AnchoredPrompt, context: CursorContext) -> bool:

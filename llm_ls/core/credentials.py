@@ -19,6 +19,13 @@ def find_credentials(text: str) -> list[Span]:
     return merged(itertools.chain(assignments.find(text), formats.find(text), private_keys.find(text)))
 
 
+def find_all_values(text: str) -> list[Span]:
+    """For a file of secrets, the offsets of everything but its settings' names."""
+    from llm_ls.core.scanner import settings
+
+    return merged(settings.find(text))
+
+
 def mask_credentials(text: str) -> str:
     return mask_parts([text], find_credentials(text))[0]
 

@@ -50,6 +50,7 @@ class AnchoredPrompt(Struct, frozen=True):
     imports: tuple[str, ...] = ()
     files: tuple[ContextFile, ...] = ()  # the most useful first
     edits_length: int = 0  # so many characters at the start of `typed` describe recent edits, and are not the file's
+    is_secret: bool = False  # whether the text is that of a file of secrets
 
 
 class SpecialToken(Struct, frozen=True, forbid_unknown_fields=True):

@@ -8,7 +8,7 @@ from typing import assert_never
 from msgspec.structs import replace
 
 from llm_ls.core import requests
-from llm_ls.core.credentials import Span, find_credentials, mask_parts, merged, stopping_at_mask
+from llm_ls.core.credentials import Span, find_all_values, find_credentials, mask_parts, merged, stopping_at_mask
 from llm_ls.core.options import MAX_CHARACTERS_PER_TOKEN
 from llm_ls.core.requests import AnchoredPrompt, AnyRequest, TextPrompt
 
@@ -55,8 +55,9 @@ class Masker:
     def _anchored(self, prompt: AnchoredPrompt) -> AnchoredPrompt:
         # The recent edits could stand between a name and its value.
         edits = prompt.typed[: prompt.edits_length]
-        prefix, typed, suffix = self._parts(prompt.prefix, prompt.typed.removeprefix(edits), prompt.suffix)
-        edits = self._text(edits)
+        parts = (prompt.prefix, prompt.typed.removeprefix(edits), prompt.suffix)
+        prefix, typed, suffix = self._parts(*parts, is_secret=prompt.is_secret)
+        edits = "" if prompt.is_secret else self._text(edits)
         return replace(
             prompt,
             prefix=prefix,
@@ -81,12 +82,14 @@ class Masker:
     def _text(self, text: str) -> str:
         return self._parts(text)[0]
 
-    def _parts(self, *parts: str) -> list[str]:
+    def _parts(self, *parts: str, is_secret: bool = False) -> list[str]:
         """Masks the consecutive parts of one text."""
         shortened = [self._without_middle(part) for part in parts]
         text = "".join(shortened)
         spans = find_credentials(text)
         self._remember(text, spans, [*itertools.accumulate(map(len, shortened[:-1]))])
+        if is_secret:
+            spans += find_all_values(text)
         spans = merged([*spans, *self._known_values_in(text)])
         self._has_masked |= bool(spans)
         return mask_parts(shortened, spans)
