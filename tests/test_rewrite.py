@@ -85,6 +85,18 @@ def test_a_credential_stays_here_and_stays_in_the_text(remote_book, writer):
     assert "API_KEY" in (sent := str(writer.requests)) and KEY not in sent and "hunter2" not in sent
 
 
+@pytest.mark.parametrize("method", ["rewrite", "run"])
+def test_in_a_file_of_secrets_a_remote_model_gets_no_value(remote_book, writer, method):
+    book = remote_book("HOST=plainvalue\n‸PORT=othervalue\n", ".env")
+    writer.will_rewrite("GATE=MASKED_2")
+    book.ask(method, instruction="rename it")
+    sent = str(
+        [each.get("messages") or "".join(map(chr, each["prompt"])) for path, each in writer.requests if "comp" in path]
+    )
+    assert "HOST" in sent and "value" not in sent and "MASKED" not in book.text
+    assert ("GATE=othervalue" in book.text) == (method == "rewrite")
+
+
 def test_a_selection_is_never_cut_to_fit(scripted):
     session = scripted(ANSWER, chat_template=CHAT_TEMPLATE, settings={"contextTokens": 512})
     with pytest.raises(LspError, match="Select less"):

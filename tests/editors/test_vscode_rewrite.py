@@ -108,7 +108,7 @@ def test_going_back_with_whole_lines_selected(code, writer):
     for first_line, new in ((0, NEW_ONE), (3, NEW_TWO)):
         writer.will_rewrite(new)
         rewrite(code, first_line)
-        eventually(lambda: code.rows()[first_line], new.partition("\n")[0])  # noqa: B023 - it is called at once
+        expect(code.page.locator(".monaco-editor.focused .view-lines")).to_contain_text(new.partition("\n")[0])
     select_lines(code, 0)
     code.pick(">llm-ls: Back to the Original")
     code.holds(CODE.replace(TWO, NEW_TWO))

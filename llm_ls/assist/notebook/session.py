@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from llm_ls.assist.context.gate import ContextGate
+from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.document import BOM, CONTROL_CHARACTER, Document, LineChange
 from llm_ls.assist.latest import LatestOnly
 from llm_ls.assist.notebook import commit
@@ -288,7 +289,7 @@ class NotebookSession:
             source = TextPrompt((prompt,))
         else:
             pinned = text[self.annotated.pinned.start : self.annotated.pinned.end]
-            source = TextPrompt((before + kept.text,), pinned=pinned, suffix=after)
+            source = TextPrompt((before + kept.text,), pinned=pinned, suffix=after, is_secret=is_secret(self.document))
         request = with_overrun(Continue(source, options, forced), options, self.document.language)
         write = self._write_beside if run.has_users_text else self._write_in_place
         return with_note_on_edits(await write(run, kept, request), run)
@@ -329,7 +330,9 @@ class NotebookSession:
         async def generate() -> Outcome:
             if not (backend := await self._models.chat_backend()):
                 raise NoChatModelError
-            rewriter = Rewriter(selection, rewrite.instruction, self._models.is_remote(backend))
+            rewriter = Rewriter(
+                selection, rewrite.instruction, self._models.is_remote(backend), is_secret(self.document)
+            )
             answer.so_far = rewriter.so_far
             return await rewriter.ask(backend, temperature, options.seed, self._notify)
 
