@@ -49,6 +49,8 @@ class AnchoredPrompt(Struct, frozen=True):
     comment: str = ""  # the mark that starts a comment in this language
     imports: tuple[str, ...] = ()
     files: tuple[ContextFile, ...] = ()  # the most useful first
+    edits_length: int = 0  # so many characters at the start of `typed` describe recent edits, and are not the file's
+    is_secret: bool = False  # whether the text is that of a file of secrets
 
 
 class SpecialToken(Struct, frozen=True, forbid_unknown_fields=True):
@@ -74,6 +76,7 @@ class TextPrompt(Struct, frozen=True):
     add_space: bool | None = None
     pinned: str = ""  # takes the place of the beginning when the text does not fit
     suffix: str = ""  # the text after the cursor, which only a model with FIM tokens sees
+    is_secret: bool = False  # the text is from a file of secrets, so a remote model gets none of its values
 
 
 class StopRules(Struct, frozen=True):

@@ -3,9 +3,10 @@
 import re
 
 from llm_ls.assist.notebook.rewrite.selection import Selection, TurnedDownError
-from llm_ls.core.credentials import MASK, find_credentials
+from llm_ls.core.credentials import MASK, find_all_values, find_credentials, merged
 
 NUMBERED_MASK = re.compile(rf"{MASK}_\d+")
+LEFT_MASK = re.compile(rf"{MASK}|(?i:{MASK}[ _-]?\d)")  # the backend's own, or ours as the model has changed it
 # A value is known by what stands before it, such as its name or the first line of its key.
 REACH = 20_000  # characters
 
@@ -14,10 +15,11 @@ class Masks:
     def __init__(self) -> None:
         self._values: dict[str, str] = {}  # by mask
 
-    def hide(self, selection: Selection) -> Selection:
+    def hide(self, selection: Selection, is_secret: bool) -> Selection:
+        """In a file of secrets, every value is one."""
         parts = selection.before[-REACH:], selection.text, selection.after[:REACH]
         whole = "".join(parts)
-        credentials = find_credentials(whole)
+        credentials = merged([*find_credentials(whole), *(find_all_values(whole) if is_secret else ())])
         masked, offset = [], 0
         for part in parts:
             text, end = part, offset + len(part)
@@ -32,7 +34,7 @@ class Masks:
 
     def restore(self, answer: str, original: str) -> str:
         text = NUMBERED_MASK.sub(lambda mask: self._values.get(mask[0], mask[0]), answer)
-        if self._values and text.upper().count(MASK) > original.upper().count(MASK):
+        if len(LEFT_MASK.findall(text)) > len(LEFT_MASK.findall(original)):
             raise TurnedDownError("it changes a credential, which the remote model was not shown")
         return text
 

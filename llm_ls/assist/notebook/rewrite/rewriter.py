@@ -31,11 +31,12 @@ class Outcome(NamedTuple):
 
 
 class Rewriter:
-    def __init__(self, selection: Selection, instruction: str, is_remote: bool) -> None:
+    def __init__(self, selection: Selection, instruction: str, is_remote: bool, is_secret: bool = False) -> None:
         """`selection` holds the whole file."""
         self._file = selection._replace(before=selection.before.removeprefix(BOM))
-        self._instruction, self._masks = instruction, Masks()
-        visible = self._masks.hide(self._file) if is_remote else self._file
+        self._instruction = instruction
+        self._masks = Masks() if is_remote else None
+        visible = self._masks.hide(self._file, is_secret) if self._masks else self._file
         self._seen = within_sight(visible)
         self._indents = Indents(visible)
         self._visible = visible
@@ -100,7 +101,8 @@ class Rewriter:
         answer = without_echo(body.text.rstrip(), self._seen)
         try:
             lines = without_placeholders(answer.split("\n"), self._indents.lines, self._instruction)
-            text = self._masks.restore(self._indents.put_back(lines), self._file.text)
+            text = self._indents.put_back(lines)
+            text = self._masks.restore(text, self._file.text) if self._masks else text
         except TurnedDownError as error:
             return Outcome("", str(error))
         try:
