@@ -123,7 +123,12 @@ def main() -> None:
     tally = Counter[str]()
     try:
         folders = [{"uri": repo.as_uri(), "name": repo.name}]
-        start = {"processId": None, "rootUri": repo.as_uri(), "workspaceFolders": folders, "capabilities": {}}
+        start: dict[str, object] = {
+            "processId": None,
+            "rootUri": repo.as_uri(),
+            "workspaceFolders": folders,
+            "capabilities": {},
+        }
         # TypeScript's server would otherwise download the types of the repository's dependencies.
         client.request("initialize", start | {"initializationOptions": {"disableAutomaticTypingAcquisition": True}})
         client.notify("initialized", {})

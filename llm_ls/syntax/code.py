@@ -109,9 +109,6 @@ class Code:
             return "code"
         return next((REGIONS[each.name] for each in self.captures_at(offset)[::-1] if each.name in REGIONS), "code")
 
-    def function_around(self, offset: int) -> Span | None:
-        return next((each.span for each in self.captures_at(offset)[::-1] if each.name == "scope.function"), None)
-
     def string_from(self, start: int) -> Span | None:
         """The string that starts at an offset."""
         strings = (capture.span for capture in self.captures_at(start) if capture.name == "string")

@@ -101,7 +101,7 @@ def rule_for_callers(after: Code, head: Signature, change: ArgumentChange) -> Ru
     def find(target: Target) -> list[list[Match]]:
         return by_line(target, matches(target))
 
-    return Rule("argument", head.name.span.start, find, len(callee.text), follows_definition=True)
+    return Rule("argument", head.name.span.start, find, len(callee.text))
 
 
 def rule_for_likes(before: Code, own: Name, change: ArgumentChange) -> Rule:

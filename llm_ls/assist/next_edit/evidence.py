@@ -9,46 +9,41 @@ from llm_ls.assist.next_edit.diff import similarity
 from llm_ls.assist.next_edit.example import Example, words_of
 from llm_ls.assist.next_edit.rules import MAX_LINE_LENGTH, Match, Need, Rule, Target
 from llm_ls.core.text import line_at, line_end, line_start
-from llm_ls.syntax.code import Code
 from llm_ls.syntax.pairs import simple_lexer
 
 MARK_OR_WORD = re.compile(r"\w+|\S")
 # What each fact adds to the log-odds that the user wants a change. `python -m bench.next_edits --fit` fits them.
 WEIGHTS = {
-    "bias": -1.5,
+    "bias": -1.6,
     # The kind of rule.
-    "replace": 0.2,
-    "rename": 0.6,
+    "replace": 0.1,
+    "rename": 1.0,
     "variant": -2.0,
-    "argument": 0.4,
+    "argument": 0.3,
     "add line": 0.5,
-    "delete line": -1.3,
+    "delete line": -1.6,
     # The rule's pattern.
-    "holes": -0.5,
-    "loose": -0.9,
-    "definition": 0.5,
+    "holes": -0.4,
+    "loose": -0.7,
     "letters": 0.4,
     "places": -0.5,
     # The place.
-    "likeness": 2.1,
+    "likeness": 2.5,
     "distance": -0.1,
-    "upwards": -0.9,
-    "has new words": -3.5,
+    "upwards": -0.7,
+    "has new words": -3.3,
     "neighbours": 0.9,
-    "same function": 0.0,
-    "declares": 0.0,
-    "in text": 0.0,
     # The change there.
-    "added words": -0.8,
-    "adds lines": -1.6,
-    "leftover": -1.6,
+    "added words": -0.9,
+    "adds lines": -1.8,
+    "leftover": -1.8,
     # The user's edit.
-    "call": 0.0,
+    "call": 0.1,
     "again": 0.4,
-    "often": 0.7,
+    "often": 0.6,
     "no new words": -1.3,
-    "known words": -0.7,
-    "respelling": 0.9,
+    "known words": -0.8,
+    "respelling": 0.7,
 }
 # Commits undercount these, since the place is right even where the user would pass another value.
 NEEDS = {Need.UNKNOWN: 0, Need.LIKELY: 3, Need.CERTAIN: math.inf}
@@ -92,23 +87,18 @@ class Witness:
         now = text[first:start] + new + text[end:last]
         line = line_at(text, match.anchor)
         neighbours = line_at(text, max(0, first - 1)) + line_at(text, last + 1)
-        name = target.code.name_at(match.anchor)
         return {
             "bias": 1,
             rule.kind: 1,
             "holes": rule.has_holes,
             "loose": rule.is_loose,
-            "definition": rule.follows_definition,
-            "letters": math.log(min(rule.letters, 30)),
+            "letters": math.log(max(1, min(rule.letters, 30))),
             "places": math.log(places),
             "likeness": likeness(line_at(example.before.text, rule.anchor), line),
             "distance": math.log(1 + abs(match.anchor - target.cursor) / 40),
             "upwards": match.anchor < target.cursor,
             "has new words": bool(example.new_words) and example.new_words <= words_of(line),
             "neighbours": likeness(neighbours, self._own_neighbours),
-            "same function": target.is_own_file and self._is_in_own_function(target.code, match.anchor),
-            "declares": bool(name and name.is_definition),
-            "in text": example.before.region_at(rule.anchor) != "code",
             "added words": math.log(1 + len(words_of(now) - words_of(was))),
             "adds lines": now.count("\n") > was.count("\n"),
             # The user got rid of a word that this line would still have, so the change is only a part of theirs.
@@ -121,11 +111,6 @@ class Witness:
             "known words": repeats == 1 and self._knows_new_words,
             "respelling": self._respelling,
         }
-
-    def _is_in_own_function(self, code: Code, offset: int) -> bool:
-        """The offers that were taken since may have moved the user's edit a little, which rarely matters."""
-        function = code.function_around(offset)
-        return bool(function and function.start <= self._example.hunks[0][2] <= function.end)
 
     @functools.cached_property
     def _own_neighbours(self) -> str:

@@ -58,7 +58,7 @@ def infer_tag(example: Example) -> Inference:
     if not TAG_NAME.fullmatch(new):  # it may have gained an attribute
         return Inference()
     matches = [Match(tag.start, Splice(*tag, new), Need.CERTAIN) for tag in tags[1:] if tag.of(before.text) == old]
-    rule = Rule("rename", tags[0].start, Places(example, matches).find, len(old), follows_definition=True)
+    rule = Rule("rename", tags[0].start, Places(example, matches).find, len(old))
     return Inference([rule], is_complete=True)
 
 
@@ -92,7 +92,7 @@ def infer_renames(example: Example) -> Inference:
         return by_line(target, (match for rename in renames for match in matches_elsewhere(example, rename, target)))
 
     name = first.swap.name
-    rules = [Rule("rename", name.span.start, find, len(name.text), follows_definition=follows_definition)]
+    rules = [Rule("rename", name.span.start, find, len(name.text))]
     if first.uses and not first.symbol.is_local:
         rules += variant_rules(first)
     return Inference(rules, is_complete=is_pure and follows_definition)
@@ -102,7 +102,8 @@ def is_still_a_rename(example: Example, swap: Swap) -> bool:
     """Among other changes, such as to a parameter's type, a name may only have been put where another one was."""
     is_small = example.old.count("\n") == example.new.count("\n") <= 1 and len(example.hunks) <= MAX_MIXED_HUNKS
     is_variable = swap.name.role == "variable" and swap.name.effect == "define"
-    return is_small and is_variable and swap.name.text in example.gone_words and swap.new in example.new_words
+    is_replaced = swap.name.text in example.gone_words and swap.new in example.new_words
+    return (is_small and is_variable and is_replaced) or bool(lines_renamed_earlier(example, swap))
 
 
 def swap_in(example: Example, start: int, end: int, new_start: int, new_end: int) -> Swap | None:
@@ -261,7 +262,7 @@ def variant_rules(rename: Rename) -> Iterator[Rule]:
     for was, now in dict.fromkeys(zip(case_variants(name.text), case_variants(new), strict=True)):
         if was != now and len(was) > MIN_LETTERS:
             find = functools.partial(find_variant, name.text, was, now)
-            yield Rule("variant", name.span.start, find, len(was), follows_definition=follows_definition, bonus=bonus)
+            yield Rule("variant", name.span.start, find, len(was), bonus=bonus)
 
 
 def find_variant(own_name: str, was: str, now: str, target: Target) -> Iterator[list[Match]]:

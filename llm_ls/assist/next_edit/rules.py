@@ -58,7 +58,6 @@ class Rule:
     letters: int  # how many letters a match has in common with the user's edit
     has_holes: bool = False
     is_loose: bool = False  # it inserts text, and looks at only one side of the place
-    follows_definition: bool = False
     bonus: float = 0  # evidence that commits do not show
 
 

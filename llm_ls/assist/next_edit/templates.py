@@ -45,15 +45,17 @@ class Template:
         self._parts.append(pattern_for(literals[-1]))
         self.holes = holes
         self.letters = sum(len(word) for literal in literals for word in WORD.findall(literal))
-        # A word that the first line of every match holds.
-        self.needle: str = max(WORD.findall(" ".join(literals).partition("\n")[0]), key=len, default="")
+        self._marks = len("".join("".join(literals).split())) - self.letters
+        # A word, or else a run of marks, that the first line of every match holds.
+        first_line = " ".join(literals).partition("\n")[0]
+        self.needle: str = max(WORD.findall(first_line) or first_line.split(), key=len, default="")
         opening = LINE_BREAK.split(literals[0])[0]
         self._starts = re.compile(f"(?={bounded(opening)})") if literals[0] else HOLE_START
 
     @property
     def is_distinct(self) -> bool:
         """Whether enough is left beside the holes to find its likes by."""
-        return bool(self.needle) and self.letters >= MIN_LETTERS
+        return bool(self.needle) and max(self.letters, self._marks) >= MIN_LETTERS
 
     def find(self, code: Code, line: Span) -> Iterator[Found]:
         """The matches that begin in a line."""
