@@ -63,6 +63,7 @@ RENAMES = {
         "func f(v any) {\n\tswitch ⟦v→t⟧ := v.(type) {\n\tcase int:\n\t\tg(«v»)\n\t}\n\tg(v)\n}",
         "func f(loop int) {\n⟦loop→rows⟧:\n\tfor {\n\t\tg(loop)\n\t\tbreak «loop»\n\t}\n}",
         "func f(⟦a→i⟧ []int) {\n\tfor i := range a {\n\t\tg(a[i])\n\t}\n}",
+        "func f(⟦i→k⟧ int) {\n\th[«i»](c)\n\th[«i».n](c)\n\t«i».h[n](c)\n\t«i»[n](c)\n\th[«i»](a, b)\n}",
         "type A struct{ ⟦n→k⟧ int }\ntype B struct{ n int }\nfunc f(a A, b B) {\n\tg(a.«n», A{«n»: 1})\n"
         "\tg(b.n, B{n: 1})\n}",
     ],
@@ -73,6 +74,7 @@ RENAMES = {
         'fn f(⟦w→n⟧: u8) {\n    println!("{«w»:?} {{w}} {:«w»$}", a.w);\n    println!("{w}", w = «w»);\n'
         '    assert_eq!(g("{w}"), "{w}", "{«w»}");\n    vec![S { «w→w: n» }, S { w: «w» }];\n}',
         "fn f(⟦fs→n⟧: u8) {\n    fs::read(«fs»);\n    'fs: loop { break 'fs; }\n}",
+        'fn f(⟦v→w⟧: u8) {\n    assert_eq!(a | «v» | c, «v»);\n    assert!(xs.any(|v| v > 1), "{}", «v»);\n}',
         "fn f<'⟦a→b⟧>(a: &'«a» str) {}\nfn g<'a>(a: &'a str) {}",
         "fn f(s: S) {\n    let S { «mut x→x: mut y», .. } = s;\n    g(⟦x→y⟧);\n}",
         "struct S { ⟦n→k⟧: u8 }\nimpl S {\n    fn n(&self) -> u8 { self.«n» }\n"
@@ -97,6 +99,7 @@ RENAMES = {
     "a.cpp": [
         "void f(const T &⟦a→b⟧) {\n  auto g = [&«a»](int c) { return «a»; };\n  auto h = [a = «a»] { return a; };\n"
         "  Lock lock(«a»);\n  for (auto a : «a») std::a(a);\n}",
+        "template <typename ⟦T→U⟧> «T» f(A<«T»> a) {}\ntemplate <typename T> T g(T a) {}",
         "class A {\n  int n;\n  A(int ⟦n→k⟧) : n(«n») {}\n};",
         "class A {\n  int ⟦n→k⟧;\n  A(int n) : «n»(n) {}\n};\nint A::f() { return «n»; }\nint g(int n) { return n; }",
     ],

@@ -89,6 +89,18 @@ def test_a_rename_that_was_dismissed_goes_on_by_hand_in_its_own_function(editor)
     assert take_all(editor, cursor) == expected
 
 
+def test_a_use_of_a_parameter_that_was_just_added_is_no_rename(editor):
+    editor.open("a.py", "def f(size):\n    g(size)\n\n    return size\n")
+    retype(editor, "(size||):", ", count")
+    assert take_all(editor, retype(editor, "g(|size|)", "count")).startswith("def f(size, count):\n")
+
+
+def test_a_new_variable_that_is_made_from_the_old_one_leaves_that_alone(editor):
+    editor.open("a.py", "def f(size):\n    g(size)\n    size = size + 1\n    return size\n")
+    text = take_all(editor, retype(editor, "|size| =", "count"))
+    assert text.startswith("def f(size):\n    g(size)\n    count = size + 1\n")
+
+
 def test_a_local_is_renamed_in_a_file_too_large_to_parse_whole(editor):
     filler = f"x = '{'long ' * 200}'\n\n" * 500
     editor.open("a.py", text := filler + RENAME + filler + RENAME)

@@ -16,7 +16,8 @@ class Binding(NamedTuple):
 
     @property
     def is_local(self) -> bool:
-        return self.scope.kind in ("function", "block")
+        """Whether nothing outside its scope can reach it, by an import or as a member."""
+        return self.scope.kind in ("function", "block") or bool(self.definition and self.definition.shadows)
 
     @property
     def is_import(self) -> bool:

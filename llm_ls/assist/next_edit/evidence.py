@@ -31,18 +31,18 @@ WEIGHTS = {
     "likeness": 2.5,
     "distance": -0.1,
     "upwards": -0.7,
-    "has new words": -3.3,
+    "has new words": -3.2,
     "neighbours": 0.9,
     # The change there.
     "added words": -0.9,
     "adds lines": -1.8,
-    "leftover": -1.8,
+    "leftover": -1.7,
     # The user's edit.
     "call": 0.1,
-    "again": 0.4,
+    "again": 0.5,
     "often": 0.6,
     "no new words": -1.3,
-    "known words": -0.8,
+    "known words": -0.7,
     "respelling": 0.7,
 }
 # Commits undercount these, since the place is right even where the user would pass another value.

@@ -63,7 +63,8 @@ def example_of(document: Document, change: LineChange, earlier: Sequence[PastEdi
 
 
 def example_in(after: Code, start: int, old: str, new: str, earlier: Sequence[PastEdit] = ()) -> Example:
-    before = after.edited(after.text[:start] + old + after.text[start + len(new) :], start)
+    text = after.text[:start] + old + after.text[start + len(new) :]
+    before = Code(text, after.language_id, start, after.tree)
     return Example(before, after, start, old, new, earlier)
 
 

@@ -8,9 +8,10 @@ from llm_ls.assist.next_edit.arguments import infer_arguments
 from llm_ls.assist.next_edit.checks import Checks, is_half_typed
 from llm_ls.assist.next_edit.evidence import Candidate, Witness
 from llm_ls.assist.next_edit.example import Example, PastEdit, example_in, words_of
-from llm_ls.assist.next_edit.renames import infer_renames, infer_tag
+from llm_ls.assist.next_edit.renames import infer_renames
 from llm_ls.assist.next_edit.repeats import infer_repeats
 from llm_ls.assist.next_edit.rules import Match, Rule, Splice, Target, join
+from llm_ls.assist.next_edit.tags import infer_tag
 
 # The most specific comes first. One that explains the whole edit ends the list.
 SOURCES = (infer_arguments, infer_renames, infer_repeats)

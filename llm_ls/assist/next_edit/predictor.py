@@ -56,7 +56,9 @@ class NextEditPredictor:
             copy = each.copy()
             start = cursor if each is document else Point(0, 0)
             # Parsing takes tens of milliseconds, and a keystroke must not wait for it.
-            found = await asyncio.to_thread(self._best, series, each, copy, start)
+            target = await asyncio.to_thread(target_in, series, each, copy, start, self._parsed.get(each))
+            self._parsed[each] = target.code
+            found = await asyncio.to_thread(self._best, series, each, copy, target)
             if found and await self._is_wanted(series, found, each is series.document and each is document):
                 self._offers.catch_up(self._history.latest)
                 if self._offers.series is not series or series.taken != taken or each.revision != copy.revision:
@@ -91,15 +93,9 @@ class NextEditPredictor:
         related = (each for each in (document, *others) if are_related(each.language, series.document.language))
         return list(filter(takes_offers, related))
 
-    def _best(self, series: Series, document: Document, copy: Document, cursor: Point) -> Proposal | None:
-        lesson = series.lesson
-        is_own_file = document is series.document
-        text = copy.text()
-        offset = offset_of_line(text, cursor.line) + cursor.column
-        like = lesson.example.after if is_own_file and not series.taken else self._parsed.get(document)
-        code = self._parsed[document] = like.edited(text, offset) if like else Code(text, copy.language, offset)
-        target = Target(code, offset, is_own_file)
-        for candidate in lesson.candidates(target, series.taken, MIN_EVIDENCE - MAX_VERDICT):
+    def _best(self, series: Series, document: Document, copy: Document, target: Target) -> Proposal | None:
+        text = target.code.text
+        for candidate in series.lesson.candidates(target, series.taken, MIN_EVIDENCE - MAX_VERDICT):
             edit = edit_of(document, copy, text, candidate.match.splice)
             if not self._is_ruled_out(edit, candidate):
                 return Proposal(edit, candidate, text)
@@ -136,6 +132,16 @@ class NextEditPredictor:
 
 def takes_offers(document: Document) -> bool:
     return not (is_prose(document.language) or why_no_background_work(document))
+
+
+def target_in(series: Series, document: Document, copy: Document, cursor: Point, like: Code | None) -> Target:
+    """`like` is an earlier text of the document, whose tree can be reused."""
+    is_own_file = document is series.document
+    if is_own_file and not series.taken:
+        like = series.lesson.example.after
+    text = copy.text()
+    offset = offset_of_line(text, cursor.line) + cursor.column
+    return Target(like.edited(text, offset) if like else Code(text, copy.language, offset), offset, is_own_file)
 
 
 def past_edit(edit: Edit, document: Document) -> PastEdit:

@@ -1,11 +1,11 @@
-"""Rules for a renamed name: the other occurrences of what it means, and the same words in other cases."""
+"""Rules for a renamed name: the other occurrences of what it means."""
 
-import functools
-import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from llm_ls.assist.next_edit.example import WORD, Example, words_of
+from llm_ls.assist.next_edit.example import WORD, Example
+from llm_ls.assist.next_edit.places import Places
 from llm_ls.assist.next_edit.rules import (
     MIN_LETTERS,
     Inference,
@@ -15,20 +15,18 @@ from llm_ls.assist.next_edit.rules import (
     Splice,
     Target,
     by_line,
-    lines_with,
 )
-from llm_ls.assist.next_edit.symbols import Symbol, Use, callee_of
-from llm_ls.core.text import line_at, line_start
-from llm_ls.syntax.bindings import resolve
+from llm_ls.assist.next_edit.symbols import Symbol, Use, callee_of, last_word
+from llm_ls.assist.next_edit.variants import variant_rules
+from llm_ls.syntax.bindings import Binding, resolve
 from llm_ls.syntax.calls import call_of, signature_around
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.names import Name
 
-NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
-TAG_NAME = re.compile(r"[^\W\d][\w.:-]*")
+# The most changed stretches that are looked at in an edit, and the most in one that changes more than names.
 MAX_HUNKS, MAX_MIXED_HUNKS = 12, 2
-# Commits rarely follow a rename into longer names, but one of several words is seldom there by chance.
-SAME_WORDS = 1.5
+# What stands between a key that keeps the old name and the renamed variable.
+ALIAS_MARKS = (": ", " = ", " as ")
 
 
 class Swap(NamedTuple):
@@ -44,22 +42,6 @@ class Rename(NamedTuple):
     uses: list[Use]  # in the text before the edit
     follows_definition: bool  # otherwise the user may only have meant something else at one place
     stays_in_file: bool = False
-
-
-def infer_tag(example: Example) -> Inference:
-    """A renamed tag needs its other half renamed, and nothing else."""
-    before = example.before
-    start, end = example.hunks[0][0], example.hunks[-1][1]
-    tags = before.tags_at(start) or before.tags_at(start - 1)
-    if not tags or end > tags[0].end:
-        return Inference()
-    old = tags[0].of(before.text)
-    new = example.after.text[tags[0].start : tags[0].end + len(example.new) - len(example.old)]
-    if not TAG_NAME.fullmatch(new):  # it may have gained an attribute
-        return Inference()
-    matches = [Match(tag.start, Splice(*tag, new), Need.CERTAIN) for tag in tags[1:] if tag.of(before.text) == old]
-    rule = Rule("rename", tags[0].start, Places(example, matches).find, len(old))
-    return Inference([rule], is_complete=True)
 
 
 def infer_renames(example: Example) -> Inference:
@@ -89,12 +71,13 @@ def infer_renames(example: Example) -> Inference:
     def find(target: Target) -> list[list[Match]]:
         if target.is_own_file:
             return places.find(target)
-        return by_line(target, (match for rename in renames for match in matches_elsewhere(example, rename, target)))
+        matches = (match for rename in renames for match in matches_elsewhere(example.before, rename, target))
+        return by_line(target, matches)
 
     name = first.swap.name
     rules = [Rule("rename", name.span.start, find, len(name.text))]
     if first.uses and not first.symbol.is_local:
-        rules += variant_rules(first)
+        rules += variant_rules(name, first.swap.new, follows_definition)
     return Inference(rules, is_complete=is_pure and follows_definition)
 
 
@@ -122,37 +105,59 @@ def swap_in(example: Example, start: int, end: int, new_start: int, new_end: int
 
 
 def rename_from(example: Example, swap: Swap, is_pure: bool) -> Rename:
-    code, name = example.before, swap.name
+    """`is_pure` says that the edit has changed nothing but names."""
+    code = example.before
     lines = lines_renamed_earlier(example, swap)
     done = [each for each in code.names(swap.new) if lines and code.line_of(each.span.start) in lines]
     namesakes = [each for each in code.names(swap.new) if each not in done]
-    if name.role == "member":
+    if swap.name.role == "member":
         return member_rename(code, swap, done, namesakes)
+    return variable_rename(code, swap, done, namesakes, is_pure)
+
+
+def variable_rename(code: Code, swap: Swap, done: list[Name], namesakes: list[Name], is_pure: bool) -> Rename:
+    """`done` are the names that earlier edits renamed in the same way, and `namesakes` the others with the new name."""
+    name = swap.name
     # What the user has renamed already counts as if it still had the old name.
-    bindings = resolve([*code.names(name.text), *done])
-    binding = bindings.get(name)
-    if not binding:
-        return Rename(swap, Symbol(code, name), [], False)
-    group = [each for each in bindings if bindings[each] == binding]
+    bindings = resolve([name, *code.names(name.text), *done])
+    binding = bindings[name]
     definition = binding.definition
+    group = [each for each in bindings if bindings[each] == binding]
     symbol = Symbol(code, definition or name, name.text)
-    renamed = resolve([*group, *namesakes])
-    is_captured = {each for each in renamed if renamed[each] == renamed[name]} != set(group)
     is_resumed = definition in done
-    is_fresh = is_pure and not namesakes
-    if definition and (is_resumed or name == definition or is_fresh):
-        uses = {use.name: use.need for use in symbol.uses_in(code, definition)} | dict.fromkeys(group, Need.CERTAIN)
-        is_begun = is_resumed or name.is_definition or (symbol.is_local and not binding.is_import)
-        left = [Use(each, need if is_begun else Need.UNKNOWN) for each, need in uses.items() if each not in done]
-        return Rename(swap, symbol, [] if is_captured else left, is_begun, stays_in_file=binding.is_import)
-    # The user has put one name in place of another. The same goes only for uses where the new one means the same.
-    meant = renamed[name]
-    others = [each for each in group if not each.is_definition and each not in done]
-    renamed = resolve([*others, name, *namesakes])
-    was_stranded = meant.is_local and not definition and len(namesakes) == 1
+    is_new_name = is_pure and not namesakes
+    if name.is_definition and name != definition and not is_resumed:
+        # After `size = size + 1` has become `count = size + 1` there are two variables, and only later uses may change.
+        line = code.line_of(name.span.start)
+        if any(not each.is_definition and code.line_of(each.span.start) == line for each in group):
+            later = [each for each in group if code.line_of(each.span.start) > line]
+            return substitution(swap, symbol, binding, later, namesakes)
+    if not definition or not (name == definition or is_resumed or is_new_name):
+        return substitution(swap, symbol, binding, [each for each in group if each not in done], namesakes)
+    follows_definition = is_resumed or name.is_definition or (symbol.is_local and not binding.is_import)
+    if would_clash(group, namesakes):
+        return Rename(swap, symbol, [], follows_definition)
+    needs = dict(symbol.uses_in(code, definition)) | dict.fromkeys(group, Need.CERTAIN)
+    uses = [Use(each, need if follows_definition else Need.UNKNOWN) for each, need in needs.items() if each not in done]
+    return Rename(swap, symbol, uses, follows_definition, stays_in_file=binding.is_import)
+
+
+def would_clash(group: list[Name], namesakes: list[Name]) -> bool:
+    """Whether one variable's occurrences, once renamed, would capture one of their namesakes or be captured by one."""
+    renamed = resolve([*group, *namesakes])
+    return {each for each in renamed if renamed[each] == renamed[group[0]]} != set(group)
+
+
+def substitution(swap: Swap, symbol: Symbol, binding: Binding, group: list[Name], namesakes: list[Name]) -> Rename:
+    """The user has put another variable in one place. That can go only where the new name means the same."""
+    uses = [each for each in group if not each.is_definition]
+    renamed = resolve([swap.name, *uses, *namesakes])
+    meant = renamed[swap.name]
+    # A name that nothing defines has become a local that nothing used, so its definition was renamed some time ago.
+    was_stranded = meant.is_local and not binding.definition and len(namesakes) == 1
     need = Need.LIKELY if was_stranded else Need.UNKNOWN
-    uses_left = [Use(each, need) for each in others if renamed[each] == renamed[name]]
-    return Rename(swap, symbol, uses_left, was_stranded, stays_in_file=meant.is_local or binding.is_import)
+    alike = [Use(each, need) for each in uses if renamed[each] == meant]
+    return Rename(swap, symbol, alike, was_stranded, stays_in_file=meant.is_local or binding.is_import)
 
 
 def member_rename(code: Code, swap: Swap, done: list[Name], namesakes: list[Name]) -> Rename:
@@ -169,30 +174,33 @@ def member_rename(code: Code, swap: Swap, done: list[Name], namesakes: list[Name
 
 
 def lines_renamed_earlier(example: Example, swap: Swap) -> set[int]:
-    old, new = (WORD.findall(name)[-1:] for name in (swap.name.text, swap.new))
+    old, new = (last_word(name.rstrip("?!")) for name in (swap.name.text, swap.new))
     lines: set[int] = set()
     for edit in example.earlier:
-        has_more = WORD.findall(edit.new).count("".join(new)) > WORD.findall(edit.old).count("".join(new))
-        if edit.line is not None and has_more and words_of(edit.old).issuperset(old):
+        was, now = Counter(WORD.findall(edit.old)), Counter(WORD.findall(edit.new))
+        has_alias = any(f"{old}{mark}{new}" in edit.new for mark in ALIAS_MARKS)
+        if edit.line is not None and now[new] > was[new] and (now[old] < was[old] or has_alias):
             lines.update(range(edit.line, edit.line + max(1, edit.new.count("\n"))))
     return lines
 
 
 def matches_for(code: Code, rename: Rename) -> Iterator[Match]:
     for use in rename.uses:
+        if use.name == rename.swap.name:  # it is still there if the user has only given it an alias
+            continue
         is_key = rename.symbol.is_member and code.binding_of(use.name) != code.binding_of(rename.swap.name)
         yield match_for(use, rename.swap.new, is_key)
     if rename.uses:
         yield from keyword_matches(code, rename, code, is_own_file=True)
 
 
-def matches_elsewhere(example: Example, rename: Rename, target: Target) -> Iterator[Match]:
+def matches_elsewhere(own_code: Code, rename: Rename, target: Target) -> Iterator[Match]:
     if not rename.uses or rename.stays_in_file:
         return
     for use in rename.symbol.uses_in(target.code, None):
         need = use.need if rename.follows_definition else Need.UNKNOWN
         yield match_for(Use(use.name, need), rename.swap.new, is_key=rename.symbol.is_member)
-    yield from keyword_matches(example.before, rename, target.code, is_own_file=False)
+    yield from keyword_matches(own_code, rename, target.code, is_own_file=False)
 
 
 def keyword_matches(own_code: Code, rename: Rename, code: Code, is_own_file: bool) -> Iterator[Match]:
@@ -220,69 +228,3 @@ def match_for(use: Use, new: str, is_key: bool) -> Match:
     span, form = name.shorthand
     text = form.format(key=new, name=name.text) if is_key else form.format(key=name.text, name=new)
     return Match(name.span.start, Splice(*span, text), use.need)
-
-
-class Places:
-    """Matches in the text before the edit. Renaming adds no lines, so each holds while its line stays as it is."""
-
-    def __init__(self, example: Example, matches: Iterable[Match]) -> None:
-        self._after = example.after
-        self._matches = []
-        for match in matches:
-            start, end, text = match.splice
-            moved = example.moved(start, end)
-            if moved is not None and not is_aliased(example, end):
-                self._matches.append(Match(moved, Splice(moved, moved + end - start, text), match.need))
-
-    def find(self, target: Target) -> list[list[Match]]:
-        return by_line(target, self._still_in(target.code)) if target.is_own_file else []
-
-    def _still_in(self, code: Code) -> Iterator[Match]:
-        was = self._after
-        for match in self._matches:
-            start = code.start_of_line(was.line_of(match.anchor))
-            if line_at(code.text, start) == line_at(was.text, match.anchor):
-                shift = start - line_start(was.text, match.anchor)
-                splice = Splice(match.splice.start + shift, match.splice.end + shift, match.splice.text)
-                yield Match(splice.start, splice, match.need)
-
-
-def is_aliased(example: Example, end: int) -> bool:
-    """Whether the user has written an alias after the name that ends here."""
-    return any(hunk[0] == hunk[1] == end and swap_in(example, *hunk) for hunk in example.hunks)
-
-
-def variant_rules(rename: Rename) -> Iterator[Rule]:
-    name, new = rename.swap
-    follows_definition = rename.follows_definition
-    has_several_words = len(NAME_PART.findall(name.text)) > 1
-    if not (follows_definition or has_several_words):
-        return  # one common word turns up in many names that have nothing to do with it
-    bonus = SAME_WORDS if follows_definition and has_several_words else 0
-    for was, now in dict.fromkeys(zip(case_variants(name.text), case_variants(new), strict=True)):
-        if was != now and len(was) > MIN_LETTERS:
-            find = functools.partial(find_variant, name.text, was, now)
-            yield Rule("variant", name.span.start, find, len(was), bonus=bonus)
-
-
-def find_variant(own_name: str, was: str, now: str, target: Target) -> Iterator[list[Match]]:
-    """The longer names that have these words among theirs."""
-    code = target.code
-    before = "(?<![A-Z])" if was[0].isupper() else "(?<![A-Za-z])"
-    after = "(?![A-Za-z])" if was.isupper() else "(?![a-z])"
-    pattern = re.compile(before + re.escape(was) + after)
-    for line in lines_with(was, target):
-        matches = []
-        for found in pattern.finditer(code.text, *line):
-            name = code.name_at(found.start())
-            if name and name.text != own_name and not code.text.startswith(now, found.start()):
-                matches.append(Match(found.start(), Splice(*found.span(), now)))
-        if matches:
-            yield matches
-
-
-def case_variants(name: str) -> list[str]:
-    """The name in snake_case, SCREAMING_CASE, camelCase and PascalCase."""
-    parts = [part.lower() for part in NAME_PART.findall(name)] or [name]
-    pascal = "".join(map(str.capitalize, parts))
-    return ["_".join(parts), "_".join(parts).upper(), parts[0] + pascal[len(parts[0]) :], pascal]

@@ -33,8 +33,10 @@ class Symbol:
         owner = owner_of(code, definition)
         self.text = text or name.text
         self.namespace = name.namespace
-        self.is_member = not binding or binding.scope.kind == "type" or definition.is_also_member
-        self.is_local = bool(binding and binding.is_local) and not self.is_member
+        self.is_local = bool(binding and binding.is_local) and not definition.is_also_member
+        self.is_member = not self.is_local and (
+            not binding or binding.scope.kind == "type" or definition.is_also_member
+        )
         self.is_function = code.role_at(definition.span.start) == "function" or code.text.startswith("(", name.span.end)
         self.is_type = definition.is_type
         self.owner = owner.name  # that of its type or module, if it is known

@@ -9,6 +9,8 @@
 (function_declarator declarator: (qualified_identifier scope: (_) @receiver name: (identifier) @member.define))
 (field_expression argument: (_) @receiver field: (template_method name: (_) @member))
 ((field_initializer (field_identifier) @member) (#set! self))
+; A template's argument may be a constant.
+(template_argument_list (type_descriptor . (type_identifier) @name .))
 ; In a function, `Lock lock(mutex);` makes an object, though it reads as a prototype.
 (compound_statement (declaration declarator: (function_declarator
   parameters: (parameter_list (parameter_declaration type: (type_identifier) @name !declarator)))))

@@ -7,6 +7,12 @@
 (package_clause (_) @text)
 (selector_expression operand: (_) @receiver field: (_) @member)
 (qualified_type package: (_) @receiver name: (_) @member)
+; `handlers[i](c)` reads as a generic type or function.
+[(type_conversion_expression
+   type: (generic_type type: [(type_identifier) @name (qualified_type package: (_) @name)]))
+ (type_conversion_expression
+   type: (generic_type (type_arguments . (type_elem [(type_identifier) @name (qualified_type package: (_) @name)]) .)))
+ (call_expression (type_arguments . (type_elem [(type_identifier) @name (qualified_type package: (_) @name)]) .))]
 (keyed_element key: (literal_element (identifier) @member))
 (composite_literal type: (_) @receiver body: (literal_value (keyed_element key: (literal_element (identifier) @member))))
 (composite_literal type: [(map_type) (slice_type) (array_type) (implicit_length_array_type)]

@@ -39,8 +39,8 @@
 (token_tree "," . (identifier) @keyword . "=")
 (token_tree (identifier) @_type . (token_tree ["{" ","] . (identifier) @name @shorthand . ["," "}"])
   (#match? @_type "^[A-Z]") (#set! shorthand "{key}: {name}"))
-((token_tree "|" . "&"? . (identifier) @define @after . "|") (#set! shadows))
-((token_tree "|" . (identifier) @define . "," . (identifier) @define @after . "|") (#set! shadows))
+((token_tree ["(" "," "="] . "|" . "&"? . (identifier) @define @after . "|") (#set! shadows))
+((token_tree ["(" "," "="] . "|" . (identifier) @define . "," . (identifier) @define @after . "|") (#set! shadows))
 ([(macro_invocation macro: (_) @_macro (token_tree) @format)
   (token_tree (identifier) @_macro . "!" . (token_tree) @format)]
   (#match? @_macro "\\b(format(_args)?|e?print(ln)?|panic|todo|unimplemented|unreachable|anyhow|bail|trace|debug|info|warn|error)$")

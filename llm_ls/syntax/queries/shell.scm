@@ -9,6 +9,7 @@
 ([(subscript index: (word) @name) (postfix_expression (word) @name)
   (c_style_for_statement [(binary_expression (word) @name) (unary_expression (word) @name)
                           (variable_assignment value: (word) @name)])] (#match? @name "^[A-Za-z_]\\w*$"))
+((unary_expression (test_operator) @_test (word) @name) (#eq? @_test "-v"))
 ((command name: (_) @_builtin argument: (word) @name @assign)
   (#any-of? @_builtin "read" "mapfile" "readarray" "getopts") (#match? @name "^[A-Za-z_]\\w*$") (#set! scope "file"))
 
