@@ -94,6 +94,12 @@ def test_a_parse_that_takes_too_long_gives_no_tree(monkeypatch):
     assert (code.tree, code.names("size"), code.region_at(0)) == (None, [], "code")
 
 
+def test_queries_that_take_too_long_capture_nothing(monkeypatch):
+    monkeypatch.setattr(trees, "MAX_QUERY_SECONDS", -1)
+    code = Code("def area(size): pass\n", "python")
+    assert (code.names("size"), outline_of(code).definitions) == ([], {0: "area"})
+
+
 @pytest.mark.parametrize(
     ("text", "closers", "openers"),
     [("f(a[0], ')')", "", ""), ("a) + g([", ")", "(["), ("f<'a>(b: &'a str", "", "("), ('f("(', "", "(")],

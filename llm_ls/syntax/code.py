@@ -4,7 +4,6 @@ import bisect
 import functools
 import itertools
 import re
-import time
 from collections.abc import Iterator
 from typing import Literal
 
@@ -18,7 +17,7 @@ from llm_ls.syntax.regions import LexedRegions, Region
 from llm_ls.syntax.trees import MAX_PARSED, Capture, Tree, parse
 
 # A name that a generated file repeats without end is read only near the place of interest.
-MAX_OCCURRENCES, MAX_SEARCH_SECONDS = 4000, 2.0
+MAX_OCCURRENCES = 4000
 REGIONS: dict[str, Region] = {"code": "code", "string": "string", "comment": "comment"}
 
 
@@ -137,13 +136,10 @@ class Code:
             return
         pattern = re.compile(rf"{re.escape(word)}(?!\w)(?<!\w.{{{len(word)}}})")
         starts = [found.start() for found in pattern.finditer(self.text, *self.tree.span)]
-        deadline = time.thread_time() + MAX_SEARCH_SECONDS
         for start in sorted(starts, key=lambda start: abs(start - self._near))[:MAX_OCCURRENCES]:
             name = self.name_at(start)
             if name and name.span == (start, start + len(word)):
                 yield name
-            if time.thread_time() > deadline:
-                return
 
     def _unparsed_names(self, captures: list[Capture]) -> Iterator[Span]:
         for capture in captures:

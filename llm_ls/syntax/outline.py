@@ -46,7 +46,7 @@ def outline_of(code: Code) -> Outline:
             body_end = max(body_end, capture.span.end)
         elif first not in outline.definitions and is_outlined(code, capture, capture.span.start < body_end):
             outline.definitions[first] = capture.span.of(text)
-    return outline
+    return outline_by_pattern(text) if code.tree.has_given_up else outline
 
 
 def is_alone(text: str, span: Span, first: int, last: int) -> bool:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 # Of a longer text, only so many characters on each side of one place are parsed.
 MAX_PARSED, REACH = 800_000, 100_000
-# Recovering from errors can take quadratic time.
-MAX_PARSE_SECONDS = 2.0
+# Recovering from errors can take quadratic time, and so can queries in a huge list. These are in CPU time for one text.
+MAX_PARSE_SECONDS, MAX_QUERY_SECONDS = 1.0, 2.0
 # Other threads run only while the parser asks for the next chunk, or reports its progress.
 CHUNK = 2048
 MAX_INDENT = 200
@@ -36,6 +36,12 @@ class Tree:
         self.parsed = parsed
         self.source = source
         self.span = Span(origin, origin + len(source))  # the part of the text that was parsed
+        self._query_seconds = 0.0
+
+    @property
+    def has_given_up(self) -> bool:
+        """Whether its queries have taken too long, so that it now captures nothing."""
+        return self._query_seconds > MAX_QUERY_SECONDS
 
     def captures(self, span: Span, wanted: Container[str] | None = None) -> list[Capture]:
         """The captures that overlap a span, the outermost first. Those of one node are in the query's order."""
@@ -43,18 +49,24 @@ class Tree:
 
         start = max(span.start, self.span.start) - self.span.start
         end = min(span.end, self.span.end) - self.span.start
-        if start >= end:
+        if start >= end or self.has_given_up:
             return []
         cursor = tree_sitter.QueryCursor(self.grammar.query)
         cursor.set_byte_range(start, end)
+        began = time.thread_time()
+        deadline = began + MAX_QUERY_SECONDS - self._query_seconds
+        matches = cursor.matches(self.parsed.root_node, progress_callback=lambda _: time.thread_time() > deadline)
         found: dict[tuple[str, Span, int], Capture] = {}
-        for pattern, match in cursor.matches(self.parsed.root_node, progress_callback=lambda _: False):
+        for pattern, match in matches:
             for name, nodes in match.items():
                 for node in nodes if wanted is None or name in wanted else ():
                     own = self._span_of_function(node) if name == "scope.function" else self._span_of(node)
                     if own.start < span.end and span.start < own.end:
                         beside = {other: self._span_of(each[0]) for other, each in match.items()}
                         found[name, own, pattern] = Capture(name, own, pattern, self.grammar.settings[pattern], beside)
+        self._query_seconds += time.thread_time() - began
+        if self.has_given_up:
+            return []
         return sorted(found.values(), key=lambda each: (each.span.start, -each.span.end, each.pattern))
 
     def count_errors(self) -> int:

@@ -74,6 +74,9 @@ class Checks:
         # An offer may upset brackets and quotes only as the user's own edit did.
         if was == now or imbalance(was, now) not in ((0, 0, 0), self._own_imbalance):
             return False
+        # What was found in a tree that then gave up may lack a definition or a clash.
+        if any(each.tree and each.tree.has_given_up for each in (code, self._example.before)):
+            return False
         if not (code.tree and code.tree.span.covers(Span(start, end))):
             return self._has_member(was, match)
         edited = code.edited(match.splice.applied_to(code.text))
