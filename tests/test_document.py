@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from llm_ls.assist.anchors import Anchors
 from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document, Point
-from llm_ls.assist.request_builder import Anchors
 
 TEXTS = st.text("ab \r\n\f\u2028\x85é猫🚀", max_size=14)
 POSITIONS = st.tuples(st.integers(0, 5), st.integers(0, 12))
@@ -90,7 +90,7 @@ def peak_bytes_of_a_key(text, line, column):
     tracemalloc.start()
     document.replace(at := document.point(line, column), at, "x")
     cursor = document.point(line, column + 1)
-    Anchors().prompt(document, CursorContext(document, cursor, 4000))
+    Anchors().find(document, CursorContext(document, cursor, 4000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak

@@ -19,7 +19,9 @@ def test_stronger_layers_win_and_null_means_unset():
 )
 def test_a_bad_value_is_named_and_the_others_are_kept(name, value):
     layer = check_layer({name: value, "model": "tiny"}, "the editor")
-    assert layer.problems == [f"Bad setting {name} = {value!r} in the editor. Set it to {ACCEPTED[name]}."]
+    assert [each.message for each in layer.problems] == [
+        f"Bad setting {name} = {value!r} in the editor. Set it to {ACCEPTED[name]}."
+    ]
     assert combine(layer) == Settings(model="tiny")
 
 
@@ -33,7 +35,7 @@ def test_a_bad_value_is_named_and_the_others_are_kept(name, value):
     ],
 )
 def test_a_mistyped_name_gets_the_nearest(values, meant):
-    assert f"Did you mean {meant}?" in check_layer(values, "x").problems[0]
+    assert f"Did you mean {meant}?" in check_layer(values, "x").problems[0].message
 
 
 def test_the_manual_and_the_extension_are_generated_from_the_code():
@@ -55,7 +57,7 @@ def test_config_saved_with_bom_and_crlf(config_file):
 @pytest.mark.parametrize("content", [b"model = tiny", 'model = "tiny"'.encode("utf-16")])
 def test_unreadable_config_is_named(config_file, content):
     config_file.write_bytes(content)
-    assert read_config().problems[0].startswith(f"Cannot read {config_file}")
+    assert read_config().problems[0].message.startswith(f"Cannot read {config_file}")
 
 
 @pytest.mark.parametrize("path", [r"C:\models\m.gguf", r"C:\Users\me\m.gguf", r"D:\new\tiny.gguf"])
@@ -63,7 +65,8 @@ def test_a_windows_path_works_in_single_quotes_and_is_explained_in_double(config
     config_file.write_text(f"model = '{path}'")
     assert combine(read_config()).model == path
     config_file.write_text(f'model = "{path}"')
-    if not (problems := (layer := read_config()).problems):  # its escapes happen to be TOML's
+    layer = read_config()
+    if not (problems := [each.message for each in layer.problems]):  # its escapes happen to be TOML's
         with pytest.raises(LlmLsError) as refusal:
             locate(combine(layer).model)
         problems = [str(refusal.value)]

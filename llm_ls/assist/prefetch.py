@@ -9,14 +9,16 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from llm_ls.assist.anchors import Anchor, Anchors, new_anchor
+from llm_ls.assist.asker import Asker
 from llm_ls.assist.cache import CUT_SHORT, ModelAnswer
-from llm_ls.assist.context.selection import ContextSelection, select_context
+from llm_ls.assist.context.selection import ContextSelection, Selections, select_context
 from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document
-from llm_ls.assist.request_builder import RequestBuilder, new_anchor
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.languages import is_prose
-from llm_ls.core.requests import KEY_PATIENCE, LONG_PATIENCE, AnchoredPrompt, Priority
+from llm_ls.core.requests import KEY_PATIENCE, LONG_PATIENCE, Priority
+from llm_ls.core.settings import Settings
 
 SUGGESTIONS_AHEAD = 2
 FORKS, FORK_TOKENS = 4, 16
@@ -28,8 +30,16 @@ REANCHOR_AT = 600
 class Prefetcher:
     """`on_context_problem` is told what keeps all other files out of the prompt, or None once nothing does."""
 
-    def __init__(self, builder: RequestBuilder, on_context_problem: Callable[[str | None], None]) -> None:
-        self._builder, self._settings, self._on_context_problem = builder, builder.settings, on_context_problem
+    def __init__(
+        self,
+        asker: Asker,
+        anchors: Anchors,
+        selections: Selections,
+        settings: Settings,
+        on_context_problem: Callable[[str | None], None],
+    ) -> None:
+        self._asker, self._anchors, self._selections = asker, anchors, selections
+        self._settings, self._on_context_problem = settings, on_context_problem
         self._half_read: dict[str | None, ContextSelection] = {}
         self._task: asyncio.Task[None] | None = None
         self.document: Document | None = None  # the one that it last worked on
@@ -48,7 +58,7 @@ class Prefetcher:
         self,
         document: Document,
         context: CursorContext,
-        prompt: AnchoredPrompt,
+        anchor: Anchor,
         answer: ModelAnswer | None,
         screen: range = range(0),
     ) -> None:
@@ -58,13 +68,13 @@ class Prefetcher:
 
         async def work() -> None:
             with contextlib.suppress(LlmLsError):  # the status reports it
-                await self._follow(document, revision, answer or await self._ask(context, prompt, Priority.CURSOR))
+                await self._follow(document, revision, answer or await self._ask(context, anchor, Priority.CURSOR))
                 if screen and document.revision == revision:
-                    await self._builder.read_screen(document, screen)
-                await self._explore(context, prompt)
+                    await self._asker.read_screen(document, screen)
+                await self._explore(context, anchor)
                 await asyncio.sleep(PAUSE_SECONDS)
-                if document.revision == revision and self._builder.backend(context.language).status.state == "ready":
-                    await self._grow_prompt(document, context, prompt)
+                if document.revision == revision and self._asker.backend(context.language).status.state == "ready":
+                    await self._grow_prompt(document, context, anchor)
 
         if self._settings.work_ahead:
             self._task = asyncio.create_task(work())
@@ -72,13 +82,13 @@ class Prefetcher:
     async def _ask(
         self,
         context: CursorContext,
-        prompt: AnchoredPrompt,
+        anchor: Anchor,
         priority: Priority,
         selection: ContextSelection | None = None,
     ) -> ModelAnswer:
         rules = replace(context.rules(self._settings.min_confidence), waits_for_block=True)
         patience = LONG_PATIENCE if priority == Priority.CURSOR else KEY_PATIENCE
-        return (await self._builder.ask(prompt, context, priority, rules, 1, selection, patience))[0][0]
+        return (await self._asker.ask(anchor, context, priority, rules, 1, selection, patience))[0][0]
 
     async def _follow(self, document: Document, revision: int, answer: ModelAnswer) -> None:
         """Asks for what would come after accepting the answer: the rest of the line, or the next line."""
@@ -88,39 +98,41 @@ class Prefetcher:
         for _ in range(SUGGESTIONS_AHEAD):
             if not (context := context_after_accepting(document, answer)):
                 return
-            answer = await self._ask(context, self._builder.prompt(document, context), Priority.PREFETCH)
+            anchor = self._anchors.find(document, context)
+            self._anchors.keep(anchor)
+            answer = await self._ask(context, anchor, Priority.PREFETCH)
 
-    async def _explore(self, context: CursorContext, prompt: AnchoredPrompt) -> None:
+    async def _explore(self, context: CursorContext, anchor: Anchor) -> None:
         """Asks for the likeliest alternatives, since a key that departs from the suggestion often begins one."""
         if self._settings.anchor == "line":
             rules = context.rules(self._settings.min_confidence)
-            await self._builder.send(prompt, context, Priority.PREFETCH, rules, FORKS, FORK_TOKENS)
+            await self._asker.send(anchor, context, Priority.PREFETCH, rules, FORKS, FORK_TOKENS)
 
-    async def _grow_prompt(self, document: Document, context: CursorContext, prompt: AnchoredPrompt) -> None:
+    async def _grow_prompt(self, document: Document, context: CursorContext, anchor: Anchor) -> None:
         """Has the model read the full window with other files, and moves a distant anchor.
 
         Keys use the old prompt until the model has read all of the new one. That can take many seconds, so a very short
         window is first replaced by one that takes two.
         """
-        builder, revision = self._builder, document.revision
-        is_distant = self._settings.anchor == "line" and len(prompt.typed) > REANCHOR_AT
-        anchor = new_anchor(document, context) if is_distant else None
+        selections, revision = self._selections, document.revision
+        is_distant = self._settings.anchor == "line" and len(anchor.typed) > REANCHOR_AT
+        next_anchor = new_anchor(document, context) if is_distant else anchor
         # The model may have read much of an earlier pause's choice before a key interrupted it.
-        selection = self._half_read.get(context.path) or builder.selection(context.path)
+        selection = self._half_read.get(context.path) or selections.of(context.path)
         if not is_prose(context.language):
-            tokens = builder.backend(context.language).status.file_tokens
+            tokens = self._asker.backend(context.language).status.file_tokens
             selection = await select_context(
-                document, context.cursor, builder.workspace, builder.gate, tokens, selection
+                document, context.cursor, selections.workspace, selections.gate, tokens, selection
             )
-            self._on_context_problem(builder.gate.problem)
+            self._on_context_problem(selections.gate.problem)
         self._half_read = {context.path: selection}
-        await self._ask(context, prompt, Priority.CURSOR)
-        answer = await self._ask(context, prompt := anchor.prompt if anchor else prompt, Priority.IDLE, selection)
-        builder.use_selection(context.path, selection)
-        if anchor:
-            builder.anchors.keep(anchor)
+        await self._ask(context, anchor, Priority.CURSOR)
+        answer = await self._ask(context, next_anchor, Priority.IDLE, selection)
+        selections.use(context.path, selection)
+        if is_distant:
+            self._anchors.keep(next_anchor)
         await self._follow(document, revision, answer)
-        await self._explore(context, prompt)
+        await self._explore(context, next_anchor)
 
 
 def context_after_accepting(document: Document, answer: ModelAnswer) -> CursorContext | None:

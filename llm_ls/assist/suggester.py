@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from llm_ls.assist.anchors import Anchor, Anchors
+from llm_ls.assist.asker import Asker
 from llm_ls.assist.cache import ModelAnswer, SuggestionCache
+from llm_ls.assist.context.gate import ContextGate
 from llm_ls.assist.context.recent_edits import describe_recent_edits
+from llm_ls.assist.context.selection import Selections
 from llm_ls.assist.cursor import CursorContext
 from llm_ls.assist.document import Document, Point, with_lf
 from llm_ls.assist.fitting import Suggestion
+from llm_ls.assist.last_prompt import describe_last_prompt
 from llm_ls.assist.prefetch import Prefetcher
-from llm_ls.assist.request_builder import RequestBuilder
 from llm_ls.assist.workspace import Workspace, among_cells, why_no_background_work, why_not_automatic
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role
@@ -63,8 +67,12 @@ class Suggester:
         settings: Settings,
         on_context_problem: Callable[[str | None], None] = lambda _: None,
     ) -> None:
-        self.builder, self._cache = RequestBuilder(workspace, backend_for, settings), SuggestionCache()
-        self.prefetcher = Prefetcher(self.builder, on_context_problem)
+        self._workspace, self._settings = workspace, settings
+        self._cache = SuggestionCache()
+        self._anchors = Anchors(is_at_cursor=settings.anchor == "cursor")
+        self._selections = Selections(workspace, ContextGate(settings.exclude, workspace))
+        self._asker = Asker(backend_for, settings, self._selections)
+        self.prefetcher = Prefetcher(self._asker, self._anchors, self._selections, settings, on_context_problem)
         # Without work ahead, no pause will make the window larger, so the first one has to do.
         self._key_patience = KEY_PATIENCE if settings.work_ahead else LONG_PATIENCE
         self.patience_by_hand = LONG_PATIENCE
@@ -73,36 +81,43 @@ class Suggester:
         """`invoked` means asked for by hand. `added` counts as typed, such as the rest of a menu's selected item."""
         if not invoked and (reason := self._why_not_automatic(document, cursor)):
             return Suggestions(reason=reason)
-        revision, (seen, context) = document.revision, self._as_seen(document, cursor, added)
+        revision = document.revision
+        seen, context = self._as_seen(document, cursor, added)
         if not invoked and (recalled := self._cache.recall(seen, context)):
             return self._show([recalled], invoked)
         self.prefetcher.stop()
-        prompt, rules = self.builder.prompt(seen, context), context.rules(self.builder.settings.min_confidence, invoked)
+        anchor = self._set_anchor(seen, context)
+        rules = context.rules(self._settings.min_confidence, invoked)
+        count = MAX_SUGGESTIONS if invoked else 1
+        patience = self.patience_by_hand if invoked else self._key_patience
         try:
-            count, patience = (MAX_SUGGESTIONS, self.patience_by_hand) if invoked else (1, self._key_patience)
-            answers, results = await self.builder.ask(prompt, context, Priority.KEYSTROKE, rules, count, None, patience)
+            answers, results = await self._asker.ask(anchor, context, Priority.KEYSTROKE, rules, count, None, patience)
         except LlmLsError as error:
             return Suggestions(reason=str(error))
-        answer, is_stale = answers[0], document.revision != revision
+        answer = answers[0]
+        is_stale = document.revision != revision
         if not answer.text and answer.finish_reason == "unsure" and not is_stale and not is_prose(context.language):
             answers[0] = answer = ModelAnswer(context, known_ending(seen, context.cursor, context.line_start), "unsure")
         self._cache.keep(answer)
         if is_stale:
             return Suggestions(reason=TEXT_CHANGED).with_costs(results)
         if not why_no_background_work(document):
-            self.prefetcher.start(seen, context, prompt, answer)
+            self.prefetcher.start(seen, context, anchor, answer)
         return self._show(answers, invoked).with_costs(results)
 
     async def extend_line(self, document: Document, cursor: Point, line: str) -> Suggestions:
         """An alternative is first offered as one line. This returns that line with the rest of its block."""
-        revision, (seen, context) = document.revision, self._as_seen(document, cursor)
+        revision = document.revision
+        seen, context = self._as_seen(document, cursor)
         if not line.startswith(context.line_start) or "\n" in line:
             return Suggestions(reason=TEXT_CHANGED)
         self.prefetcher.stop()
-        prompt, typed = self.builder.prompt(seen, context), line[len(context.line_start) :]
-        prompt, rules = replace(prompt, typed=prompt.typed + typed), replace(context.rules(0, True), line_start=line)
+        typed = line[len(context.line_start) :]
+        anchor = self._set_anchor(seen, context)
+        anchor = anchor._replace(typed=anchor.typed + typed)
+        rules = replace(context.rules(0, invoked=True), line_start=line)
         try:
-            result = await self.builder.send(prompt, context, Priority.KEYSTROKE, rules)
+            result = await self._asker.send(anchor, context, Priority.KEYSTROKE, rules)
         except LlmLsError as error:
             return Suggestions(reason=str(error))
         if document.revision != revision:
@@ -114,11 +129,11 @@ class Suggester:
     def settle(self, document: Document, cursor: Point, screen: range = range(0)) -> None:
         """The cursor has come to rest, so the model can read this place and the lines on screen before any key."""
         is_off = why_no_background_work(document) or self._why_not_automatic(document, cursor)
-        if self.builder.settings.work_ahead and not is_off:
+        if self._settings.work_ahead and not is_off:
             seen, context = self._as_seen(document, cursor)
             shift = context.cursor.line - cursor.line  # the lines of earlier cells
             screen = range(screen.start + shift, screen.stop + shift)
-            self.prefetcher.start(seen, context, self.builder.prompt(seen, context), None, screen)
+            self.prefetcher.start(seen, context, self._set_anchor(seen, context), None, screen)
 
     def dismiss(self, document: Document, cursor: Point) -> None:
         if recalled := self._cache.recall(*self._as_seen(document, cursor)):
@@ -127,8 +142,17 @@ class Suggester:
     def forget(self, document: Document) -> None:
         """The document has been closed, and its text may have been discarded."""
         self.prefetcher.forget(document)
-        self.builder.forget(document)
+        self._anchors.forget(document.path)
+        self._selections.forget(document)
         self._cache.forget(document.path)
+
+    async def describe_last_prompt(self) -> str:
+        return await describe_last_prompt(self._asker.last_backend, self._selections)
+
+    def _set_anchor(self, document: Document, context: CursorContext) -> Anchor:
+        anchor = self._anchors.find(document, context)
+        self._anchors.keep(anchor)
+        return anchor
 
     def _show(self, answers: list[ModelAnswer], invoked: bool) -> Suggestions:
         items, context = dict[str, Suggestion](), answers[0].context
@@ -144,22 +168,22 @@ class Suggester:
             return Suggestions(reason=WHY_EMPTY.get(answers[0].finish_reason, otherwise))
         if not invoked and any(self._cache.is_dismissed(context, item) for item in items.values()):
             return Suggestions(reason="You dismissed this suggestion. Ask by hand to see it again.")
-        if self.builder.workspace.takes_rich_items:
+        if self._workspace.takes_rich_items:
             return Suggestions(tuple(items.values()))
         plain = tuple(each for item in items.values() if (each := item.plain(context.rest)).text)
         return Suggestions(plain, None if plain else NEEDS_DEDENT)
 
     def _as_seen(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, CursorContext]:
         """The document as the model is to see it: among its notebook's other cells, and with `added` typed."""
-        recent_edits = describe_recent_edits(self.builder.workspace.history, document, cursor)
+        recent_edits = describe_recent_edits(self._workspace.history, document, cursor)
         document, cursor = among_cells(document, cursor)
         if added:
             document, cursor = document.with_inserted(cursor, added), cursor.moved(len(added))
-        return document, self.builder.cursor_context(document, cursor, recent_edits)
+        return document, CursorContext(document, cursor, self._asker.window_characters(document.language), recent_edits)
 
     def _why_not_automatic(self, document: Document, cursor: Point) -> str | None:
         is_inside_word = re.fullmatch(r"\w\w", document.before(cursor, 1) + document.after(cursor, 1))
-        reason = why_not_automatic(document, self.builder.backend(document.language))
+        reason = why_not_automatic(document, self._asker.backend(document.language))
         return reason or (INSIDE_WORD if is_inside_word else None)
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from llm_ls.backends.backend import Backoff, OnChunk
 from llm_ls.backends.hosts import HostStream, open_host_stream
 from llm_ls.core import wire
-from llm_ls.core.errors import BadRequestError, LlmLsError
+from llm_ls.core.errors import BadRequestError, Fix, LlmLsError, SettingNames, failure_message
 from llm_ls.core.requests import AnchoredPrompt, AnyRequest, Priority, R, Request, Suggest
 from llm_ls.core.results import ModelStatus, Result, SuggestResult
 from llm_ls.core.wire import Hello, ModelSpec
@@ -26,10 +26,8 @@ PING_SECONDS, MAX_UNANSWERED = 1, 15
 CONNECT_ATTEMPTS = 3
 MAX_WAITING_REQUESTS = 4096
 
-CRASHED = (
-    "The model's process ended unexpectedly; see the server's log. "
-    "If memory is short, choose a smaller model or lower contextTokens."
-)
+CRASHED = "The model's process ended unexpectedly; see the server's log."
+SHORT_MEMORY = Fix("If memory is short, choose a smaller model or lower", "context_tokens")
 HUNG = "The model's process stopped answering, and was ended. Ask again."
 UNLOADED = "The model was unloaded during the request. Ask again."
 
@@ -47,9 +45,11 @@ class HostConnection:
     def __init__(
         self,
         hello: wire.Hello,
+        names: SettingNames,
         on_status: Callable[[ModelStatus], None],
-        on_crash: Callable[[str], None],
+        on_crash: Callable[[str, Fix | None], None],
     ) -> None:
+        self._names = names
         self._hello, self._on_status, self._on_crash = hello, on_status, on_crash
         self._model = hello.spec, weights_version(hello.spec.model)
         self._ids = itertools.count()
@@ -88,16 +88,16 @@ class HostConnection:
         if self._stream and not self._stream.writer.is_closing():
             self._stream.writer.write(data)
 
-    def _end(self, reason: str) -> None:
+    def _end(self, reason: str, fix: Fix | None = None) -> None:
         self.has_ended = True
         for pending in self._pending.values():
             if not pending.result.done():
-                pending.result.set_exception(LlmLsError(reason))
+                pending.result.set_exception(LlmLsError(failure_message(reason, fix, self._names)))
 
-    def _crash(self, reason: str) -> None:
+    def _crash(self, reason: str, fix: Fix | None = None) -> None:
         if not self.has_ended:
-            self._end(reason)
-            self._on_crash(reason)
+            self._end(reason, fix)
+            self._on_crash(reason, fix)
 
     async def _run(self) -> None:
         try:
@@ -108,7 +108,7 @@ class HostConnection:
                         break
             if not self.has_ended:
                 stream.copy_log()
-            self._crash(CRASHED)
+            self._crash(CRASHED, SHORT_MEMORY)
         except Exception as error:  # whatever it is, requests must not wait for ever
             cause = error if isinstance(error, OSError) else type(error).__name__
             self._crash(f"Cannot start the model's process: {cause}. Restart llm-ls, or install it again.")
@@ -146,7 +146,7 @@ class HostConnection:
     def _dispatch(self, event: wire.Event) -> None:
         if isinstance(event, wire.StatusChanged):
             if event.status.state in ("failed", "idle"):
-                self._end(event.status.error or UNLOADED)
+                self._end(event.status.error or UNLOADED, event.status.fix)
             self._on_status(event.status)
         elif (
             not isinstance(event, wire.Pong) and (pending := self._pending.get(event.id)) and not pending.result.done()
@@ -163,9 +163,8 @@ class HostConnection:
 
 
 class LocalBackend:
-    def __init__(self, on_status: Callable[[ModelStatus], None], reword: Callable[[str], str] = str) -> None:
-        """`reword` makes a failure's message name the settings that this model comes from."""
-        self.status, self._on_status, self._reword = ModelStatus(), on_status, reword
+    def __init__(self, on_status: Callable[[ModelStatus], None], names: SettingNames) -> None:
+        self.status, self._on_status, self._names = ModelStatus(), on_status, names
         self._last_prompt: tuple[AnchoredPrompt, str] | None = None
         self._hello = Hello(ModelSpec(None), 0, 1)
         self._connection: HostConnection | None = None
@@ -204,10 +203,7 @@ class LocalBackend:
             if self._keeps_crashing or request.priority >= Priority.PREFETCH:
                 raise LlmLsError(self.status.error or "The model is not loaded.")
             connection = self._start()
-        try:
-            result = await connection.run(cast(AnyRequest, request), on_chunk)
-        except LlmLsError as error:
-            raise type(error)(self._reword(str(error)) if connection.has_ended else str(error)) from None
+        result = await connection.run(cast(AnyRequest, request), on_chunk)
         # A prefetched prompt holds text that the user has not typed, and would only confuse them.
         if isinstance(request, Suggest) and isinstance(result, SuggestResult) and request.priority != Priority.PREFETCH:
             self._last_prompt = request.prompt, result.prompt
@@ -228,7 +224,7 @@ class LocalBackend:
             await asyncio.wait([self._connection.task])
 
     def _start(self) -> HostConnection:
-        self._connection = HostConnection(self._hello, self._on_host_status, self._on_crash)
+        self._connection = HostConnection(self._hello, self._names, self._on_host_status, self._on_crash)
         self._set_status(ModelStatus("loading", self._hello.spec.model))
         return self._connection
 
@@ -241,14 +237,15 @@ class LocalBackend:
             replace(status, model=status.model or self._hello.spec.model) if status.state != "idle" else status
         )
 
-    def _on_crash(self, reason: str) -> None:
+    def _on_crash(self, reason: str, fix: Fix | None) -> None:
         self._crashes.fail()
         if self._crashes.failures > 1:
             reason = f"The model keeps failing, so each new try waits longer. {reason}"
-        self._set_status(ModelStatus("failed", self._hello.spec.model, error=reason))
+        self._set_status(ModelStatus("failed", self._hello.spec.model, error=reason, fix=fix))
 
     def _set_status(self, status: ModelStatus) -> None:
-        status = replace(status, error=status.error and self._reword(status.error))
+        if status.error:
+            status = replace(status, error=failure_message(status.error, status.fix, self._names), fix=None)
         if status != self.status:
             self.status = status
             self._on_status(status)

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import enum
 import functools
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.local import LocalBackend
-from llm_ls.core.errors import LlmLsError
+from llm_ls.core.errors import LlmLsError, SettingError, SettingNames, failure_message
 from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import TextPrompt, Tokenize
 from llm_ls.core.results import ModelStatus
@@ -29,6 +28,13 @@ class Role(enum.Enum):
     CODE = enum.auto()  # suggestions in code, and llm/infill
     PROSE = enum.auto()  # the notebook, next words, and suggestions in prose
     CHAT = enum.auto()  # rewriting by instruction, where neither of the others can do it
+
+
+SETTING_NAMES = {
+    Role.CODE: SettingNames(),
+    Role.PROSE: SettingNames("notebook.model", "notebook.contextTokens"),
+    Role.CHAT: SettingNames("notebook.chatModel", "notebook.contextTokens"),
+}
 
 
 def role_of(language_id: str) -> Role:
@@ -58,16 +64,6 @@ def model_spec(settings: Settings, role: Role) -> ModelSpec | None:
     return ModelSpec(model, context_tokens, settings.gpu_layers, settings.threads, folder, family=family)
 
 
-def name_notebook_settings(message: str) -> str:
-    """Rewords an error of the notebook's model. Its host cannot know which settings the model came from."""
-    message = re.sub(r"\b(Set|set|lower|Lower|raise|Raise) (model|contextTokens)\b", r"\1 notebook.\2", message)
-    return message if "notebook." in message else f"notebook.model: {message}"
-
-
-def name_chat_settings(message: str) -> str:
-    return name_notebook_settings(message).replace("notebook.model", "notebook.chatModel")
-
-
 async def until_loaded(backend: Backend) -> None:
     """Waits for the model, and raises LlmLsError if it does not load."""
     await backend.run(Tokenize(TextPrompt()))
@@ -78,11 +74,7 @@ class Models:
 
     def __init__(self, on_status: Callable[[Role, ModelStatus], None] = lambda *_: None) -> None:
         self.settings, self._on_status = Settings(), on_status
-        self._local = {
-            Role.CODE: LocalBackend(functools.partial(on_status, Role.CODE)),
-            Role.PROSE: LocalBackend(functools.partial(on_status, Role.PROSE), name_notebook_settings),
-            Role.CHAT: LocalBackend(functools.partial(on_status, Role.CHAT), name_chat_settings),
-        }
+        self._local = {role: LocalBackend(functools.partial(on_status, role), SETTING_NAMES[role]) for role in Role}
         self._remote: RemoteBackend | None = None
         self._closing: set[asyncio.Task[None]] = set()
         self._why_no_downloads: str | None = None
@@ -142,8 +134,10 @@ class Models:
         try:
             if self.settings.notebook_model:
                 locate(self.settings.notebook_model)
+        except SettingError as error:
+            return [failure_message(error.cause, error.fix, SETTING_NAMES[Role.PROSE])]
         except LlmLsError as error:
-            return [name_notebook_settings(str(error))]
+            return [failure_message(str(error), None, SETTING_NAMES[Role.PROSE])]
         return []
 
     def resume(self) -> None:

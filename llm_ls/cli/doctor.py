@@ -50,7 +50,7 @@ def check_program(report: Report) -> None:
 def check_config(report: Report, flags: SettingsLayer) -> Settings:
     path, config = config_path(), read_config()
     for problem in config.problems:
-        report.add("FAIL", "config", problem)
+        report.add("FAIL", "config", problem.message)
     if misnamed := not path.exists() and next(path.parent.glob("config*"), None):
         report.add("warn", "config", f"{misnamed} is not read. Rename it to {path.name}.")
     elif not config.problems:

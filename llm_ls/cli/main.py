@@ -112,7 +112,7 @@ def main() -> int:
     arguments = parser.parse_args()
     flags = check_layer({name: getattr(arguments, name, None) for name in FLAGS}, "the flags")
     if flags.problems:
-        parser.error(flags.problems[0])
+        parser.error(flags.problems[0].message)
     try:
         if arguments.command in (None, "serve"):
             from llm_ls.lsp.server import serve_stdio

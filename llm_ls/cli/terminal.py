@@ -16,7 +16,7 @@ from llm_ls.core.settings import Settings
 
 def load_settings(flags: SettingsLayer) -> Settings:
     if (config := read_config()).problems:
-        raise LlmLsError(config.problems[0])
+        raise LlmLsError(config.problems[0].message)
     if (settings := combine(config, flags)).remote_url and flags.values.get("model"):
         warn("--model is not used for code while remote.url is set in config.toml.")
     return settings

@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import platformdirs
@@ -21,13 +21,22 @@ SECTIONS = {name.partition(".")[0] for name in ACCEPTED if "." in name}
 PROTECTED_SETTINGS = frozenset(("exclude", "remote.url", "model", "notebook.model", "notebook.remember", "workAhead"))
 
 
+class Problem(NamedTuple):
+    message: str
+    setting: str = ""  # the known setting whose value is bad, if that is the problem
+    line: int | None = None  # in the config file
+
+    @property
+    def located(self) -> str:
+        return f"{self.message} See line {self.line}." if self.line else self.message
+
+
 class SettingsLayer(msgspec.Struct, frozen=True):
     """The usable values from one source, and what was wrong with the others."""
 
     values: dict[str, Any] = {}
-    problems: list[str] = []
+    problems: list[Problem] = []
     unread: set[str] = set()  # the protected settings that the user may have meant to set
-    lines: dict[str, int] = {}  # the config file's line for each problem
 
 
 def flatten(values: Mapping[str, object]) -> Iterator[tuple[str, object]]:
@@ -74,19 +83,21 @@ def check_layer(values: object, source: str, text: str = "") -> SettingsLayer:
         return SettingsLayer()
     if not isinstance(values, Mapping):
         problem = f'Bad settings in {source}: give names with values, such as {{"threads": 4}}.'
-        return SettingsLayer({}, [problem], set(PROTECTED_SETTINGS))
+        return SettingsLayer({}, [Problem(problem)], set(PROTECTED_SETTINGS))
     layer = SettingsLayer()
     for name, value in flatten(values):
-        count, culprit = len(layer.problems), name
         value = [value] if name == "exclude" and isinstance(value, str) else value
         if name not in ACCEPTED:
-            layer.problems.append(f"Unknown setting {name} in {source}. {nearest(name, ACCEPTED)}")
+            message = f"Unknown setting {name} in {source}. {nearest(name, ACCEPTED)}"
+            layer.problems.append(Problem(message, line=line_of(name, text)))
             layer.unread.update(protected_settings_like(name))
         elif name == "notebook.options" and isinstance(value, Mapping) and (unknown := value.keys() - OPTION_NAMES):
-            layer.problems.append(f"Unknown option {min(unknown)} in {source}. {nearest(min(unknown), OPTION_NAMES)}")
+            message = f"Unknown option {min(unknown)} in {source}. {nearest(min(unknown), OPTION_NAMES)}"
+            layer.problems.append(Problem(message, name, line_of(name, text)))
         elif name == "stop" and isinstance(value, Mapping) and (lost := PROTECTED_SETTINGS.intersection(value)):
             # In TOML, a line that is added at the end of the file lands in its last table.
-            layer.problems.append(f"{(culprit := min(lost))} is inside stop in {source}. Move it above.")
+            message = f"{min(lost)} is inside stop in {source}. Move it above."
+            layer.problems.append(Problem(message, line=line_of(min(lost), text)))
             layer.unread.update(lost)
         elif value is None:
             layer.values[name] = None
@@ -96,10 +107,9 @@ def check_layer(values: object, source: str, text: str = "") -> SettingsLayer:
                 layer.values[name] = value
             except msgspec.ValidationError:
                 shown = "..." if name == "remote.url" else repr(value)[:200]  # a URL may hold a password
-                layer.problems.append(f"Bad setting {name} = {shown} in {source}. Set it to {ACCEPTED[name]}.")
+                message = f"Bad setting {name} = {shown} in {source}. Set it to {ACCEPTED[name]}."
+                layer.problems.append(Problem(message, name, line_of(name, text)))
                 layer.unread.update(PROTECTED_SETTINGS & {name})
-        if len(layer.problems) > count and (line := line_of(culprit, text)):
-            layer.lines[layer.problems[-1]] = line
     return layer
 
 
@@ -122,7 +132,7 @@ def read_config() -> SettingsLayer:
     except (OSError, ValueError) as error:
         is_escape = "\\" in text and any(word in str(error) for word in ("Unescaped", "hex value", "Unicode scalar"))
         fix = BACKSLASHES if is_escape else "Correct it, and save it as UTF-8 TOML."
-        return SettingsLayer({}, [f"Cannot read {path}: {error}. {fix}"], set(PROTECTED_SETTINGS))
+        return SettingsLayer({}, [Problem(f"Cannot read {path}: {error}. {fix}")], set(PROTECTED_SETTINGS))
 
 
 def write_config(values: Mapping[str, str]) -> None:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from llm_ls.core.errors import Fix
+
 
 class Usage(Struct, frozen=True, rename="camel"):
     prompt_tokens: int = 0
@@ -106,6 +108,7 @@ class ModelStatus(Struct, frozen=True, rename="camel"):
     family: str = ""
     has_chat_template: bool = False
     error: str | None = None
+    fix: Fix | None = None  # from a host. Its backend adds it to the error, with the right names of the settings.
     was_stopped: bool = False  # by `llm-ls stop`, and the user has not typed since
 
     @property

@@ -10,7 +10,7 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
-from llm_ls.core.errors import LlmLsError
+from llm_ls.core.errors import Fix, LlmLsError, SettingError
 from llm_ls.engine import native
 from llm_ls.engine.model import Model
 from llm_ls.engine.sampling import Logits
@@ -51,10 +51,8 @@ class LlamaContext:
         params.n_batch = params.n_ubatch = batch_size
         params.n_threads = params.n_threads_batch = threads
         if not (handle := llama_cpp.llama_init_from_model(model.handle, params)):
-            raise LlmLsError(
-                f"Cannot make a context of {size} tokens: {native.take_error()}. "
-                "Lower contextTokens, or choose a smaller model."
-            )
+            fix = Fix("Lower", "context_tokens", ", or choose a smaller model.")
+            raise SettingError(f"Cannot make a context of {size} tokens: {native.take_error()}.", fix)
         if not (memory := llama_cpp.llama_get_memory(handle)):
             raise LlmLsError("This model does not generate text. Choose a code or language model.")
         self._handle, self._memory, self.size = handle, memory, size

@@ -60,11 +60,14 @@ class Engine:
 
     def step(self, jobs: list[Job], abort_when: Callable[[], bool] | None = None) -> int:
         """Advances the first job, and the others if they can share its pass. Returns the number of tokens evaluated."""
-        if not (needs := jobs[0].prepare()):
-            return 0
-        needs += [need for job in jobs[1:] for need in job.prepare()]
-        self.context.abort_when(abort_when)
-        began, evaluated = self.context.seconds, self.pool.evaluate(needs)
+        evaluated = 0
+        if needs := jobs[0].prepare():
+            needs += [need for job in jobs[1:] for need in job.prepare()]
+            self.context.abort_when(abort_when)
+            began = self.context.seconds
+            evaluated = self.pool.evaluate(needs)
+            for job in jobs:
+                job.model_seconds += self.context.seconds - began
         for job in jobs:
-            job.model_seconds += self.context.seconds - began
+            job.advance()
         return evaluated

@@ -31,9 +31,12 @@ class Job(abc.ABC):
         """Does a little work that needs no pass of the model, and returns what the next pass should evaluate."""
         return []
 
+    def advance(self) -> None:  # noqa: B027 - most jobs have only one stage
+        """Moves on to the job's next stage, if the last step has ended one."""
+
     @abc.abstractmethod
     def result(self) -> Result | None:
-        """Moves on to the job's next stage if one has ended, and returns the result once all have."""
+        """The result, once the job has ended."""
 
     def take_chunk(self) -> Chunk | None:
         return None

@@ -152,20 +152,22 @@ class SuggestJob(Job):
     def prepare(self) -> list[Need]:
         return [need for job in self._running if not job.result() for need in job.prepare()]
 
-    def result(self) -> SuggestResult | None:
-        if len(finished := [*filter(None, (job.result() for job in self._running))]) < len(self._running):
-            return None
+    def advance(self) -> None:
+        finished = [result for job in self._running if (result := job.result())]
+        if not finished or len(finished) < len(self._running):
+            return
         if not self._found:
             likely = (fork for fork in self._running[0].forks if fork.probability > MIN_FORK_PROBABILITY)
-            self._found, self._forks = [finished.pop()], heapq.nlargest(MAX_FORKS, likely)
+            self._forks = heapq.nlargest(MAX_FORKS, likely)
+            self._found.append(finished.pop())
         for generation in finished:
             if all(differ(generation.text, other.text) for other in self._found):
                 self._found.append(generation)
         count = self._wanted - len(self._found)
-        self._running, self._forks = (
-            [self._start_fork(fork.tokens) for fork in self._forks[:count]],
-            self._forks[count:],
-        )
+        self._running = [self._start_fork(fork.tokens) for fork in self._forks[:count]]
+        del self._forks[:count]
+
+    def result(self) -> SuggestResult | None:
         if self._running:
             return None
         prompt = self._tokenizer.decode(self._prompt.tokens) + self._prompt.healing_bytes

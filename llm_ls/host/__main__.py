@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from llm_ls.core.errors import LlmLsError
+from llm_ls.core.errors import LlmLsError, SettingError
 from llm_ls.core.results import ModelStatus
 from llm_ls.core.wire import claim_stdio
 from llm_ls.host.lifecycle import ClientConnection, HostLifecycle
@@ -54,6 +54,8 @@ def run_model(lifecycle: HostLifecycle) -> None:
         from llm_ls.host.serve import serve  # this is slow, and other threads answer the clients meanwhile
 
         serve(lifecycle, spec)
+    except SettingError as error:
+        lifecycle.exit(ModelStatus("failed", spec.model, error=error.cause, fix=error.fix))
     except LlmLsError as error:
         lifecycle.exit(ModelStatus("failed", spec.model, error=str(error)))
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from llm_ls.core.config import (
     PROTECTED_SETTINGS,
     SECTIONS,
+    Problem,
     SettingsLayer,
     check_layer,
     combine,
@@ -41,7 +42,8 @@ class LastGoodLayer:
             self._good = None if layer.unread else layer
             return layer
         if layer.unread == PROTECTED_SETTINGS:
-            return SettingsLayer(good.values, [f"{layer.problems[0]} Until then, the last good settings hold."])
+            problem = Problem(f"{layer.problems[0].located} Until then, the last good settings hold.")
+            return SettingsLayer(good.values, [problem])
         # A bad exclude was an attempt to keep more out than before, so the old one is not enough.
         kept = {name: good.values[name] for name in layer.unread - {"exclude"} if good.values.get(name) is not None}
         return SettingsLayer(layer.values | kept, layer.problems, layer.unread - kept.keys())
@@ -58,21 +60,21 @@ class Configuration:
         """The editor's first and latest settings as one layer, so that a null in the latest clears the first."""
         initial, changed = self.initial, self._changed
         # A mistake in the first settings is gone once a change has given that setting again.
-        old = [each for each in initial.problems if not any(f" setting {name} =" in each for name in changed.values)]
+        old = [each for each in initial.problems if each.setting not in changed.values]
         unread = (initial.unread - changed.values.keys()) | changed.unread
         return SettingsLayer(initial.values | changed.values, [*dict.fromkeys(old + changed.problems)], unread)
 
     def read(self) -> EffectiveSettings:
         file = read_config()
         self._broken_file = file if file.problems else None
-        located = [f"{each} See line {file.lines[each]}." if each in file.lines else each for each in file.problems]
         layers = (
-            self._file.repair(replace(file, problems=located)),
+            self._file.repair(file),
             self._editor.repair(self._editor_layer()),
             self._flags,
             self.chosen,
         )
-        settings, problems = combine(*layers), [problem for layer in layers for problem in layer.problems]
+        settings = combine(*layers)
+        problems = [problem.located for layer in layers for problem in layer.problems]
         unread = set[str]().union(*(layer.unread for layer in layers))
         limits = []
         if "exclude" in unread:
@@ -84,7 +86,7 @@ class Configuration:
         if unread & DOWNLOAD_SETTINGS:
             limits.append("nothing is downloaded")
         if limits:
-            culprit = next(layer for layer in layers if layer.unread).problems[0]
+            culprit = next(layer for layer in layers if layer.unread).problems[0].located
             problems[problems.index(culprit)] = culprit = (
                 f"{culprit} Until the settings are correct, {' and '.join(limits)}."
             )

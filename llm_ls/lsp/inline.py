@@ -56,7 +56,7 @@ class InlineMethods:
             self._suggester.prefetcher.stop()
 
     async def _last_prompt(self, _params: object) -> object:
-        return {"text": await self._suggester.builder.describe_last_prompt()}
+        return {"text": await self._suggester.describe_last_prompt()}
 
     def _settle(self, raw_params: Any) -> None:
         def settle(document: Document, cursor: Point) -> None:

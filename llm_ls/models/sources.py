@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 
 from llm_ls.core.config import BACKSLASHES
-from llm_ls.core.errors import LlmLsError
+from llm_ls.core.errors import Fix, LlmLsError, SettingError
 from llm_ls.models.stores import OLLAMA_PREFIX, find_in_ollama, matching, ollama_models, repo_folders
 
 GRANITE, TINY, TINY_CHAT = BUILT_HERE = ("granite-4.0-350m", "tiny", "tiny-chat")
@@ -111,15 +111,17 @@ def locate(name: str) -> Path | None:
             if (names := ollama_models())
             else "If it keeps them elsewhere, set OLLAMA_MODELS"
         )
-        raise LlmLsError(f"Ollama has no model {wanted}. {found}. Set model to one, or run `ollama pull {wanted}`.")
+        fix = Fix("Set", "model", f" to one, or run `ollama pull {wanted}`.")
+        raise SettingError(f"Ollama has no model {wanted}. {found}.", fix)
     if os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111 - pathlib raises on odd names
         return Path(path)
     if not name.isprintable():
         raise LlmLsError(f"The model {name!r} does not exist: a backslash was read as an escape. {BACKSLASHES}")
-    raise LlmLsError(
-        f"The model {name} does not exist. Set model to the path of a GGUF file, "
-        f"ollama:NAME, a hub owner/repo[:file], or one of {', '.join([*PRESETS, *BUILT_HERE])}."
+    presets = ", ".join([*PRESETS, *BUILT_HERE])
+    fix = Fix(
+        "Set", "model", f" to the path of a GGUF file, ollama:NAME, a hub owner/repo[:file], or one of {presets}."
     )
+    raise SettingError(f"The model {name} does not exist.", fix)
 
 
 def is_model_file(name: str) -> bool:
@@ -148,9 +150,11 @@ def check_gguf(path: Path) -> None:
         with path.open("rb") as file:
             magic = file.read(4)
     except OSError as error:
-        raise LlmLsError(f"Cannot read the model {path}: {error.strerror}. Set model to a GGUF file.") from None
+        fix = Fix("Set", "model", " to a GGUF file.")
+        raise SettingError(f"Cannot read the model {path}: {error.strerror}.", fix) from None
     if magic != b"GGUF":
-        raise LlmLsError(f"{path} is not a GGUF file. Set model to a GGUF file, or to a preset (see `llm-ls models`).")
+        fix = Fix("Set", "model", " to a GGUF file, or to a preset (see `llm-ls models`).")
+        raise SettingError(f"{path} is not a GGUF file.", fix)
 
 
 def is_embedding_model(name: str) -> bool:

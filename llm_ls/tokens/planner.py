@@ -68,7 +68,8 @@ class PromptPlanner:
     def plan(self, request: requests.AnyRequest, speed: Speed, sizes: WindowSizes) -> TokenPrompt:
         if isinstance(request, requests.Suggest | requests.Prefill):
             plan = self._plan_window(request, speed, sizes)
-            self._recent = [plan, *(old for old in self._recent if old.window is not plan.window)][:RECENT_WINDOWS]
+            others = (old for old in self._recent if old.window.identity is not plan.window.identity)
+            self._recent = [plan, *others][:RECENT_WINDOWS]
             prompt = plan.prompt
         else:
             prompt = self._whole_prompt(request)
@@ -137,6 +138,7 @@ class PromptPlanner:
         plan = self._try(window, anchored, FULL_SUFFIX if window.first_size is None else suffix_size)
         assert plan  # a new window suits any place
         # Near the top of a file, the suffix gets the room that the prefix leaves.
+        window = plan.window
         longer = None if window.prefix and window.prefix.truncated else self._try(window, anchored, FULL_SUFFIX)
         return longer if longer and longer.cost <= allowed else plan
 
@@ -145,11 +147,8 @@ class PromptPlanner:
         for window in windows:
             is_full = (window.budget, window.first_size, window.file_tokens) == wanted
             plan = self._try(window, anchored, FULL_SUFFIX) if is_full else None
-            if (
-                plan
-                and window.prefix
-                and (not window.prefix.truncated or len(plan.prompt.tokens) >= window.budget // 3)
-            ):
+            prefix = plan.window.prefix if plan else None
+            if plan and prefix and (not prefix.truncated or len(plan.prompt.tokens) >= window.budget // 3):
                 return plan
         return self._new_plan(anchored, sizes, MAX_TOKENS)
 
@@ -170,5 +169,5 @@ class PromptPlanner:
         return plan
 
     def _try(self, window: Window, anchored: AnchoredPrompt, suffix_size: int | None) -> Plan | None:
-        prompt = self._prompts.prompt(window, anchored, suffix_size)
-        return Plan(window, suffix_size, prompt, self._uncached(prompt.tokens)) if prompt else None
+        tried = self._prompts.prompt(window, anchored, suffix_size)
+        return Plan(tried.window, suffix_size, tried.prompt, self._uncached(tried.prompt.tokens)) if tried else None

@@ -5,7 +5,8 @@ types, moves the cursor or edits, for as long as the text from there to the curs
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from llm_ls.core.options import MAX_CHARACTERS_PER_TOKEN
 from llm_ls.core.requests import AnchoredPrompt, ContextFile
@@ -23,7 +24,7 @@ MIN_PREFIX_TOKENS = 64
 MIN_FILE_TOKENS = 16
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class Window:
     path: str | None
     budget: int  # the most tokens of this file
@@ -31,6 +32,12 @@ class Window:
     file_tokens: int = 0  # the most tokens of other files
     prefix: Excerpt | None = None  # as in its last prompt
     source: str = ""  # the text that this prefix was cut from
+    identity: object = field(default_factory=object)  # its later versions have the same
+
+
+class WindowPrompt(NamedTuple):
+    prompt: TokenPrompt
+    window: Window  # as it would be if this prompt were used
 
 
 class WindowPrompts:
@@ -41,8 +48,9 @@ class WindowPrompts:
         self._template = cache(functools.partial(FimTemplate, tokenizer))
         self._head, self._tail = (cache(functools.partial(keep, tokenizer)) for keep in (keep_head, keep_tail))
         self._files, self._heading = cache(self._encode_files), cache(self._encode_heading)
+        self._encode = cache(tokenizer.encode)
 
-    def prompt(self, window: Window, anchored: AnchoredPrompt, suffix_size: int | None) -> TokenPrompt | None:
+    def prompt(self, window: Window, anchored: AnchoredPrompt, suffix_size: int | None) -> WindowPrompt | None:
         """None if the window does not suit this place. With no `suffix_size`, the prompt ends with the prefix."""
         template, path, comment = self._template(anchored.path, window.budget), anchored.path, anchored.comment
         suffix = self._head(anchored.suffix, int(template.room * WINDOW_SUFFIX_SHARE))
@@ -55,19 +63,20 @@ class WindowPrompts:
         # Once the typed text is cut, the prefix no longer leads up to it.
         room = 0 if typed.truncated else room - heading_room - len(typed.tokens)
         lead = "" if self._own_path_line(template, path, comment) else template.lead
-        text = anchored.prefix + anchored.typed * template.ends_in_prefix
+        text = anchored.prefix + anchored.typed if template.ends_in_prefix else anchored.prefix
         if not (prefix := self._fit_prefix(window, text, room, lead, len(suffix.tokens) + len(typed.tokens))):
             return None
+        window = replace(window, prefix=prefix, source=text)
         kept, healing_bytes = self._tokenizer.heal(prefix.tokens if template.ends_in_prefix else typed.tokens)
         lost = tuple(line for line in imports if prefix.truncated and line not in prefix.text)
         heading = self._heading(template, path, comment, lost, heading_room)
-        files, in_prefix = self._files(template, anchored.files * bool(window.file_tokens), comment, window.file_tokens)
-        front = [*files * in_prefix, *heading, *(kept if template.ends_in_prefix else prefix.tokens)]
+        files, in_prefix = self._files(template, anchored.files, comment, window.file_tokens)
+        front = [*(files if in_prefix else ()), *heading, *(kept if template.ends_in_prefix else prefix.tokens)]
         tokens = template.fill(front, suffix.tokens if suffix_size else None, [] if in_prefix else files)
         truncated = typed.truncated or prefix.truncated or suffix.truncated
         if template.ends_in_prefix or not suffix_size:
-            return TokenPrompt(tokens, truncated, healing_bytes)
-        return TokenPrompt(tokens + kept, truncated, healing_bytes, anchor_position=len(tokens))
+            return WindowPrompt(TokenPrompt(tokens, truncated, healing_bytes), window)
+        return WindowPrompt(TokenPrompt(tokens + kept, truncated, healing_bytes, anchor_position=len(tokens)), window)
 
     def _path_line(self, path: str | None, comment: str) -> str:
         return self._tokenizer.family.path_line.format(comment=comment, path=path) if path and comment else ""
@@ -111,10 +120,7 @@ class WindowPrompts:
             prefix = keep_tail(self._tokenizer, text, size, lead)
         elif text != window.source:
             prefix = self._from_start(prefix, text, int(room * (1 - TYPING_SHARE / 2)), lead)
-        if not prefix or len(prefix.tokens) > room:
-            return None
-        window.prefix, window.source = prefix, text
-        return prefix
+        return prefix if prefix and len(prefix.tokens) <= room else None
 
     def _from_start(self, old: Excerpt, text: str, room: int, lead: str) -> Excerpt | None:
         """The prefix from an old one's start, if that place is still in the text and neither too near nor too far."""
@@ -125,6 +131,6 @@ class WindowPrompts:
             return None
         if text[start:] == old.text:
             return Excerpt(old.text, old.tokens, start > 0)
-        tokens = self._tokenizer.encode(lead + text[start:]) if text[start:] else []
+        tokens = self._encode(lead + text[start:]) if text[start:] else []
         suits = len(tokens) <= room and (not start or len(tokens) >= min(MIN_PREFIX_TOKENS, room // 3))
         return Excerpt(text[start:], tokens, start > 0) if suits else None

@@ -16,6 +16,7 @@ from llm_ls.core.languages import is_prose
 from llm_ls.core.requests import ContextFile
 
 MAX_DOCUMENTS, MAX_IMPORTED = 12, 24
+MAX_SELECTIONS = 16
 ABOVE, BELOW = 1500, 500  # characters
 CHARACTERS_PER_TOKEN = 3.3
 # New snippets cost evaluating the whole prompt, so they must be this much better than the old.
@@ -38,6 +39,36 @@ class ContextSelection:
             for file, source in zip(self.files, self.sources, strict=True)
             if not gate.why_kept_out(source) and gate.still_holds(source.file, file.text)
         )
+
+
+class Selections:
+    """The snippets that pauses have chosen for the documents last worked in, by path."""
+
+    def __init__(self, workspace: Workspace, gate: ContextGate) -> None:
+        self.workspace, self.gate = workspace, gate
+        self._by_path: dict[str | None, ContextSelection] = {}
+
+    def of(self, path: str | None) -> ContextSelection:
+        return self._by_path.get(path, ContextSelection())
+
+    def files_for(self, path: str | None, selection: ContextSelection | None = None) -> tuple[ContextFile, ...]:
+        """What the gate lets through of the document's selection, or of one that is to replace it."""
+        return (selection or self.of(path)).admitted(self.gate)
+
+    def use(self, path: str | None, selection: ContextSelection) -> None:
+        self._by_path.pop(path, None)
+        self._by_path = dict([*self._by_path.items(), (path, selection)][-MAX_SELECTIONS:])
+
+    def forget(self, document: Document) -> None:
+        """Drops what was kept for a document that has been closed, and the snippets that only it had."""
+        self._by_path.pop(document.path, None)
+        for path, selection in [*self._by_path.items()]:
+            draws_on_it = any(source.file == document.file for source in selection.sources)
+            if draws_on_it and selection.admitted(self.gate) != selection.files:
+                del self._by_path[path]
+        if document.file:
+            self.gate.forget(document.file)
+        split_into_snippets.cache_clear()
 
 
 async def select_context(
