@@ -102,6 +102,8 @@ KEPT = {
     "spaces after tabs, with no lexer": (
         "makefile", "⟦a:\n\tb\nC = 1 \\\n    2⟧", fenced("z:\n\tb\nC = 1 \\\n    2"), "z:\n\tb\nC = 1 \\\n    2"),
     "an escape of the user's": ("go", '⟦a := "\x1b[0m"⟧', fenced('b := "\x1b[0m\x07"'), 'b := "\x1b[0m"'),
+    "spaces on a line of their own": ("yaml", "⟦a: |\n  x\n   \n  y⟧", fenced("b: |\n  x\n   \n  y"), "b: |\n  x\n   \n  y"),
+    "a block on one line": ("javascript", "⟦f(a);⟧", "```g(a);```", "g(a);"),
     "Markdown's line break": ("markdown", "⟦a  \nb⟧", fenced("A  \nB"), "A  \nB"),
     "inside a block": ("", "        ⟦a()\n    b()⟧", fenced("    c()\nd()"), "        c()\n    d()"),
     "a line at the margin": (
@@ -123,6 +125,18 @@ KEPT = {
     "the block around it": (
         "go", "func compute() {\n\t⟦old()⟧\n}\n", fenced("func compute() {\n\tif a {\n\t\tb()\n\t}\n}"),
         "func compute() {\n\tif a {\n\t\tb()\n\t}\n}\n"),
+    "a short end of the line": ("c", "int x = ⟦a+b⟧ * n; // why\n", fenced("int x = (a + b) * n;"), "int x = (a + b) * n; // why\n"),
+    "short lines around it": ("python", "a = 1\n⟦b = 2⟧\nc = 3\n", fenced("a = 1\nb = 5\nc = 3"), "a = 1\nb = 5\nc = 3\n"),
+    "the body under a head": (
+        "python", "⟦def f(a):⟧\n    return a\n", fenced("def f(a: int):\n    return a"), "def f(a: int):\n    return a\n"),
+    "the quotes around it": ("python", 'print("⟦helo⟧")', fenced('"hello"'), 'print("hello")'),
+    "a sentence without spaces": ("markdown", "今日は⟦寒い⟧ので家にいます。", fenced("今日は非常に暑いので家にいます。"), "今日は非常に暑いので家にいます。"),
+    "quotes beside quotes": ("markdown", '"Hi." ⟦Go, she said.⟧ "No."', fenced('"Go," she said, "now."'), '"Hi." "Go," she said, "now." "No."'),
+    "emphasis beside emphasis": ("markdown", "**Note:** ⟦this⟧", fenced("**this**"), "**Note:** **this**"),
+    "a start like the line's": ("python", "self.x = ⟦a+b⟧", fenced("self.f(key=b)"), "self.x = self.f(key=b)"),
+    "a tag in a tag": ("html", "<li>⟦hi⟧</li>", fenced("<b>hi</b>"), "<li><b>hi</b></li>"),
+    "a block like the one around it": (
+        "python", "if self.a:\n    ⟦go()⟧", fenced("if self.b:\n    go()"), "if self.a:\n    if self.b:\n        go()"),
     "no echo": (
         "python", "def f():\n    ⟦old()⟧\n    return nothing", fenced("b()\nif c:\n    return nothing"),
         "def f():\n    b()\n    if c:\n        return nothing\n    return nothing"),
@@ -137,6 +151,23 @@ KEPT = {
     "a remark like a placeholder": (
         "python", "⟦keep(items[1:])⟧", fenced("# Keep the rest of the items\nkeep(items[1:])"),
         "# Keep the rest of the items\nkeep(items[1:])"),
+    "a comment on new code": (
+        "python", WHOLE_FUNCTION, fenced("def f(b):\n    # Return the rest of the items\n    return b[1:]  # unchanged if empty"),
+        "def f(b):\n    # Return the rest of the items\n    return b[1:]  # unchanged if empty\n"),
+    "a comment on old code": (
+        "python", "⟦a = 1\nskip()⟧", fenced("b = 1\n# Skip the rest\nskip()"), "b = 1\n# Skip the rest\nskip()"),
+    "a TODO above code": (
+        "python", WHOLE_FUNCTION, fenced("def f(b):\n    # TODO: check\n    return b"), "def f(b):\n    # TODO: check\n    return b\n"),
+    "an ellipsis that is code": ("python", "⟦a: str⟧", fenced("b: str = Field(...)[...]"), "b: str = Field(...)[...]"),
+    "a spread": ("javascript", "⟦a = copy(b);⟧", fenced("a = {\n  ...unchanged,\n};"), "a = {\n  ...unchanged,\n};"),
+    "prose like a placeholder": (
+        "markdown", "⟦Other stuff⟧", fenced("# The rest of it\nSee [the rest of the text](a.md) -- as before: ..."),
+        "# The rest of it\nSee [the rest of the text](a.md) -- as before: ..."),
+    "a placeholder in other words": (
+        "python", WHOLE_FUNCTION, fenced("def f(a: int):\n    total = a + 1\n    # ... 其余代码不变 ..."),
+        "def f(a: int):\n    total = a + 1\n    print(total)\n    return total\n"),
+    "a placeholder of one word": (
+        "javascript", "⟦function f(a) {\n  one(a);\n}⟧", fenced("function f(b, a) {\n  // <body>\n}"), "function f(b, a) {\n  one(a);\n}"),
     "a mended file": ("javascript", "⟦f(a;⟧\ng();\n", fenced("f(a);"), "f(a);\ng();\n"),
     "half a block": ("go", "⟦if a {⟧\n\tb()\n}\n", fenced("if !a {"), "if !a {\n\tb()\n}\n"),
 }
@@ -146,6 +177,8 @@ TURNED_DOWN = {
     "only a placeholder": ("python", WHOLE_FUNCTION, "# (no changes)", "placeholder"),
     "an ellipsis on the line": ("python", WHOLE_FUNCTION, "def f(a: int): ...", "placeholder"),
     "an ellipsis in braces": ("rust", "⟦fn f(a: u8) {\n    one(a);\n}⟧", "fn f(a: u16) { /* ... */ }", "placeholder"),
+    "a comment for the body": ("go", "⟦func f() {\n\tone()\n}⟧", "func f(a int) {\n\t// does its work\n}", "placeholder"),
+    "an ellipsis for the arguments": ("python", "⟦a = call(one, two)⟧", "b = call(...)", "placeholder"),
     "a stub": ("python", WHOLE_FUNCTION, "def f(a: int):\n    pass", "placeholder"),
     "a placeholder in prose": (
         "markdown", "⟦It was late. We went home. Nobody spoke.⟧", "It was very late. [Rest of the text unchanged]",
@@ -155,6 +188,9 @@ TURNED_DOWN = {
     "the function below": ("python", TWO_FUNCTIONS, "length = 4 * side\nreturn length", "repeats"),
     "a changed head": ("python", TWO_FUNCTIONS, "def area(side: int):\n    return side * side", "repeats"),
     "a changed start of the line": ("python", "total = ⟦a+b⟧ * rate", "total: int = a + b", "repeats"),
+    "a changed keyword": ("javascript", "const x = ⟦a+b⟧;", "let x = a + b;", "repeats"),
+    "a changed start of the sentence": ("markdown", "It was late, and ⟦we left⟧.", "It was late and we departed", "repeats"),
+    "a changed function below": ("python", "⟦def f():\n    a()⟧\ndef g():\n    b()\n", "def f(x):\n    a()\ndef g(x):\n    b()", "repeats"),
     "the next sentence": ("markdown", "⟦We left.⟧ Night fell on the town. It was cold.", "It was cold.", "repeats"),
     "a head with no body": ("python", WHOLE_FUNCTION, "def f(a: int):", "parse"),
     "an open docstring": ("python", WHOLE_FUNCTION, 'def f(a):\n    """Adds one to', "parse"),
@@ -175,6 +211,12 @@ def test_an_answer_is_kept_or_repaired(language, marked, answer, wanted):
 @pytest.mark.parametrize(("language", "marked", "answer", "reason"), TURNED_DOWN.values(), ids=TURNED_DOWN)
 def test_an_answer_is_turned_down_with_the_reason(language, marked, answer, reason):
     assert reason in rewriter(marked, fenced(answer), language)._outcome(ran_out_of_room=False).fault
+
+
+def test_an_answer_without_its_fences_may_be_a_refusal_or_cut_off():
+    assert "refused" in result("⟦f(a);⟧", "I'm sorry, but I cannot help with that.", "javascript")
+    assert "cut off" in result("⟦It was late.⟧", "```\nIt was very", "markdown")
+    assert result("⟦It was late.⟧", "```\nIt was very late.", "markdown") == "It was very late."
 
 
 def test_a_stub_that_was_asked_for_is_no_placeholder():

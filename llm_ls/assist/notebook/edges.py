@@ -12,6 +12,8 @@ from llm_ls.core.text import leading_space
 # The end of a line or of a sentence. Finding the second needs two characters of what stands before it.
 BREAK = re.compile(r"""\n|(?<=[\w)"'”’][.!?]) |(?<=[.!?]["'”’]) |(?<=[。！？])[^」』]""")
 LOOK_BEHIND = 2
+# Thai, Japanese and Chinese put no spaces between words, so each of their letters counts as a word.
+SPACED_LETTER = r"[^\W\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 
 
 @dataclass
@@ -55,7 +57,7 @@ class Edge:
 
 def rest_of_word(typed: str, before: str) -> slice:
     """The part of a text that lengthens the word before it."""
-    letters = re.match(r"\w+", typed)
+    letters = re.match(f"{SPACED_LETTER}+", typed)
     return slice(0, letters.end() if letters and re.match(r"\w", before[-1:]) else 0)
 
 

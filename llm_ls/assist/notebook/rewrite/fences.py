@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from llm_ls.assist.notebook.rewrite.selection import TELLING_LETTERS, TOKEN, Selection, letters_in
+from llm_ls.assist.notebook.rewrite.selection import TELLING_LETTERS, TOKEN, Selection, TurnedDownError, letters_in
 
 # An answer that has no fence within so many characters will have none, so it may begin to show.
 MAX_PREAMBLE = 400
@@ -14,12 +14,17 @@ PREAMBLE = re.compile(
 )
 # The language of a block, perhaps with attributes, or chat that the model has begun on the fence's own line.
 AFTER_FENCE = r"(?:(?P<language>[\w+#-]+)(?:[ \t]+\S*[={].*)?[ \t]*|(?P<chat>[^`\n]+))?\n"
-UNFINISHED_FENCE = re.compile(r"(?m)[`~]+\w*\Z|^(?:```|~~~).*\Z")
+UNFINISHED_FENCE = re.compile(r"(?m)(?<![`~])[`~]++\w*\Z|^(?:```|~~~).*\Z")
+ONE_LINE_BLOCK = re.compile(r"\s*```([^`\n]+)```\s*")
+REFUSAL = re.compile(
+    r"(?i)\s*(?:(?:I['’]m |I am )?sorry\W+(?:but )?)?I(?: can['’]t| cannot|(?:['’]m| am) unable to) (?:help|assist)"
+)
 
 
 class Body(NamedTuple):
     text: str
     is_closed: bool = False  # by its fence, so that whatever follows is only chat
+    is_opened: bool = True  # by a fence
 
 
 def body_of(answer: str, selection: Selection, fence: str, is_finished: bool) -> Body:
@@ -30,11 +35,23 @@ def body_of(answer: str, selection: Selection, fence: str, is_finished: bool) ->
     opening = OPENING_FENCE.search(answer)
     if opening and not is_the_texts_own(opening, selection, fence):
         body = fenced_body(answer[opening.end() :], opening, selection, is_finished)
+    elif is_finished and (block := ONE_LINE_BLOCK.fullmatch(answer)) and "```" not in selection.text:
+        body = Body(block[1], is_closed=True)
     elif is_finished or len(answer) > MAX_PREAMBLE:
-        body = Body(answer if PREAMBLE.match(selection.text + "\n\n") else PREAMBLE.sub("", answer))
+        text = answer if PREAMBLE.match(selection.text + "\n\n") else PREAMBLE.sub("", answer)
+        body = Body(text, is_opened=False)
     else:
         body = Body("")
     return body if is_finished or body.is_closed else Body(UNFINISHED_FENCE.sub("", body.text))
+
+
+def check_wholeness(body: Body, selection: Selection) -> None:
+    """Turns down an answer that was to have both its fences, if what it has in their place shows why it has not."""
+    if not body.is_opened and REFUSAL.match(body.text):
+        raise TurnedDownError("the model refused")
+    stops_short = re.search(r"[\w,]", body.text.rstrip()[-1]) and selection.text[-1] in ".!?。;}"
+    if body.is_opened and not body.is_closed and stops_short:
+        raise TurnedDownError("it seems to be cut off")
 
 
 def is_the_texts_own(opening: re.Match[str], selection: Selection, fence: str) -> bool:

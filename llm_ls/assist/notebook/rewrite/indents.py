@@ -35,7 +35,7 @@ class Indents:
                 return self.common + line
             if line.strip():
                 return indent + line.removeprefix(surplus)
-            return ""
+            return self._originals.get(line, "") if line else ""
 
         return "\n".join(indented(index, line) for index, line in enumerate(lines)).strip()
 

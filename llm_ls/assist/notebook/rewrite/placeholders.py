@@ -4,41 +4,92 @@ import re
 from collections import Counter
 
 from llm_ls.assist.notebook.rewrite.selection import TurnedDownError
+from llm_ls.core.text import indent_of
 
 PLACEHOLDER = "it has a placeholder where some of your text was"
 MAX_LINE_LENGTH = 200
 ELLIPSIS = r"(?:\.\.\.+|…)"
-OPENS_REMARK = r"(?:^|#|//|/\*|--|<!--|[(\[<%;])"
-THINGS = (
-    r"(?:code|body|function|method|class|implementation|logic|content|text|paragraph|file|line|field|case|import)s?"
+COMMENT = r"(?:#|//|\{?/\*|--|<!--|[%;])"
+OPENS_REMARK = re.compile(rf"\s*(?:{COMMENT}|[(\[<]|{ELLIPSIS}(?![\w$(\[]))")
+# An ellipsis that stands alone, for a body or a value, or at the start of a comment.
+ELLIPSIS_IN_CODE = re.compile(
+    rf"(?:^|[{{:]|\breturn)\s*{ELLIPSIS}\s*(?:$|\}}|{COMMENT})|{COMMENT}\s*[(\[]?{ELLIPSIS}|^[(\[]{ELLIPSIS}[)\]]$"
 )
-SAYS_SO = (
-    rf"(?:rest|remainder) of\b|(?:existing|remaining|original|previous|same|other|your|more) (?:\w+ )?{THINGS}\b"
-    r"|unchanged|as before|as above|(?:remains?|stays?|is|are) the same|omitted|goes here|for brevity|no changes"
-    rf"|{THINGS} here\b"
+ELLIPSIS_IN_PROSE = re.compile(rf"^{ELLIPSIS}$|[(\[]{ELLIPSIS}[)\]]|<!--\s*{ELLIPSIS}")
+ELLIPSIS_IN_CALL = re.compile(rf"(\w+\(){ELLIPSIS}\)")
+REMARK_IN_CODE = re.compile(rf"(?:(?<!\S){COMMENT}|^\W*[(\[<]|^\W*{ELLIPSIS}(?![\w$(\[]))(?P<words>.*)")
+REMARK_IN_PROSE = re.compile(rf"(?:[(\[]|<!--|^\W*{ELLIPSIS})(?P<words>[^()\[\]]*+)(?!\]\()")
+THINGS = r"(?:code|body|function|method|class|implementation|logic|content|text|paragraph|section|file)s?"
+SAME = r"(?:unchanged|as before|as above|as is|the same|omitted)"
+SURELY_SAYS_SO = re.compile(
+    rf"(?i)\b(?:(?:rest|remainder) of (?:\w+ ){{0,3}}{THINGS}\b|(?:existing|remaining|your) (?:\w+ )?{THINGS}\b"
+    rf"|(?:{THINGS}|rest|else) (?:(?:is|are|remains?|stays?|goes) )?(?:{SAME}|here\b)|for brevity)"
+    rf"|^\W*(?:same )?(?:{SAME}|no changes)\W*$"
 )
-# An ellipsis that stands alone, in a remark or in brackets, or a remark that says that something is left out.
-MARK = re.compile(
-    rf"(?i)(?:{OPENS_REMARK}|[{{:])\s*{ELLIPSIS}\s*(?:$|\*/|-->|[)\]}}])"
-    rf"|(?:#|//|/\*|--|^\W*[(\[<%;]|\[)[^\n]{{0,60}}?\b(?:{SAYS_SO})|^\W*{ELLIPSIS}[^\n]{{0,60}}?\b(?:{SAYS_SO})"
+# An ordinary comment may have these words too. It then has new code under it, or no lines are missing.
+MAY_SAY_SO = re.compile(
+    rf"(?i)\b(?:the rest|rest of|remainder|{SAME}|goes here|no changes|continues|and so on"
+    rf"|(?:existing|remaining|original|previous|same|other|more) (?:\w+ )?(?:{THINGS}|(?:line|field|case|import)s?))\b"
+    rf"|^\W*(?:{THINGS}|etc|snip|truncated)\W*$"
 )
-STUB = re.compile(r"(?i)pass|(?:#|//|--) *todo\b.*|raise NotImplementedError.*|(?:todo|unimplemented)!\(\);?")
-ASKS_FOR_STUB = re.compile(r"(?i)\b(?:stub|pass|todo|empty|abstract|remove|delete|drop|placeholder|skeleton)")
+STUB = re.compile(rf"pass\b.*|raise NotImplementedError.*|(?:todo|unimplemented)!\(\);?|{COMMENT}.*")
+ASKS_FOR_STUB = re.compile(
+    r"(?i)\b(?:stub|pass|todo|empty|abstract|remove|delete|drop|placeholder|skeleton|ignore|silen|swallow|nothing)"
+)
 
 
-def without_placeholders(lines: list[str], own: list[str], instruction: str) -> list[str]:
+def without_placeholders(lines: list[str], own: list[str], instruction: str, is_prose: bool) -> list[str]:
     """Puts back the selection's `own` lines where it is certain which ones a placeholder stands for."""
     known = {line.strip() for line in own}
     new = [index for index, line in enumerate(lines) if line.strip() not in known]
     if not has_lost_words(lines, own):
         return lines
-    marks = [index for index in new if MARK.search(lines[index].strip()[:MAX_LINE_LENGTH])]
-    if not ASKS_FOR_STUB.search(instruction) and any(is_stub(lines, index, own) for index in new):
+    is_shorter = count_of_code(lines) < count_of_code(own)
+
+    def is_mark(index: int) -> bool:
+        line = lines[index].strip()
+        if is_prose:
+            return is_mark_in_prose(line)
+        below = next_line(lines, index)
+        has_new_code_under_it = below.strip() not in {"", *known} and indent_of(below) >= indent_of(lines[index])
+        return is_mark_in_code(line[:MAX_LINE_LENGTH], own, is_shorter and not has_new_code_under_it)
+
+    marks = [*filter(is_mark, new)]
+    allows_stubs = is_prose or ASKS_FOR_STUB.search(instruction)
+    if not allows_stubs and any(is_stub(lines, index, own) for index in new if index not in marks):
         raise TurnedDownError(PLACEHOLDER)
     repaired = lines.copy()
     for index in reversed(marks):
         repaired[index : index + 1] = left_out(lines, index, own)
     return repaired
+
+
+def is_mark_in_prose(line: str) -> bool:
+    def says_so(remark: re.Match[str]) -> bool:
+        stands_apart = remark[0].startswith(("[", "<")) or not re.search(r"\w", line.replace(remark[0], ""))
+        return bool(SURELY_SAYS_SO.search(remark["words"]) or (stands_apart and MAY_SAY_SO.search(remark["words"])))
+
+    return bool(ELLIPSIS_IN_PROSE.search(line)) or any(map(says_so, REMARK_IN_PROSE.finditer(line)))
+
+
+def is_mark_in_code(line: str, own: list[str], is_at_gap: bool) -> bool:
+    if ELLIPSIS_IN_CODE.search(line):
+        return True
+    if any(call in each for call in ELLIPSIS_IN_CALL.findall(line) for each in own if f"{call}..." not in each):
+        return True
+    remark = REMARK_IN_CODE.search(line)
+    if not remark:
+        return False
+    stands_apart = is_at_gap and remark.start() == 0
+    return bool(SURELY_SAYS_SO.search(remark["words"]) or (stands_apart and MAY_SAY_SO.search(remark["words"])))
+
+
+def count_of_code(lines: list[str]) -> int:
+    return sum(bool(line.strip()) and not OPENS_REMARK.match(line) for line in lines)
+
+
+def next_line(lines: list[str], index: int) -> str:
+    return next((lines[below] for below in range(index + 1, len(lines)) if lines[below].strip()), "")
 
 
 def has_lost_words(lines: list[str], own: list[str]) -> bool:
@@ -49,7 +100,11 @@ def has_lost_words(lines: list[str], own: list[str]) -> bool:
 
 def is_stub(lines: list[str], index: int, own: list[str]) -> bool:
     """Whether a line that does nothing is the whole body of a block that the selection has too."""
-    return bool(index and STUB.fullmatch(lines[index].strip())) and place_of(lines[index - 1], own) is not None
+    if not (index and STUB.fullmatch(lines[index].strip())):
+        return False
+    indent = indent_of(lines[index])
+    is_alone = indent > max(indent_of(lines[index - 1]), indent_of(next_line(lines, index)))
+    return is_alone and place_of(lines[index - 1], own) is not None
 
 
 def left_out(lines: list[str], index: int, own: list[str]) -> list[str]:
@@ -58,7 +113,7 @@ def left_out(lines: list[str], index: int, own: list[str]) -> list[str]:
     below = [line for line in lines[index + 1 :] if line.strip()]
     first = place_of(above[-1], own) if above else -1
     last = place_of(below[0], own) if below else len(own)
-    is_whole_line = re.match(rf"\s*(?:#|//|/\*|--|<!--|[(\[<%;]|{ELLIPSIS})", lines[index])
+    is_whole_line = OPENS_REMARK.match(lines[index])
     if first is None or last is None or not is_whole_line or not (above or below):
         raise TurnedDownError(PLACEHOLDER)
     missing = own[first + 1 : last]

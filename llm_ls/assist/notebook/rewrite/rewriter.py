@@ -8,7 +8,7 @@ from typing import NamedTuple
 from llm_ls.assist.document import BOM, CONTROL_CHARACTER, with_lf
 from llm_ls.assist.latest import LatestOnly
 from llm_ls.assist.notebook.rewrite.echoes import check_for_echo, without_echo
-from llm_ls.assist.notebook.rewrite.fences import Body, body_of
+from llm_ls.assist.notebook.rewrite.fences import Body, body_of, check_wholeness
 from llm_ls.assist.notebook.rewrite.indents import Indents
 from llm_ls.assist.notebook.rewrite.masks import Masks
 from llm_ls.assist.notebook.rewrite.placeholders import without_placeholders
@@ -100,12 +100,16 @@ class Rewriter:
             return Outcome("", "it is empty")
         answer = without_echo(body.text.rstrip(), self._seen)
         try:
-            lines = without_placeholders(answer.split("\n"), self._indents.lines, self._instruction)
+            lines = without_placeholders(
+                answer.split("\n"), self._indents.lines, self._instruction, self._seen.is_prose
+            )
             text = self._indents.put_back(lines)
             text = self._masks.restore(text, self._file.text) if self._masks else text
         except TurnedDownError as error:
             return Outcome("", str(error))
         try:
+            if not self._begun:
+                check_wholeness(body, self._seen)
             check_for_echo(answer, self._seen)
             check_soundness(text, self._file)
         except TurnedDownError as error:

@@ -3,11 +3,15 @@
 import re
 from typing import NamedTuple
 
+from llm_ls.assist.notebook.edges import SPACED_LETTER
 from llm_ls.assist.pairs import Scan, Scanner
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.languages import is_prose
 
-TOKEN = re.compile(r"\w+|\S")
+WORD = re.compile(rf"{SPACED_LETTER}+|\w")
+TOKEN = re.compile(rf"{SPACED_LETTER}+|\S")
+# Lexing more of the text above than this would hold up the server.
+MAX_LEXED_CHARACTERS = 20_000
 # A line with fewer letters, such as a closing bracket, may well be the same as another by chance.
 TELLING_LETTERS = 8
 
@@ -29,6 +33,8 @@ class Selection(NamedTuple):
     def scan(self, text: str) -> Scan:
         """The brackets and quotes of a text that stands in the selection's place."""
         above = self.before.removesuffix(self.line_start)
+        if len(above) > MAX_LEXED_CHARACTERS:
+            above = above[-MAX_LEXED_CHARACTERS:].partition("\n")[2]
         return Scanner(self.language, above, self.line_start, "\n").scan(text)
 
 
