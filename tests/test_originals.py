@@ -2,7 +2,13 @@
 
 import pytest
 
+from llm_ls.assist.document import LineChange
 from llm_ls.assist.notebook import store
+from llm_ls.assist.notebook.annotated import AnnotatedText
+from llm_ls.assist.notebook.marks import Passage
+from llm_ls.assist.notebook.runs import Rewrite, Take
+from llm_ls.assist.notebook.session import position_among_takes
+from llm_ls.assist.notebook.snapshot import restore, snapshot_of
 from llm_ls.replay.lsp_client import LspError
 from tests.test_answers import KEY
 from tests.test_cli import run
@@ -231,3 +237,81 @@ def test_the_stored_copy_of_a_file_lacks_its_credentials(remote_book, rewrite):
     book = remote_book(f"‸{book.text}", "a.py")
     book.ask("original")
     assert book.text == text
+
+
+class Rewritten:
+    """A text with one rewrite in it, without a server."""
+
+    def __init__(self, text, old, new):
+        self.annotated = AnnotatedText(text)
+        self.run = self.annotated.run_for(text.index(old), text.index(old) + len(old))
+        self.show(self.run.add_take(Take(Passage(new))))
+
+    def change(self, text):
+        self.annotated.follow([LineChange(0, [self.annotated.text], [text])])
+
+    def show(self, take):
+        self.run.go_to(take)
+        if edit := self.annotated.pending_edit():
+            self.change(self.annotated.text[: edit.start] + edit.text + self.annotated.text[edit.end :])
+
+    def go_back(self):
+        (self.run,) = self.annotated.runs
+        self.show(self.run.takes[0])
+        return self.annotated.text
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        (STORY, MINE, f"{MINE} He sighed."),
+        (CODE, ONE, f"{ONE}\n    done()"),
+        (CODE, ONE, f"@cache\n{ONE}"),
+        (CODE, ONE, "def one(x):\n    x += 1"),
+    ],
+)
+@pytest.mark.parametrize("is_saved", [True, False])
+@pytest.mark.parametrize("neighbour", ["two", "second"])
+def test_a_file_reopens_with_a_take_that_only_adds_to_the_other(text, old, new, is_saved, neighbour):
+    book = Rewritten(text, old, new)
+    if is_saved:
+        book.go_back()
+    on_disk = text.replace(old, new) if is_saved else text
+    book.annotated = restore(snapshot_of(book.annotated, {}), on_disk.replace("two", neighbour))
+    assert book.go_back() == text.replace("two", neighbour)
+
+
+def test_a_rewrite_that_changes_places_with_its_neighbour():
+    book = Rewritten(CODE, ONE, NEW_ONE)
+    book.change(f"{TWO}\n\n\n{NEW_ONE}\n")
+    assert book.go_back() == f"{TWO}\n\n\n{ONE}\n"
+
+
+def test_a_short_rewritten_line_that_is_cut_and_pasted():
+    book = Rewritten("a = 1\nb = 2\nc = 3\nb += 4\n", "b = 2", "b = 22")
+    book.change("a = 1\nc = 3\nb += 4\n")
+    book.change("a = 1\nc = 3\nb = 22\nb += 4\n")
+    assert book.go_back() == "a = 1\nc = 3\nb = 2\nb += 4\n"
+
+
+def test_a_bracket_that_is_opened_in_a_rewrite_is_closed_in_it():
+    book = Rewritten(CODE, ONE, NEW_ONE)
+    for ending in ("abs(round(x, 2)", "abs(round(x, 2))"):
+        book.change(CODE.replace(ONE, NEW_ONE).replace("round(x, 2)", ending))
+    assert book.go_back() == CODE
+
+
+def test_typing_after_a_rewrite_in_a_script_without_spaces():
+    book = Rewritten("雨。私は帰った、夜。\n", "私は帰った", "家へ帰る")
+    book.change("雨。家へ帰るので、夜。\n")
+    assert book.go_back() == "雨。私は帰ったので、夜。\n"
+
+
+def test_going_back_names_an_edited_version_that_it_skips():
+    book = Rewritten(STORY, MINE, THEIRS)
+    book.go_back()
+    book.change(STORY.replace("slowly", "fast"))
+    book.run.rewrite = Rewrite("improve it", book.run.placed.text)
+    book.show(book.run.add_take(Take(Passage("Anew."))))
+    book.run.go_to(book.run.takes[0])
+    assert position_among_takes(book.run) == "Take 1 of 4. Your edited version is kept as take 3."

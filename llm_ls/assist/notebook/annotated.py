@@ -129,6 +129,7 @@ class AnnotatedText:
 
     def follow_edits(self, edits: list[Replacement], text: str) -> None:
         """Follows the edits, last first, that lead to this text."""
+        moved = self._lift_moved(edits, text)
         self._old_text, self.text = self.text, text
         self._lines.forget_from(edits[-1].start if edits else len(text))
         shift = sum(edit.growth for edit in edits)
@@ -138,6 +139,9 @@ class AnnotatedText:
             cut += self._move(edit, text[edit.start + shift : edit.start + shift + edit.size])
         for run in dict.fromkeys(cut):
             run.drop_twin()
+        for run in moved:
+            run.start = text.index(run.placed.text)
+            self.add(run)
 
     def give_up(self, run: Run) -> None:
         """Counts a run as missing."""
@@ -192,6 +196,24 @@ class AnnotatedText:
         self.runs.append(carrier)
         lead = (self.text[:start] + indent)[-TELLING_CHARACTERS:]
         self.missing[self.missing.index(missing)] = missing._replace(lead=lead)
+
+    def _lift_moved(self, edits: list[Replacement], text: str) -> list[Run]:
+        """Takes out the runs that the edits seem to cut into, but that stand whole in the new text.
+
+        Two functions that have changed places look like a few edits to each.
+        """
+
+        def has_moved(run: Run) -> bool:
+            own = run.placed.text
+            is_cut = any(edit.start < run.end and run.start < edit.end for edit in edits)
+            return is_cut and len(own) >= MIN_RETURNING_CHARACTERS and text.count(own) == self.text.count(own) == 1
+
+        moved = [run for run in self.runs if run.has_original and has_moved(run)]
+        for run in moved:
+            run.settle()
+            run.end_editing()
+            self.runs.remove(run)
+        return moved
 
     def _step_of(self, take: Take) -> object:
         return self.undo_step or take

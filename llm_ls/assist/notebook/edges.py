@@ -1,12 +1,13 @@
 """Decides whether text that is typed at a run's edge belongs to the run.
 
 Normally it does not: a new sentence after a rewritten one must outlast going back to the original. It does if the user
-has just deleted there, since it then takes the place of the run's own words.
+has just deleted there, since it then takes the place of the run's own words, or has left a bracket open in the run.
 """
 
 import re
 from dataclasses import dataclass
 
+from llm_ls.assist.next_edit.syntax import unmatched_brackets
 from llm_ls.core.text import leading_space
 
 # The end of a line or of a sentence. Finding the second needs two characters of what stands before it.
@@ -59,6 +60,15 @@ def rest_of_word(typed: str, before: str) -> slice:
     """The part of a text that lengthens the word before it."""
     letters = re.match(f"{SPACED_LETTER}+", typed)
     return slice(0, letters.end() if letters and re.match(r"\w", before[-1:]) else 0)
+
+
+def rest_of_brackets(typed: str, edited: str, unedited: str) -> slice:
+    """The part of a text, typed after an edited run, that closes the brackets which the edits have left open."""
+    owed = len(unmatched_brackets(edited)[1]) - len(unmatched_brackets(unedited)[1])
+    if owed <= 0:
+        return slice(0, 0)
+    closers = unmatched_brackets(typed)[0][:owed]
+    return slice(0, closers[-1] + 1 if len(closers) == owed else len(typed.partition("\n")[0]))
 
 
 def breaks_in(text: str, before: str) -> list[int]:

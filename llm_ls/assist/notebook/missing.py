@@ -9,6 +9,7 @@ from llm_ls.core.credentials import find_credentials
 KEPT_SECONDS, MAX_MISSING = 7 * 24 * 3600, 2000
 # A shorter text that is found somewhere is likely to be there by chance.
 TELLING_CHARACTERS = 24
+MAX_PASTED_CHARACTERS = 100  # a short line with its indent
 CREDENTIAL_REACH = 300  # characters
 
 
@@ -32,14 +33,21 @@ class MissingRun(NamedTuple):
     def find(self, text: str, start: int, end: int) -> bool:
         """Moves the run to where one of its takes stands whole, if that is in or across this part of the text."""
         for take in sorted((each for each in self.run.takes if each.text.strip()), key=lambda each: -len(each.text)):
-            for lead in (self.lead, "") if len(take.text) >= TELLING_CHARACTERS else (self.lead,):
+            is_telling = len(take.text) >= TELLING_CHARACTERS or self._is_pasted(take.text, text, start, end)
+            for lead in (self.lead, "") if is_telling else (self.lead,):
                 wanted = lead + take.text
-                last = end + len(wanted) - 1 if len(wanted) >= TELLING_CHARACTERS else len(wanted)
+                last = end + len(wanted) - 1 if is_telling or len(wanted) >= TELLING_CHARACTERS else len(wanted)
                 if (place := text.find(wanted, max(0, start - len(wanted) + 1), last)) >= 0:
                     self.run.start = place + len(lead)
                     self.run.show(take)
                     return True
         return False
+
+    def _is_pasted(self, take: str, text: str, start: int, end: int) -> bool:
+        """Whether this part of the text is just a rewritten line. The edit may have been found a little to one side."""
+        if not self.run.has_original or end - start > MAX_PASTED_CHARACTERS or "\n" not in text[start:end]:
+            return False
+        return sorted("".join(text[start:end].split())) == sorted("".join(take.split()))
 
 
 def worth_keeping(missing: list[MissingRun]) -> list[MissingRun]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from llm_ls.assist.notebook.diff import Replacement
-from llm_ls.assist.notebook.edges import Edge, rest_of_word
+from llm_ls.assist.notebook.edges import Edge, rest_of_brackets, rest_of_word
 from llm_ls.assist.notebook.marks import Passage
 
 # A run is gone once less than this share of its text is left.
@@ -215,6 +215,9 @@ class Run:
                 own = end.claim_beginning(new_text, text[:first])
             elif self.has_original:
                 own = rest_of_word(new_text, text)
+                if self.shown.is_the_users:
+                    closing = rest_of_brackets(new_text, text[:first], self.takes[0].text)
+                    own = slice(0, max(own.stop, closing.stop))
         return slice(0, len(new_text)) if is_inside else own
 
     def _keep_as_take(self, edit: Replacement, new_text: str, own: slice) -> None:

@@ -368,6 +368,10 @@ def position_among_takes(run: Run) -> str:
 def with_note_on_edits(message: str, run: Run) -> str:
     """Adds where the words went that the user has typed in a run, if they are about to leave the document."""
     edited = run.last_edited
-    if not edited or edited is run.take or edited is not run.shown:
+    if not edited or edited is run.take:
+        return message
+    # Going back skips a version of the user's that a later rewrite has replaced.
+    is_skipped = run.take is run.takes[0] and run.rewrite and run.rewrite.source == edited.text
+    if not (edited is run.shown or is_skipped):
         return message
     return f"{message} Your edited version is kept as take {run.choices.index(edited) + 1}.".lstrip()

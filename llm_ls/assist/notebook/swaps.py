@@ -6,7 +6,7 @@ alone would take that for the user's own edits, and misplace the run's ends.
 
 from collections.abc import Iterator
 
-from llm_ls.assist.notebook.diff import Replacement, find_edits, size_of
+from llm_ls.assist.notebook.diff import FARTHEST_SLIDE, Replacement, find_edits, size_of
 from llm_ls.assist.notebook.missing import TELLING_CHARACTERS
 from llm_ls.assist.notebook.runs import Run, Take
 
@@ -14,7 +14,7 @@ from llm_ls.assist.notebook.runs import Run, Take
 def likelier_takes(runs: list[Run], old: str, new: str, edits: list[Replacement]) -> Iterator[tuple[Run, Take]]:
     """For each run that the edits touch, a take that leaves much less of them to explain, if there is one."""
     for run in reversed(runs):
-        touching = [edit for edit in edits if edit.start <= run.end and run.start <= edit.end]
+        touching = [edit for edit in edits if may_touch(edit, run)]
         if not (touching and run.has_other_takes):
             continue
         start = max(0, min(run.start, touching[-1].start) - TELLING_CHARACTERS)
@@ -27,11 +27,21 @@ def likelier_takes(runs: list[Run], old: str, new: str, edits: list[Replacement]
         costs = {take: unexplained(take.text, around, window) for take in others}
         if not costs:
             continue
+        # A take that only adds to the present text looks like an edit beside the run, however much else has changed.
+        grown = [take for take in costs if run.placed.text in take.text and take.text not in old[start:end]]
+        if grown and run.placed.text:
+            yield run, max(grown, key=lambda take: len(take.text))
         best = min(costs, key=costs.__getitem__)
         are_ends_sure = all(leaves_the_ends(edit, run) for edit in touching)
         allowed = 0 if are_ends_sure else unexplained(run.placed.text, around, window) // 2
         if costs[best] <= allowed:
             yield run, best
+
+
+def may_touch(edit: Replacement, run: Run) -> bool:
+    """Adding " Two." after a run "One." may also be found as adding "Two. " after the space that follows it."""
+    slide = min(abs(edit.growth), FARTHEST_SLIDE)
+    return edit.start - slide <= run.end and run.start <= edit.end + slide
 
 
 def unexplained(take: str, around: tuple[str, str], window: str) -> int:
@@ -40,4 +50,5 @@ def unexplained(take: str, around: tuple[str, str], window: str) -> int:
 
 def leaves_the_ends(edit: Replacement, run: Run) -> bool:
     is_strictly_inside = run.start < edit.start and edit.end < run.end
-    return is_strictly_inside or (run.contains(edit) and not edit.size)
+    is_apart = edit.end < run.start or run.end < edit.start
+    return is_strictly_inside or is_apart or (run.contains(edit) and not edit.size)
