@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from llm_ls.assist.notebook.changes import hunks_between
 from llm_ls.assist.notebook.rewrite.rewriter import Rewriter
 from llm_ls.assist.notebook.rewrite.selection import Selection
+from llm_ls.backends.remote.masking import Masker
 
 IN_FUNCTION = "def f():\n    ⟦old()⟧\n"
 TWO_FUNCTIONS = '''def area(side):
@@ -234,6 +235,14 @@ def test_a_remote_model_rewrites_around_a_credential_that_it_never_sees(marked):
     seen = re.search(r"The selection:\n```python\n(.*)\n", task)[1]
     assert result(marked, fenced(f"{seen}  # ours")) == f'API_KEY = "{KEY}"  # ours'
     assert "credential" in result(marked, fenced(seen.replace("MASKED_", "masked")))
+
+
+def test_a_remote_rewrite_shows_the_variables_and_hides_each_copy_of_a_password():
+    marked = 'PASSWORD = "hunter2"\ndef f(new_password):\n    ⟦password = new_password\n    use(password, "hunter2")⟧\n'
+    request = Masker(4096).mask(rewriter(marked, "")._request(0, None))
+    seen = 'password = new_password\nuse(password, "MASKED_1")'
+    assert seen in request.prompt.messages[1].content and "hunter2" not in str(request)
+    assert result(marked, fenced(seen.replace("use", "go"))) == re.sub("[⟦⟧]", "", marked).replace("use", "go")
 
 
 @given(*[st.text("`~ab:({})\"'\n\t .#", max_size=30)] * 4, st.sampled_from(["python", "go", "markdown", "php"]))

@@ -92,6 +92,24 @@ PASSWORD_PLACES = [
     "print(\"it's\", password='@@')",
     'connect(host="' + "x" * 90 + '", password="@@")',
     'token = "@@"',
+    "\ufeffpassword: @@",
+    'user, password = "ann", "@@"',
+    'credentials = ("ann", "@@")',
+    'password   : str = "@@"',
+    'apiKey: process.env.KEY ?? "@@"',
+    'std::string password("@@");',
+    'const char password[] PROGMEM = "@@";',
+    'public string Password { get; set; } = "@@";',
+    '(setq my-password "@@")',
+    'storePassword "@@"',
+    'run(["tool", "--password", "@@"])',
+    'config.set("db", "password", "@@")',
+    'DriverManager.getConnection(url, "root", "@@");',
+    'new mysqli("localhost", "root", "@@", "shop");',
+    "<key>API_KEY</key>\n<string>@@</string>",
+    '<string name="api_key">@@</string>',
+    "<password><![CDATA[@@]]></password>",
+    'password = "@@"\nconnect("ann", "@@")',
     'İİİ = 1; password = "@@"',
 ]
 
@@ -119,6 +137,9 @@ def test_a_mask_is_no_credential(place):
         ("password: @@", "correct.horse"),
         ("password = @@", "my_secret_password"),
         ("amqp://ann:@@@queue/", "p@ss/w0rd"),
+        ("api_keys:\n  - @@\nport: 1", "hunter2"),
+        ("- **Password:** @@", "hunter2"),
+        ("The password is @@ for now.", "hunter2"),
         ('STRIPE_KEY = "@@"', "plain-and-simple"),
         ('key = "@@"', RANDOM),
         ('"auth": "@@"', RANDOM),
@@ -181,6 +202,11 @@ def test_a_text_may_start_and_end_inside_a_keys_lines():
         'token = "("',
         'token = "keyword"',
         'eos_token = "<|endoftext|>"',
+        "  password: req.body.password",
+        'errors.password = "Password is required"',
+        'PASSWORD_REGEX = r"^.{8,}$"',
+        '<a href="/reset-password">Reset it</a>',
+        "if not password:\n    tries+=1",
         "max_tokens = 100000",
         'key = "user_name"',
         'headers = {"Authorization": f"Bearer {token}"}',
@@ -194,6 +220,20 @@ def test_a_text_may_start_and_end_inside_a_keys_lines():
 )
 def test_ordinary_code_stays(code):
     assert mask_credentials(code) == code
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["password = get_", "    secret = value", "  token: CancellationToken", "    api_key: Optional[str] = None"],
+)
+def test_a_word_without_quotes_is_a_value_only_outside_a_programs_statements(line):
+    assert mask_credentials(line, "python") == line
+    assert "MASKED" in mask_credentials(line, "yaml")
+    assert "MASKED" in mask_credentials(f'CONFIG = """\n{line}\n"""', "python")
+
+
+def test_a_password_that_a_program_should_have_quoted():
+    assert mask_credentials("password = hunter2\n# password: swordfish", "python").count("MASKED") == 2
 
 
 PIECES = [*"\"'`\\=:;,@ \t\r\n({[|#-İ", "password", "key", "token", "://", "ghp_", "x1", '"""', BEGIN, END, *KEY_LINES]

@@ -1,22 +1,51 @@
 """Finds the values in a text that look like credentials, and masks them. The time is linear in the text's length."""
 
 import itertools
+import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from llm_ls.core.languages import language_with_id
 from llm_ls.core.options import MAX_STRINGS, Options
 
 MASK = "MASKED"
 Span = tuple[int, int]
+MAX_KNOWN_VALUES = 128
+MIN_KNOWN_LENGTH = 6
+WORD = re.compile(r"[A-Za-z_]+")
+# These languages have text without quotes, as data files do. So may any language that has no lexer.
+LEXERS_OF_BARE_TEXT = ("", "bash", "ruby", "sql")
 
 
-def find_credentials(text: str) -> list[Span]:
-    """The offsets of the secret values, sorted and disjoint. None covers a line break."""
+def find_credentials(text: str, language: str = "") -> list[Span]:
+    """The offsets of the secret values, sorted and disjoint. None covers a line break.
+
+    With no language, `password = other` counts as a setting, since it may be one.
+    """
     from llm_ls.core.scanner import assignments, formats, private_keys  # their patterns are slow to compile
 
-    return merged(itertools.chain(assignments.find(text), formats.find(text), private_keys.find(text)))
+    is_program = language_with_id(language).lexer not in LEXERS_OF_BARE_TEXT
+    return merged(itertools.chain(assignments.find(text, is_program), formats.find(text), private_keys.find(text)))
+
+
+def find_copies(values: Iterable[str], text: str) -> Iterator[Span]:
+    """The offsets of values that are known to be secret, wherever they stand."""
+    for value in values:
+        if len(value) < MIN_KNOWN_LENGTH or value not in text:
+            continue
+        # A password such as "postgres" is also an ordinary word, so it counts only as a whole string.
+        is_word = WORD.fullmatch(value)
+        pattern = rf"""(?<=["'`]){value}(?=["'`])""" if is_word else re.escape(value)
+        yield from (match.span() for match in re.finditer(pattern, text))
+
+
+def find_with_copies(text: str, language: str = "") -> list[Span]:
+    """The secret values, also where the text has one again without a name that gives it away."""
+    spans = find_credentials(text, language)
+    values = [*dict.fromkeys(text[start:end] for start, end in spans)]
+    return merged([*spans, *find_copies(values[:MAX_KNOWN_VALUES], text)])
 
 
 def find_all_values(text: str) -> list[Span]:
@@ -26,13 +55,13 @@ def find_all_values(text: str) -> list[Span]:
     return merged(settings.find(text))
 
 
-def mask_credentials(text: str) -> str:
-    return mask_parts([text], find_credentials(text))[0]
+def mask_credentials(text: str, language: str = "") -> str:
+    return mask_parts([text], find_with_copies(text, language))[0]
 
 
 def mask_between(before: str, text: str, after: str = "") -> str:
     """Masks a piece of a longer text. What stands around it may be all that gives a value away."""
-    return mask_parts([before, text, after], find_credentials(before + text + after))[1]
+    return mask_parts([before, text, after], find_with_copies(before + text + after))[1]
 
 
 def mask_parts(parts: Sequence[str], spans: Sequence[Span]) -> list[str]:

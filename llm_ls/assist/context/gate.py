@@ -15,6 +15,7 @@ from llm_ls.assist.context.secrets import PRIVATE_KEY, is_secret_module, is_secr
 from llm_ls.assist.document import START
 from llm_ls.assist.workspace import Workspace
 from llm_ls.core.credentials import MASK, mask_credentials
+from llm_ls.core.languages import language_id_of
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -109,7 +110,7 @@ class ContextGate:
         text = read(source.file) if source.text is None else source.text
         if PRIVATE_KEY.search(text):
             return replace(source, text="", has_secrets=True)
-        return replace(source, text=mask_credentials(text))
+        return replace(source, text=mask_credentials(text, language_id_of(source.path)))
 
     def still_holds(self, file: Path, snippets: str) -> bool:
         """Whether the file still has all these lines, in the editor if it is open there, and else on the disk."""

@@ -9,7 +9,7 @@ from llm_ls.assist.notebook.diff import Replacement
 from llm_ls.assist.notebook.marks import Marks, Passage, Strip
 from llm_ls.assist.notebook.missing import TELLING_CHARACTERS, MissingRun, worth_keeping
 from llm_ls.assist.notebook.runs import MIN_SHARE_LEFT, Rewrite, Run, Take
-from llm_ls.core.credentials import find_credentials
+from llm_ls.core.credentials import find_credentials, find_with_copies
 
 SAMPLES = 32  # places at which two texts are compared, to see whether they are versions of one
 MIN_SAMPLE_CHARACTERS = 8
@@ -147,7 +147,7 @@ def without_credentials(snapshot: Snapshot) -> Snapshot:
     Takes stay whole, since one may be the only copy of the user's words.
     """
     annotated = annotated_from(snapshot)
-    characters = [*snapshot.text] if (credentials := find_credentials(snapshot.text)) else []
+    characters = [*snapshot.text] if (credentials := find_with_copies(snapshot.text)) else []
     for start, end in credentials:
         if not any(run.start < end and start < run.end for run in annotated.runs):
             characters[start:end] = BLANK * (end - start)

@@ -2,19 +2,28 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import assert_never
 
 from msgspec.structs import replace
 
 from llm_ls.core import requests
-from llm_ls.core.credentials import Span, find_all_values, find_credentials, mask_parts, merged, stopping_at_mask
+from llm_ls.core.credentials import (
+    MAX_KNOWN_VALUES,
+    MIN_KNOWN_LENGTH,
+    Span,
+    find_all_values,
+    find_copies,
+    find_credentials,
+    mask_parts,
+    merged,
+    stopping_at_mask,
+)
+from llm_ls.core.languages import language_id_of
 from llm_ls.core.options import MAX_CHARACTERS_PER_TOKEN
 from llm_ls.core.requests import AnchoredPrompt, AnyRequest, TextPrompt
 
-MAX_KNOWN_VALUES = 128
-MIN_KNOWN_LENGTH = 6
-WORD = re.compile(r"[A-Za-z_]+")
+FENCED_BLOCK = re.compile(r"(?ms)^(?P<fence>`{3,})(?P<language>\w+)\n(?P<code>.*?)(?:^(?P=fence)$|\Z)")
 
 
 class Masker:
@@ -56,7 +65,8 @@ class Masker:
         # The recent edits could stand between a name and its value.
         edits = prompt.typed[: prompt.edits_length]
         parts = (prompt.prefix, prompt.typed.removeprefix(edits), prompt.suffix)
-        prefix, typed, suffix = self._parts(*parts, is_secret=prompt.is_secret)
+        language = language_id_of(prompt.path or "")
+        prefix, typed, suffix = self._parts(*parts, is_secret=prompt.is_secret, language=language)
         edits = "" if prompt.is_secret else self._text(edits)
         return replace(
             prompt,
@@ -65,7 +75,7 @@ class Masker:
             typed=edits + typed,
             edits_length=len(edits),
             imports=tuple(map(self._text, prompt.imports)),
-            files=tuple(replace(file, text=self._text(file.text)) for file in prompt.files),
+            files=tuple(replace(file, text=self._text(file.text, language_id_of(file.path))) for file in prompt.files),
         )
 
     def _text_prompt(self, prompt: TextPrompt) -> TextPrompt:
@@ -77,21 +87,31 @@ class Masker:
             parts=tuple(next(masked) if isinstance(part, str) else part for part in prompt.parts),
             suffix=suffix,
             pinned=self._parts(prompt.pinned, is_secret=prompt.is_secret)[0],
-            messages=tuple(replace(each, content=self._text(each.content)) for each in prompt.messages),
+            messages=tuple(replace(each, content=self._message(each.content)) for each in prompt.messages),
         )
 
-    def _text(self, text: str) -> str:
-        return self._parts(text)[0]
+    def _message(self, text: str) -> str:
+        """Each fenced block is read in its own language."""
+        text = self._without_middle(text)
+        pieces = []
+        position = 0
+        for block in FENCED_BLOCK.finditer(text):
+            pieces += [self._text(text[position : block.start("code")]), self._text(block["code"], block["language"])]
+            position = block.end("code")
+        return "".join(pieces) + self._text(text[position:])
 
-    def _parts(self, *parts: str, is_secret: bool = False) -> list[str]:
+    def _text(self, text: str, language: str = "") -> str:
+        return self._parts(text, language=language)[0]
+
+    def _parts(self, *parts: str, is_secret: bool = False, language: str = "") -> list[str]:
         """Masks the consecutive parts of one text."""
         shortened = [self._without_middle(part) for part in parts]
         text = "".join(shortened)
-        spans = find_credentials(text)
+        spans = find_credentials(text, language)
         self._remember(text, spans, [*itertools.accumulate(map(len, shortened[:-1]))])
         if is_secret:
             spans += find_all_values(text)
-        spans = merged([*spans, *self._known_values_in(text)])
+        spans = merged([*spans, *find_copies(self._known, text)])
         self._has_masked |= bool(spans)
         return mask_parts(shortened, spans)
 
@@ -105,12 +125,3 @@ class Masker:
                 self._known.pop(text[start:end], None)
                 self._known[text[start:end]] = None
         self._known = dict.fromkeys([*self._known][-MAX_KNOWN_VALUES:])
-
-    def _known_values_in(self, text: str) -> Iterator[Span]:
-        for value in self._known:
-            if value not in text:
-                continue
-            # A password such as "postgres" is also an ordinary word, so it counts only as a whole string.
-            is_word = WORD.fullmatch(value)
-            pattern = rf"""(?<=["'`]){value}(?=["'`])""" if is_word else re.escape(value)
-            yield from (match.span() for match in re.finditer(pattern, text))

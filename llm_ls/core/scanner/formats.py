@@ -64,7 +64,12 @@ PLACES = [
         # A user's name and then the password, as in auth=("ann", "…"), login("ann", "…") and WiFi.begin(ssid, "…").
         *(
             rf"""{call}\((?:"[^"\r\n]{{0,100}}"|'[^'\r\n]{{0,100}}'|[\w.]{{1,60}}), ?(?=["']){WORD}"""
-            for call in ("auth ?= ?", "Auth", "login", "Credentials?", r"WiFi\.begin")
+            for call in ("auth ?= ?", "Auth", "login", "Credentials?", "cred(?:ential)?s ?= ?", r"WiFi\.begin")
+        ),
+        # A database's address, a user's name and then the password.
+        *(
+            rf"""{call}\((?:(?:"[^"\r\n]{{0,200}}"|'[^'\r\n]{{0,200}}'|[\w.$]{{1,60}}), ?){{2}}(?=["']){WORD}"""
+            for call in ("getConnection", "mysqli?(?:_connect)?", "new PDO")
         ),
         r"\$(?:2[aby]|argon2i?d?|apr1|[156y])\$(?P<hash>[\w./$=,+]{20,})",
     )

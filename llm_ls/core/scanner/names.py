@@ -12,7 +12,9 @@ QUALIFIERS = frozenset(
     {"prod", "production", "dev", "development", "staging", "test", "live", "local", "default", "old", "new", "admin"}
     | {"value", "str", "string", "plain", "raw", "base", "b", "hex", "hash", "data", "confirmation", "db", "root"}
 )
-PASSWORD = re.compile(r"(?:passw(?:or)?d|passphrase|passcode|secret)s?$|(?:^| )(?:pwd|pw|psk)$|(?:db|ssh|require)pass$")
+PASSWORD = re.compile(
+    r"(?:passw(?:or)?d|passphrase|passcode|secret)s?$|(?:^| |admin|root|user|db)(?:pwd|pw|psk)$|(?:db|ssh|require)pass$"
+)
 ACCOUNT_PASS = re.compile(
     r"(?:^|(?:db|database|sql|pg|postgres|redis|mongo|smtp|mail|ftp|ssh|wi ?fi|wlan|admin|root|user|auth|proxy|mqtt"
     r"|rabbitmq|ldap|store|key|login|my|default|become) ?)pass$"
@@ -23,7 +25,8 @@ SECRET_KEY = re.compile(
 )
 MAYBE_SECRET = re.compile(r"(?:passw(?:or)?d|secret|token|key|credential)s?\b|\b(?:o?auth|creds|salt|cookie|sig)\b")
 NO_SECRET = re.compile(
-    r"\b(?:pub(?:lic)?|primary|foreign|cache|sort|hot) ?key|\b(?:id|name|file|path|dir|url|uri|type)$"
+    r"\b(?:pub(?:lic)?|primary|foreign|cache|sort|hot|theme) ?key"
+    r"|\b(?:id|name|file|path|dir|url|uri|type|regex|pattern|prompt|label|message|hashers)$"
 )
 
 

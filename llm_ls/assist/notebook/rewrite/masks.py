@@ -3,7 +3,7 @@
 import re
 
 from llm_ls.assist.notebook.rewrite.selection import Selection, TurnedDownError
-from llm_ls.core.credentials import MASK, find_all_values, find_credentials, merged
+from llm_ls.core.credentials import MASK, find_all_values, find_with_copies, merged
 
 NUMBERED_MASK = re.compile(rf"{MASK}_\d+")
 LEFT_MASK = re.compile(rf"{MASK}|(?i:{MASK}[ _-]?\d)")  # the backend's own, or ours as the model has changed it
@@ -19,7 +19,9 @@ class Masks:
         """In a file of secrets, every value is one."""
         parts = selection.before[-REACH:], selection.text, selection.after[:REACH]
         whole = "".join(parts)
-        credentials = merged([*find_credentials(whole), *(find_all_values(whole) if is_secret else ())])
+        credentials = merged(
+            [*find_with_copies(whole, selection.language), *(find_all_values(whole) if is_secret else ())]
+        )
         masked, offset = [], 0
         for part in parts:
             text, end = part, offset + len(part)
