@@ -232,6 +232,10 @@ def test_a_word_without_quotes_is_a_value_only_outside_a_programs_statements(lin
     assert "MASKED" in mask_credentials(f'CONFIG = """\n{line}\n"""', "python")
 
 
+def test_an_expression_that_is_taken_for_a_value_is_not_masked_elsewhere():
+    assert mask_credentials("password = User.new\nuser = User.new").endswith("user = User.new")
+
+
 def test_a_password_that_a_program_should_have_quoted():
     assert mask_credentials("password = hunter2\n# password: swordfish", "python").count("MASKED") == 2
 

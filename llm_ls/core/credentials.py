@@ -44,8 +44,15 @@ def find_copies(values: Iterable[str], text: str) -> Iterator[Span]:
 def find_with_copies(text: str, language: str = "") -> list[Span]:
     """The secret values, also where the text has one again without a name that gives it away."""
     spans = find_credentials(text, language)
-    values = [*dict.fromkeys(text[start:end] for start, end in spans)]
-    return merged([*spans, *find_copies(values[:MAX_KNOWN_VALUES], text)])
+    sure = [*dict.fromkeys(text[start:end] for start, end in spans if is_surely_a_value(text, start, end))]
+    return merged([*spans, *find_copies(sure[:MAX_KNOWN_VALUES], text)])
+
+
+def is_surely_a_value(text: str, start: int, end: int) -> bool:
+    """An expression or a field's name may be taken for a secret. Masking its copies would spread that mistake."""
+    value = text[start:end].lower()
+    is_quoted = text.endswith(('"', "'", "`"), 0, start)
+    return any(map(str.isdigit, value)) or (is_quoted and value not in ("password", "secret"))
 
 
 def find_all_values(text: str) -> list[Span]:
