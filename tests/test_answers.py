@@ -157,6 +157,8 @@ KEPT = {
         "def f(b):\n    # Return the rest of the items\n    return b[1:]  # unchanged if empty\n"),
     "a comment on old code": (
         "python", "⟦a = 1\nskip()⟧", fenced("b = 1\n# Skip the rest\nskip()"), "b = 1\n# Skip the rest\nskip()"),
+    "a reworded comment": ("python", "⟦if a:\n    # old⟧\n    b()\n", fenced("if a:\n    # new"), "if a:\n    # new\n    b()\n"),
+    "an ellipsis of the user's": ("markdown", "⟦It was late [...] we left.⟧", fenced("It was dark [...] we left."), "It was dark [...] we left."),
     "a TODO above code": (
         "python", WHOLE_FUNCTION, fenced("def f(b):\n    # TODO: check\n    return b"), "def f(b):\n    # TODO: check\n    return b\n"),
     "an ellipsis that is code": ("python", "⟦a: str⟧", fenced("b: str = Field(...)[...]"), "b: str = Field(...)[...]"),

@@ -44,17 +44,19 @@ def without_placeholders(lines: list[str], own: list[str], instruction: str, is_
     new = [index for index, line in enumerate(lines) if line.strip() not in known]
     if not has_lost_words(lines, own):
         return lines
-    is_shorter = count_of_code(lines) < count_of_code(own)
+    is_shorter = sum(map(is_code, lines)) < sum(map(is_code, own))
 
-    def is_mark(index: int) -> bool:
-        line = lines[index].strip()
+    def is_mark(line: str, below: str) -> bool:
         if is_prose:
-            return is_mark_in_prose(line)
-        below = next_line(lines, index)
-        has_new_code_under_it = below.strip() not in {"", *known} and indent_of(below) >= indent_of(lines[index])
-        return is_mark_in_code(line[:MAX_LINE_LENGTH], own, is_shorter and not has_new_code_under_it)
+            return is_mark_in_prose(line.strip())
+        has_new_code_under_it = below.strip() not in {"", *known} and indent_of(below) >= indent_of(line)
+        return is_mark_in_code(line.strip()[:MAX_LINE_LENGTH], own, is_shorter and not has_new_code_under_it)
 
-    marks = [*filter(is_mark, new)]
+    written = {line.strip() for line in lines}
+    changed = [line for line in own if line.strip() not in written]
+    if not is_shorter and any(is_mark(line, "") for line in changed):
+        return lines  # the selection had such a line itself
+    marks = [index for index in new if is_mark(lines[index], next_line(lines, index))]
     allows_stubs = is_prose or ASKS_FOR_STUB.search(instruction)
     if not allows_stubs and any(is_stub(lines, index, own) for index in new if index not in marks):
         raise TurnedDownError(PLACEHOLDER)
@@ -84,8 +86,8 @@ def is_mark_in_code(line: str, own: list[str], is_at_gap: bool) -> bool:
     return bool(SURELY_SAYS_SO.search(remark["words"]) or (stands_apart and MAY_SAY_SO.search(remark["words"])))
 
 
-def count_of_code(lines: list[str]) -> int:
-    return sum(bool(line.strip()) and not OPENS_REMARK.match(line) for line in lines)
+def is_code(line: str) -> bool:
+    return bool(line.strip()) and not OPENS_REMARK.match(line)
 
 
 def next_line(lines: list[str], index: int) -> str:
@@ -104,7 +106,8 @@ def is_stub(lines: list[str], index: int, own: list[str]) -> bool:
         return False
     indent = indent_of(lines[index])
     is_alone = indent > max(indent_of(lines[index - 1]), indent_of(next_line(lines, index)))
-    return is_alone and place_of(lines[index - 1], own) is not None
+    head = place_of(lines[index - 1], own)
+    return is_alone and head is not None and any(map(is_code, own[head + 1 :]))
 
 
 def left_out(lines: list[str], index: int, own: list[str]) -> list[str]:
