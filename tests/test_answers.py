@@ -91,6 +91,7 @@ KEPT = {
         "markdown", "⟦Run:\n```\nls\n```⟧", "````\nType:\n```\nls\n```\n```", "Type:\n```\nls\n```"),
     "the selection's own tildes": ("markdown", "⟦Run:\n~~~\nls\n~~~⟧", "Type:\n~~~\nls\n~~~", "Type:\n~~~\nls\n~~~"),
     "an indented answer": ("python", IN_FUNCTION, "```\n    new()\n    ```", "def f():\n    new()\n"),
+    "chat after code with no fence": ("javascript", "⟦f(a);⟧", "g(a);\n\nThis version calls g.", "g(a);"),
     "a tag": ("python", '⟦t.split("</think>")⟧', fenced('u.split("</think>")'), 'u.split("</think>")'),
 
     "tabs": ("go", "func f() {\n\t⟦old()⟧\n}", fenced("if a {\n    b()\n}"), "func f() {\n\tif a {\n\t\tb()\n\t}\n}"),

@@ -76,6 +76,7 @@ class Sittings(RuleBasedStateMachine):
         self.file.write_text(text_of(ORIGINALS))
         self.replaced = {}  # by paragraph, every version of the user's that a command has taken out of the buffer
         self.typed = set(ORIGINALS)
+        self.offered = {}  # by paragraph, the versions that the user has asked the model to replace
         self.start(self.file.read_text())
 
     def call(self, function, *arguments):
@@ -153,6 +154,8 @@ class Sittings(RuleBasedStateMachine):
             "retry": lambda: session.retry(place),
         }[command]()
         self.writing = self.loop.create_task(work)
+        if command != "retry" and self.paragraphs[index] in self.typed:
+            self.offered.setdefault(index, set()).add(self.paragraphs[index])
         self.call(asyncio.wait_for, self.model.has_begun.wait(), 60)
         assert self.pending_text() == self.document.text()
 
@@ -216,9 +219,10 @@ class Sittings(RuleBasedStateMachine):
     def go_back(self, number):
         self.stop()
         index, wanted = [*self.replaced][number % len(self.replaced)], self.paragraphs
-        wanted[index] = self.replaced[index][0]
         self.session.go_to_original(self.place(index))
         self.catch_up()
+        wanted[index] = self.paragraphs[index]
+        assert wanted[index] in {self.replaced[index][0], *self.offered.get(index, ())}
         assert self.document.text() == text_of(wanted)
 
     @rule()

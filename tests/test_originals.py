@@ -159,6 +159,14 @@ def test_the_original_of_a_deleted_rewrite_comes_back_after_a_restart(remote_boo
     assert book.text == text.replace("second(2)", "other(4)")
 
 
+def test_going_back_gives_the_users_latest_version_if_that_is_what_was_rewritten(remote_book, rewrite):
+    book = rewrite(remote_book(f"‸{STORY}"), MINE, THEIRS)
+    book.session.edit(STORY)
+    book.session.edit(edited := STORY.replace("the stairs", "the wet stairs"))
+    rewrite(book, mine := MINE.replace("the stairs", "the wet stairs"), "Upwards he went.").ask("original")
+    assert (book.text, takes(book)) == (edited, [mine, MINE, THEIRS, "Upwards he went."])
+
+
 def test_a_retry_says_where_the_words_went_that_were_typed_in_the_run(remote_book, writer):
     book = remote_book("Once‸")
     for take in (" there was a king.", " upon a time."):

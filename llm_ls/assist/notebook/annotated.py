@@ -76,6 +76,7 @@ class AnnotatedText:
         same = (run for run in self.runs if start < end and (run.start, run.end) == (start, end))
         if run := next(same, None):
             self.runs.remove(run)
+            run.renew_original()
         run = run or Run(start, Take(self.marks.passage(self.text, start, end), is_the_users=True))
         run.is_one_token, run.rewrite = is_one_token, None
         run.settle()

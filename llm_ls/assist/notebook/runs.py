@@ -7,7 +7,7 @@ typing in. The original is never either of them.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from llm_ls.assist.notebook.diff import Replacement
+from llm_ls.assist.notebook.diff import Replacement, find_edits, size_of
 from llm_ls.assist.notebook.edges import Edge, rest_of_brackets, rest_of_word
 from llm_ls.assist.notebook.marks import Passage
 
@@ -129,6 +129,17 @@ class Run:
     def add_takes_of(self, other: "Run") -> None:
         for take in other.takes:
             self.add_take(take)
+
+    def renew_original(self) -> None:
+        """If the user has gone back to their own text and edited that, a new command replaces the edited text."""
+        if not (self.has_original and self.shown is self.last_edited):
+            return
+        sources = [self.takes[0], *(take for take in self.takes if not take.is_the_users)]
+        nearest = min(sources, key=lambda take: size_of(find_edits(take.text, self.shown.text, lambda _: 0)))
+        if nearest is self.takes[0]:
+            self.takes.remove(self.shown)
+            self.takes.insert(0, self.shown)
+            self.end_editing()
 
     def begin_take(self, kept: Passage) -> Take:
         self.go_to(Take(kept))

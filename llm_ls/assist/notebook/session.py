@@ -18,6 +18,16 @@ from llm_ls.assist.notebook.annotated import AnnotatedText, Region
 from llm_ls.assist.notebook.continuation import ends_a_turn, summarise, with_overrun
 from llm_ls.assist.notebook.locate import nearest_run, run_to_restore, runs_at
 from llm_ls.assist.notebook.marks import Mark, Passage
+from llm_ls.assist.notebook.messages import (
+    BROUGHT_BACK,
+    EDITED,
+    NO_CHANGE,
+    NO_RUNS,
+    STOPPED,
+    position_among_takes,
+    turned_down,
+    with_note_on_edits,
+)
 from llm_ls.assist.notebook.missing import MissingRun
 from llm_ls.assist.notebook.rewrite.rewriter import Outcome, Rewriter
 from llm_ls.assist.notebook.rewrite.selection import Selection
@@ -32,12 +42,6 @@ from llm_ls.core.results import Alternative, Chunk, ForcedToken, Span
 DEFAULT_TOP_PROBS = 10
 MAX_SCORED_CHARACTERS = 100_000  # at ten alternatives a token, which take 2 KB
 MAX_SUFFIX, MAX_WORD_LENGTH = 2**16, 32  # characters
-
-STOPPED = "Stopped."
-EDITED = "You edited the text, so it stays as you have it. Ask again."
-NO_CHANGE = "The model changed nothing. Retry, or say it in other words."
-NO_RUNS = "The model has written nothing here yet. Continue the text first."
-BROUGHT_BACK = "The original is back, on a line of its own."
 
 
 class NoChatModelError(LlmLsError):
@@ -343,35 +347,12 @@ class NotebookSession:
             if outcome.text == run.placed.text:
                 return NO_CHANGE
             if outcome.fault:
-                return turned_down(outcome, run)
+                # A check can be wrong, so an answer that is whole is kept as a take.
+                kept = run.add_take(Take(Passage(outcome.text))) if outcome.text else None
+                return turned_down(outcome.fault, run, kept)
             self._replace(run, Passage(outcome.text))
             return with_note_on_edits("", run)
 
 
 def passage_of(chunk: Chunk) -> Passage:
     return Passage.of(replace(span, text=CONTROL_CHARACTER.sub("", span.text)) for span in chunk.spans or ())
-
-
-def turned_down(outcome: Outcome, run: Run) -> str:
-    """Says why the text stays. A check can be wrong, so an answer that is whole is kept as a take."""
-    message = f"Answer turned down: {outcome.fault}."
-    if not outcome.text:
-        return message
-    take = run.add_take(Take(Passage(outcome.text)))
-    return f"{message} It is take {run.choices.index(take) + 1}."
-
-
-def position_among_takes(run: Run) -> str:
-    return with_note_on_edits(f"Take {run.number} of {len(run.choices)}." if run.number else "", run)
-
-
-def with_note_on_edits(message: str, run: Run) -> str:
-    """Adds where the words went that the user has typed in a run, if they are about to leave the document."""
-    edited = run.last_edited
-    if not edited or edited is run.take:
-        return message
-    # Going back skips a version of the user's that a later rewrite has replaced.
-    is_skipped = run.take is run.takes[0] and run.rewrite and run.rewrite.source == edited.text
-    if not (edited is run.shown or is_skipped):
-        return message
-    return f"{message} Your edited version is kept as take {run.choices.index(edited) + 1}.".lstrip()

@@ -15,6 +15,10 @@ PREAMBLE = re.compile(
 # The language of a block, perhaps with attributes, or chat that the model has begun on the fence's own line.
 AFTER_FENCE = r"(?:(?P<language>[\w+#-]+)(?:[ \t]+\S*[={].*)?[ \t]*|(?P<chat>[^`\n]+))?\n"
 UNFINISHED_FENCE = re.compile(r"(?m)(?<![`~])[`~]++\w*\Z|^(?:```|~~~).*\Z")
+CLOSING_CHAT = re.compile(
+    r"\n\n(?:(?:This|The) (?:new |updated |rewritten |revised )?(?:version|code|rewrite) [a-z]|\W{0,2}Explanation\W*:"
+    r"|Let me know if|I hope this|I(?:['’]ve| have)? (?:changed|replaced|renamed|rewrote|rewritten) )"
+)
 ONE_LINE_BLOCK = re.compile(r"\s*```([^`\n]+)```\s*")
 REFUSAL = re.compile(
     r"(?i)\s*(?:(?:I['’]m |I am )?sorry\W+(?:but )?)?I(?: can['’]t| cannot|(?:['’]m| am) unable to) (?:help|assist)"
@@ -39,7 +43,9 @@ def body_of(answer: str, selection: Selection, fence: str, is_finished: bool) ->
         body = Body(block[1], is_closed=True)
     elif is_finished or len(answer) > MAX_PREAMBLE:
         text = answer if PREAMBLE.match(selection.text + "\n\n") else PREAMBLE.sub("", answer)
-        body = Body(text, is_opened=False)
+        chat = CLOSING_CHAT.search(text)
+        is_chat = not selection.is_prose and not CLOSING_CHAT.search(f"\n\n{selection.text}")
+        body = Body(text[: chat.start()] if chat and is_chat else text, is_opened=False)
     else:
         body = Body("")
     return body if is_finished or body.is_closed else Body(UNFINISHED_FENCE.sub("", body.text))
