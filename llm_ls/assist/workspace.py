@@ -12,8 +12,8 @@ from llm_ls.assist.context.secrets import is_secret
 from llm_ls.assist.document import START, Document, Point
 from llm_ls.assist.history import EditHistory
 from llm_ls.backends.backend import Backend
-from llm_ls.core.credentials import mask_credentials
 from llm_ls.core.results import ModelStatus
+from llm_ls.syntax.credentials import mask_credentials
 from llm_ls.syntax.languages import is_prose, language_with_id
 
 MAX_CLOSED_DOCUMENTS = 4

@@ -2,7 +2,7 @@
 
 import re
 
-from llm_ls.core.credentials import mask_credentials
+from llm_ls.syntax.credentials import mask_credentials
 
 # Git quotes an earlier line after a hunk's numbers, and cuts it short.
 HUNK_HEADING = re.compile(r"(@@ [^@]* @@ )(.*)")

@@ -6,8 +6,8 @@ the anchor, so it costs a new place only its own tokens, and it stays the same w
 
 from llm_ls.assist.document import BOM, Document, Point, with_lf
 from llm_ls.assist.history import EditHistory
-from llm_ls.core.credentials import mask_between
 from llm_ls.core.text import leading_space
+from llm_ls.syntax.credentials import mask_between
 from llm_ls.syntax.languages import language_with_id
 
 MAX_LINES, MAX_LINE_LENGTH = 2, 120

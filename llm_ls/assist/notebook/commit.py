@@ -12,9 +12,9 @@ from llm_ls.assist.context.gate import ContextGate, SourceFile
 from llm_ls.assist.context.ignored import GitError, git, is_repository
 from llm_ls.assist.context.secrets import PRIVATE_KEY
 from llm_ls.assist.document import Document
-from llm_ls.core.credentials import MASK
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.options import NotebookOptions
+from llm_ls.syntax.credentials import MASK
 
 MESSAGE_FILE = "COMMIT_EDITMSG"
 # About as much as a CPU reads in a few seconds.
