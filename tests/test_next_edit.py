@@ -235,6 +235,14 @@ def test_the_offer_after_an_accepted_one_waits_for_no_pass(scripted):
         assert take_all(editor, cursor) == DOUBTFUL.replace("==", "!=")
 
 
+@pytest.mark.parametrize("passes_over", [False, True])
+def test_a_doubtful_offer_is_held_back_after_one_was_passed_over(editor, passes_over):
+    editor.open("a.py", f'{RENAME}a = open(one, "latin")\n\nb = read(x, two, "latin")\n')
+    if passes_over:
+        assert offer(editor, retype(editor, "size", "n"))
+    assert bool(offer(editor, retype(editor, "latin", "utf8"))) != passes_over
+
+
 def test_a_line_is_added_beside_its_likes(editor):
     body = "def f():\n    a = connect({0})\n{1}"
     body += "    return 'a line that is long enough to keep the functions well apart, as real ones are'\n"

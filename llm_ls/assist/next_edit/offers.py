@@ -12,6 +12,8 @@ from llm_ls.assist.next_edit.evidence import MARK_OR_WORD
 from llm_ls.assist.next_edit.lesson import Lesson
 
 MAX_SPENT = 64
+# After passing over an offer, the user is shown only clear ones for so many edits.
+WARY_EDITS = 4
 
 
 @dataclass
@@ -38,6 +40,11 @@ class Offers:
         self._seen: tuple[Edit, LineChange] | None = None  # the latest edit, as it was at the last request
         # The offers that were made, taken or not. None of them is made again. Their lines follow later edits.
         self._spent: WeakKeyDictionary[Document, list[LineChange]] = WeakKeyDictionary()
+        self._wary_edits: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
+
+    def is_wary(self, document: Document) -> bool:
+        """Whether the user has lately passed over an offer here. The next doubtful one is then rarely right either."""
+        return self._wary_edits.get(document, 0) > 0
 
     def catch_up(self, latest: Edit | None) -> None:
         """Works out what the user has done since the last request."""
@@ -49,9 +56,15 @@ class Offers:
         if series and offer and latest and was_taken(offer, latest):
             series.taken += 1
             series.standing = None
+            self._wary_edits.pop(offer.document, None)
             return
-        if offer and previous and previous[0] is latest:
-            self._withdraw(offer)  # the user was still typing, and has not turned it down
+        is_still_typing = previous and previous[0] is latest
+        if offer and is_still_typing:
+            self._withdraw(offer)
+        elif offer:
+            self._wary_edits[offer.document] = WARY_EDITS
+        elif latest and not is_still_typing and self.is_wary(latest.document):
+            self._wary_edits[latest.document] -= 1
         self.series = self._begin_series(latest) if latest else None
 
     def make(self, series: Series, offer: Edit) -> None:

@@ -119,6 +119,8 @@ class NextEditPredictor:
         evidence = candidate.evidence
         if series.taken:
             return evidence >= MIN_FOLLOWING_EVIDENCE
+        if self._offers.is_wary(proposal.edit.document):
+            return evidence >= CLEAR_EVIDENCE
         backend = self._backend_for(Role.CODE)
         # A model always finds a text likelier with one line less, so it cannot judge whole lines.
         is_settled = evidence >= CLEAR_EVIDENCE or candidate.rule.kind in ("add line", "delete line")
