@@ -1,4 +1,4 @@
-"""Makes the docs' pictures in Vim: a suggestion from Granite, a next edit, and a story from `tiny-chat`.
+"""Makes the docs' pictures in Vim: a suggestion, a next edit and a story, with Granite.
 
 python -m bench.picture    (needs vim, tmux and chromium)
 """
@@ -59,8 +59,8 @@ def probabilities(vim: TerminalEditor) -> None:
     wait_until(lambda: any("└" in row for row in vim.screen()))
 
 
-def capture(model: str, height: int, scene: Callable[[TerminalEditor], None]) -> str:
-    path = obtain(model, False, lambda *_: None).path
+def capture(height: int, scene: Callable[[TerminalEditor], None]) -> str:
+    path = obtain(GRANITE, False, lambda *_: None).path
     vimrc = with_plugin([sys.executable, "-m", "llm_ls", "--model", str(path), "--keep-alive", "0"]) + LOOKS
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -72,9 +72,9 @@ def capture(model: str, height: int, scene: Callable[[TerminalEditor], None]) ->
 
 def main() -> None:
     screens = {
-        "ghost-text": capture(GRANITE, 13, suggestion),
-        "next-edit": capture(GRANITE, 9, next_edit),
-        "probabilities": capture("tiny-chat", 17, probabilities),
+        "ghost-text": capture(13, suggestion),
+        "next-edit": capture(9, next_edit),
+        "probabilities": capture(17, probabilities),
     }
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]

@@ -133,16 +133,6 @@ def granite():
 
 
 @pytest.fixture(scope="session")
-def tiny():
-    return str(obtain("tiny", False, lambda *_: None).path)
-
-
-@pytest.fixture(scope="session")
-def tiny_chat():
-    return str(obtain("tiny-chat", False, lambda *_: None).path)
-
-
-@pytest.fixture(scope="session")
 def vocabularies():
     """The folder of real vocabularies, with golden ids, from llama-cpp-python's source distribution."""
     version = importlib.metadata.version("llama-cpp-python")

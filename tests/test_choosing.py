@@ -6,7 +6,16 @@ import pytest
 
 from llm_ls.core.config import read_config
 from llm_ls.models import catalogue
-from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, PRESETS, PROSE_DEFAULT, hub_model, model_folder
+from llm_ls.models.sources import (
+    CPU_DEFAULT,
+    GPU_DEFAULT,
+    GRANITE,
+    PRESETS,
+    PROSE_DEFAULT,
+    built_path,
+    hub_model,
+    model_folder,
+)
 from llm_ls.replay.lsp_client import LspError
 from tests.ggufs import MIDDLE, write_scripted
 from tests.test_cli import run
@@ -47,19 +56,31 @@ def test_models_are_listed_and_removed(hub):
 
     assert "Name one of" in run("remove", "a/b")[2] and "not downloaded" in run("remove", "a/b:oth")[2]
     put(PRESETS[GPU_DEFAULT].replace(":", "/") + ".0123.partial")
-    put("tiny-1.gguf")
-    chat = put("tiny-chat-1.gguf")
-    for name, size in {"a/b:m-00001-of-00002.gguf": 4, CPU_DEFAULT: 2, GPU_DEFAULT: 2, "tiny": 2}.items():
+    put(built_path(GRANITE))
+    kept = put(built_path(f"{GRANITE}-chat"))
+    for name, size in {"a/b:m-00001-of-00002.gguf": 4, CPU_DEFAULT: 2, GPU_DEFAULT: 2, GRANITE: 2}.items():
         assert run("remove", name) == (0, f"Removed {name} ({size} MB).\n", "")
-    assert {path for path in model_folder().rglob("*") if path.is_file()} == {other, chat}
+    assert {path for path in model_folder().rglob("*") if path.is_file()} == {other, kept}
     assert run("remove", "a/b")[0] == 0 and not other.exists() and hub.requests == []
 
 
-@pytest.mark.parametrize("name", ["mine.gguf", "../mine.gguf", "a/b:../../../../../mine.gguf", "a/b", "tiny", "*/*"])
+@pytest.mark.parametrize("name", ["mine.gguf", "../mine.gguf", "a/b:../../../../../mine.gguf", "a/b", GRANITE, "*/*"])
 def test_only_a_download_is_removed(hub, tmp_path, name):
     (mine := tmp_path / "mine.gguf").touch()
     status, _, errors = run("remove", name, cwd=tmp_path)
     assert status == 1 and "llm-ls models" in errors and mine.exists()
+
+
+def test_a_built_model_that_no_preset_names_is_listed_loaded_by_path_and_removed(hub, runtime):
+    write_scripted(path := put("tiny-1.gguf"), ["=", " 7"])
+    put("tiny-chat-1.gguf")
+    put("tiny-chat-1.gguf.lock", size=0)
+    status, _, errors = run("continue", "--model", "tiny", typed=b"a =")
+    assert status == 1 and "tiny does not exist" in errors and GRANITE in errors
+    assert str(path) in run("models")[1]
+    assert run("continue", "--model", path, typed=b"a =")[1] == " 7"
+    assert run("remove", path)[0] == run("remove", "tiny-chat")[0] == 0
+    assert list(model_folder().iterdir()) == [] == hub.requests
 
 
 def test_a_chosen_model_is_fetched_used_and_saved(hub, config_file, connect, tmp_path):

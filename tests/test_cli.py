@@ -71,7 +71,7 @@ def test_failures_take_one_or_two_lines(folder, arguments, expected_status, caus
 
 
 def test_a_bad_config_file_stops_a_command(config_file):
-    config_file.write_text("modle = 'tiny'")
+    config_file.write_text("modle = 'mine'")
     assert run("pull") == (1, "", f"llm-ls: Unknown setting modle in {config_file}. Did you mean model?\n")
 
 
@@ -138,8 +138,9 @@ def test_bench_retypes_a_file_with_both_anchors(folder):
     (folder / "a.py").write_bytes("f(猫)\r\n".encode() * 4)
     status, out, _ = run("bench", "a.py", "--model", "m.gguf", "--holes", "1", "--compare", "--json", cwd=folder)
     assert status == 0
-    assert json.loads(out)["line"]["saved"] == 0.25
-    assert json.loads(out)["cursor"]["saved"] == 0
+    report = json.loads(out)
+    assert {anchor: figures["saved"] for anchor, figures in report.items()} == {"line": 0.25, "cursor": 0}
+    assert report["line"].keys() >= {"key_p50_ms", "key_p95_ms", "line_p50_ms", "jump_p50_ms", "saved", "right"}
     (folder / "a.py").write_text("# nothing\n")
     assert "no lines of code" in run("bench", "a.py", "--model", "m.gguf", cwd=folder)[2]
 

@@ -167,15 +167,15 @@ def test_the_notebook_model_loads_on_first_use(tmp_path, scripted):
     assert session.go_on("$")["text"] == "code"
 
 
-def test_the_chat_model_answers_through_its_own_template(connect, tiny_chat):
-    session = connect({"model": tiny_chat})
+def test_the_chat_model_answers_through_its_own_template(connect, granite):
+    session = connect({"model": granite})
     result = session.go_on(messages=[{"role": "user", "content": "What is the capital of France?"}])
     assert "Paris" in result["text"]
     assert result["finishReason"] == "eos"
 
 
-def test_next_words_are_whole_words_for_prose_only(connect, tiny_chat):
-    session = connect({"model": tiny_chat})
+def test_next_words_are_whole_words_for_prose_only(connect, granite):
+    session = connect({"model": granite})
 
     def words(marked, name="a.txt"):
         text, cursor = unmark(marked)

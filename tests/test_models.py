@@ -3,19 +3,22 @@
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import gguf
+import llama_cpp
 import psutil
 import pytest
 
 from bench.waiting import wait_until
+from llm_ls.engine.model import Model
+from llm_ls.models.convert import GRANITE_CHECKPOINT
 from llm_ls.models.sources import (
     CPU_DEFAULT,
     GRANITE,
     PRESETS,
     PROSE_DEFAULT,
-    TINY,
     HubModel,
     built_path,
     choose_file,
@@ -23,6 +26,7 @@ from llm_ls.models.sources import (
     model_folder,
 )
 from llm_ls.replay.lsp_client import LspError
+from tests.checkpoints import small_granite
 from tests.editor import COMMAND
 from tests.ggufs import MIDDLE, write_scripted
 from tests.test_notebook import Notebook
@@ -153,13 +157,6 @@ def test_an_unreachable_hub_is_named(hub, monkeypatch):
     assert CPU_DEFAULT in line and "Check the network" in line
 
 
-def test_the_fallback_of_the_first_release_still_serves_with_no_network(hub, model, connect):
-    model_folder().mkdir(parents=True)
-    (model_folder() / "tiny-1.gguf").write_bytes(model)
-    (model_folder() / f"{CPU_DEFAULT}.failure").write_text("The hub answered 403.")
-    assert connect({"gpuLayers": 0}).wait_for_state("ready")["model"] == "tiny"
-
-
 def test_a_refused_default_falls_back_until_pull_gets_it(hub, model, connect):
     model_folder().mkdir(parents=True)
     built_path(GRANITE).write_bytes(model)
@@ -192,8 +189,14 @@ def test_the_prose_model_is_offered_once_and_fetched_only_on_a_yes(hub, tmp_path
     assert book.session.go_on("$")["text"] == connect({"gpuLayers": 0}).go_on("$")["text"] == "prose"
 
 
-def test_tiny_is_built_from_the_real_hub(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert pull("--model", "tiny").stdout == f"{built_path(TINY)}\n"
-    assert {path.name for path in model_folder().iterdir() if path.suffix != ".lock"} == {built_path(TINY).name}
-    assert sum(tensor.n_elements for tensor in gguf.GGUFReader(built_path(TINY)).tensors) == 134_515_008
+def test_granite_is_built_and_its_download_is_deleted(hub):
+    hub.files = {f"{GRANITE_CHECKPOINT.repo}:{name}": content for name, content in small_granite().items()}
+    assert pull("--model", GRANITE).stdout == f"{built_path(GRANITE)}\n"
+    assert {path.name for path in model_folder().iterdir() if path.suffix != ".lock"} == {built_path(GRANITE).name}
+    names = {tensor.name for tensor in gguf.GGUFReader(built_path(GRANITE)).tensors}
+    assert names == {"token_embd.weight", "blk.0.ffn_gate.weight", "blk.0.ffn_up.weight"}
+
+
+def test_granite_from_the_real_hub_has_all_its_weights(granite):
+    with closing(Model(Path(granite))) as model:
+        assert llama_cpp.llama_model_n_params(model.handle) == 352_379_904

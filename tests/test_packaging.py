@@ -48,7 +48,6 @@ def test_an_installation_suggests(tool, source, sources, tmp_path, request, runt
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LLM_LS_WHEELS", write_index(tmp_path / "index", "cpu"))
     install(tool, sources[source], folder := tmp_path / "my tools", tmp_path / "index/cpu/llama-cpp-python")
-    assert next(folder.rglob("adapter.safetensors")).stat().st_size
     program = folder / "bin/llm-ls"
     if tool == "uv":  # its environments have no pip
         next(folder.rglob("libllama.so")).write_bytes(b"")

@@ -18,16 +18,16 @@ def test_stronger_layers_win_and_null_means_unset():
     [("threads", 0), ("threads", "2"), ("anchor", "word"), ("stop", [""]), ("stop", "x"), ("minConfidence", 2)],
 )
 def test_a_bad_value_is_named_and_the_others_are_kept(name, value):
-    layer = check_layer({name: value, "model": "tiny"}, "the editor")
+    layer = check_layer({name: value, "model": "mine"}, "the editor")
     assert layer.problems == [f"Bad setting {name} = {value!r} in the editor. Set it to {ACCEPTED[name]}."]
-    assert combine(layer) == Settings(model="tiny")
+    assert combine(layer) == Settings(model="mine")
 
 
 @pytest.mark.parametrize(
     ("values", "meant"),
     [
         ({"context_tokens": 99}, "contextTokens"),
-        ({"MODEL": "tiny"}, "model"),
+        ({"MODEL": "mine"}, "model"),
         ({"remote": {"uri": "http://a"}}, "remote.url"),
         ({"notebook": {"options": {"temprature": 1}}}, "temperature"),
     ],
@@ -52,7 +52,7 @@ def test_config_saved_with_bom_and_crlf(config_file):
     assert combine(read_config()) == Settings(model="モデル.gguf", threads=3)
 
 
-@pytest.mark.parametrize("content", [b"model = tiny", 'model = "tiny"'.encode("utf-16")])
+@pytest.mark.parametrize("content", [b"model = mine", 'model = "mine"'.encode("utf-16")])
 def test_unreadable_config_is_named(config_file, content):
     config_file.write_bytes(content)
     assert read_config().problems[0].startswith(f"Cannot read {config_file}")
@@ -102,7 +102,7 @@ def test_saving_a_setting_in_a_section(config_file, old):
 
 
 def test_a_broken_file_is_not_overwritten(config_file):
-    config_file.write_text("model = tiny")
+    config_file.write_text("model = mine")
     with pytest.raises(LlmLsError, match="Cannot save"):
         write_config({"model": "b"})
-    assert config_file.read_text() == "model = tiny"
+    assert config_file.read_text() == "model = mine"

@@ -14,7 +14,7 @@ from llm_ls.lsp.configuration import Configuration
 from llm_ls.lsp.methods import add_own
 from llm_ls.models.catalogue import entries
 from llm_ls.models.obtain import default_model, on_disk
-from llm_ls.models.sources import PROSE_DEFAULT, SIZES, TINY, check_gguf, is_path, locate
+from llm_ls.models.sources import PROSE_DEFAULT, SIZES, check_gguf, is_path, locate
 
 
 class UseParams(Struct, frozen=True):
@@ -53,7 +53,7 @@ class ModelMenuMethods:
         current = current or (
             found.name if (found := on_disk(None, bool(gpu_bytes))) else default_model(bool(gpu_bytes))
         )
-        offered = (entry for entry in entries() if entry.is_for_code and (entry.name != TINY or current == TINY))
+        offered = (entry for entry in entries() if entry.is_for_code)
         details = {entry.name: entry.detail(gpu_bytes) for entry in offered}
         # A file that the user has named is listed too, so that they can see what a choice would replace.
         details |= {name: "your setting" for name in (settings.model, current) if name and name not in details}

@@ -3,7 +3,6 @@
 It sends fractions done, then a message if it failed.
 """
 
-import functools
 import os
 import sys
 import threading
@@ -15,9 +14,9 @@ from huggingface_hub.errors import HfHubHTTPError
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import claim_stdio, frame
-from llm_ls.models.convert import GRANITE_CHECKPOINT, TINY_CHECKPOINT, build, write_granite, write_tiny
+from llm_ls.models.convert import GRANITE_CHECKPOINT, build, write_granite
 from llm_ls.models.hub import download_model
-from llm_ls.models.sources import GRANITE, TINY, built_path, hub_model, model_folder
+from llm_ls.models.sources import built_path, hub_model, model_folder
 
 PROXY_VARIABLES = "HTTPS_PROXY or ALL_PROXY"
 
@@ -55,10 +54,8 @@ def main(name: str) -> None:
     try:
         if hub := hub_model(name):
             download_model(hub, send)
-        elif name == GRANITE:
-            build(GRANITE_CHECKPOINT, write_granite, built_path(name), send)
         else:
-            build(TINY_CHECKPOINT, functools.partial(write_tiny, for_code=name == TINY), built_path(name), send)
+            build(GRANITE_CHECKPOINT, write_granite, built_path(name), send)
     except LlmLsError as error:
         send(str(error))
     except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:

@@ -12,11 +12,11 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.models import sources
 from llm_ls.models.sources import (
     CHAT_DEFAULTS,
+    GRANITE,
     PRESETS,
     PROSE_DEFAULT,
     SIZES,
-    TINY,
-    TINY_CHAT,
+    built_path,
     hub_model,
     is_embedding_model,
     locate,
@@ -24,8 +24,7 @@ from llm_ls.models.sources import (
 )
 from llm_ls.models.stores import OLLAMA_PREFIX, ollama_models, repo_folders
 
-NOTES = {TINY: "weak, for tests", TINY_CHAT: "weak, for tests", PROSE_DEFAULT: "for prose"}
-NOTES |= dict.fromkeys(CHAT_DEFAULTS, "for rewriting")
+NOTES = {PROSE_DEFAULT: "for prose"} | dict.fromkeys(CHAT_DEFAULTS, "for rewriting")
 MEMORY_SHARE = 0.6  # the rest is for the cache, the editor and everything else
 # A CPU reads all the weights for each token.
 MAX_BYTES_FOR_A_CPU = 2 * 10**9
@@ -39,7 +38,7 @@ class Entry:
 
     @property
     def is_for_code(self) -> bool:
-        return self.name not in (PROSE_DEFAULT, *CHAT_DEFAULTS, TINY_CHAT)
+        return self.name not in (PROSE_DEFAULT, *CHAT_DEFAULTS)
 
     def detail(self, gpu_bytes: int) -> str:
         parts = (sources.size_text(self.size), fit(self.size, gpu_bytes), self.place)
@@ -56,7 +55,13 @@ def fit(size: int, gpu_bytes: int) -> str:
     return "fits, but slow on a CPU" if size > MAX_BYTES_FOR_A_CPU else "fits"
 
 
+def built_files() -> list[Path]:
+    """The models that were converted on this machine, whether or not a preset names them."""
+    return sorted(model_folder().glob(built_path("*").name))
+
+
 def downloaded_names() -> Iterator[str]:
+    yield from (str(path) for path in built_files() if path != built_path(GRANITE))
     for path in sorted(model_folder().glob("*/*/**/*.gguf")):
         owner, repo, *file = path.relative_to(model_folder()).parts
         name = f"{owner}/{repo}:{'/'.join(file)}"
@@ -90,8 +95,9 @@ def entries() -> Iterator[Entry]:
 
 def files_of(name: str) -> list[Path]:
     """The files of a downloaded model, including those of a download that was cut off."""
-    if name in sources.BUILT_HERE:
-        return list(model_folder().glob(f"{sources.built_path(name).stem}.*"))
+    for path in (built_path(GRANITE), *built_files()):
+        if path in (built_path(name), Path(name)):
+            return list(model_folder().glob(f"{glob.escape(path.stem)}.*"))
     if not (hub := hub_model(name)):
         raise LlmLsError(f"{name} is not a model that llm-ls downloads, so it was left alone. See `llm-ls models`.")
     if not (file := hub.file and (hub.named_file or sources.choose_file(sources.files_in(hub.folder), hub.file))):

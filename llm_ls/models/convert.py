@@ -1,8 +1,4 @@
-"""Converts checkpoints on the hub to Q8_0 GGUF files, for the presets that are built on this machine.
-
-`granite-4.0-350m` comes from IBM's original weights. `tiny` is SmolLM2-135M-Instruct with our fill-in-the-middle
-adapter, and `tiny-chat` is the same without the adapter. All these weights are under Apache-2.0.
-"""
+"""Converts IBM's original weights of Granite (Apache-2.0) to a Q8_0 GGUF file."""
 
 import json
 import shutil
@@ -20,16 +16,6 @@ from llm_ls.models.hub import OnProgress, download
 
 WEIGHTS, Q8_0 = "model.safetensors", gguf.GGMLQuantizationType.Q8_0
 Tensor = NDArray[np.float32]
-ADAPTER = Path(__file__).with_name("adapter.safetensors")
-# Unused control tokens of the base vocabulary, renamed; in the order of the adapter's "markers" rows.
-TINY_MARKERS = {3: "<|repo_name|>", 5: "<|file_sep|>", 8: "<|fim_prefix|>", 9: "<|fim_suffix|>", 10: "<|fim_middle|>"}
-# The adapter has one low-rank pair for each group of matrices that read the same input.
-ADAPTER_GROUPS = {
-    "qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
-    "out": ["self_attn.o_proj"],
-    "gate_up": ["mlp.gate_proj", "mlp.up_proj"],
-    "down": ["mlp.down_proj"],
-}
 
 
 class HubCheckpoint(NamedTuple):
@@ -42,11 +28,6 @@ GRANITE_CHECKPOINT = HubCheckpoint(
     "ibm-granite/granite-4.0-350m",
     "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",
     ("config.json", "tokenizer.json", "chat_template.jinja"),
-)
-TINY_CHECKPOINT = HubCheckpoint(
-    "HuggingFaceTB/SmolLM2-135M-Instruct",
-    "12fd25f77366fa6b3b4b768ec3050bf629380bac",  # the weights that the adapter was trained on
-    ("config.json", "tokenizer.json", "tokenizer_config.json"),
 )
 
 
@@ -91,13 +72,11 @@ def start_file(target: Path, architecture: str, name: str, config: Mapping[str, 
     return writer
 
 
-def add_bpe(
-    writer: gguf.GGUFWriter, pre_tokenizer: str, tokenizer: Mapping[str, Any], names: Mapping[int, str]
-) -> None:
-    """Adds the vocabulary of a tokenizer.json. `names` renames tokens."""
+def add_bpe(writer: gguf.GGUFWriter, pre_tokenizer: str, tokenizer: Mapping[str, Any]) -> None:
+    """Adds the vocabulary of a tokenizer.json."""
     added = {token["id"]: token for token in tokenizer["added_tokens"]}
     tokens = {index: name for name, index in tokenizer["model"]["vocab"].items()}
-    tokens |= {index: token["content"] for index, token in added.items()} | dict(names)
+    tokens |= {index: token["content"] for index, token in added.items()}
     kinds = gguf.TokenType
     added_kinds = {index: kinds.CONTROL if token["special"] else kinds.USER_DEFINED for index, token in added.items()}
     writer.add_tokenizer_model("gpt2")
@@ -153,34 +132,8 @@ def write_granite(base: Path, target: Path, kind: gguf.GGMLQuantizationType = Q8
     writer.add_embedding_scale(config["embedding_multiplier"])
     writer.add_residual_scale(config["residual_multiplier"])
     writer.add_logit_scale(config["logits_scaling"])
-    add_bpe(writer, "dbrx", read_json(base / "tokenizer.json"), {})
+    add_bpe(writer, "dbrx", read_json(base / "tokenizer.json"))
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_chat_template((base / "chat_template.jinja").read_text(encoding="utf-8"))
     finish_file(writer, config, granite_tensors(base / WEIGHTS), kind)
-
-
-def merge_adapter(weights: dict[str, Tensor], adapter: dict[str, Tensor], layers: int) -> None:
-    weights["model.embed_tokens.weight"][list(TINY_MARKERS)] = adapter["markers"]
-    for layer in range(layers):
-        for group, parts in ADAPTER_GROUPS.items():
-            delta = adapter[f"{layer}.{group}.b"] @ adapter[f"{layer}.{group}.a"]
-            for part in parts:
-                weight = weights[f"model.layers.{layer}.{part}.weight"]
-                weight += delta[: len(weight)]
-                delta = delta[len(weight) :]
-
-
-def write_tiny(base: Path, target: Path, for_code: bool) -> None:
-    config, weights = read_json(base / "config.json"), dict(read_tensors(base / WEIGHTS))
-    writer = start_file(target, "llama", "SmolLM2-135M-FIM" if for_code else "SmolLM2-135M-Instruct", config)
-    if for_code:
-        merge_adapter(weights, dict(read_tensors(ADAPTER)), config["num_hidden_layers"])
-    else:
-        writer.add_chat_template(read_json(base / "tokenizer_config.json")["chat_template"])
-    # Token 4 is renamed too, since its old name would be taken for a second repository marker.
-    names = TINY_MARKERS | {4: "<|fim_pad|>"} if for_code else {}
-    add_bpe(writer, "smollm", read_json(base / "tokenizer.json"), names)
-    writer.add_bos_token_id(0)
-    writer.add_eos_token_id(0)
-    finish_file(writer, config, weights.items())

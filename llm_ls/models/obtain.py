@@ -10,7 +10,7 @@ from msgspec import msgpack
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import module_command, read_frames
-from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, GRANITE, TINY, failure_note, locate, model_folder
+from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, GRANITE, failure_note, locate, model_folder
 from llm_ls.models.stores import OLLAMA_PREFIX, ollama_models
 
 OnProgress = Callable[[str, float], None]  # the model's name, and the fraction done
@@ -48,7 +48,7 @@ def on_disk(name: str | None, has_gpu: bool, retry_default: bool = False) -> Loc
         return model
     # Remembering the default's failure lets later starts go without a network call.
     if not (name or retry_default) and (note := failure_note(wanted)).is_file() and (path := locate(GRANITE)):
-        return fallen_back(GRANITE, path, note.read_text(encoding="utf-8"))
+        return fallen_back(path, note.read_text(encoding="utf-8"))
     return None
 
 
@@ -76,18 +76,15 @@ def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: b
     try:
         path = locate(GRANITE) or fetch(GRANITE, report)
     except LlmLsError:
-        # Release 0.1 fell back on tiny, and whoever has only that still gets suggestions with no network.
-        if tiny := locate(TINY):
-            return fallen_back(TINY, tiny, failure)
         raise LlmLsError(failure) from None
     with contextlib.suppress(OSError):  # a read-only folder only means asking the hub again next time
         failure_note(default).write_text(failure, encoding="utf-8")
-    return fallen_back(GRANITE, path, failure)
+    return fallen_back(path, failure)
 
 
-def fallen_back(name: str, path: Path, failure: str) -> LocalModel:
-    warning = f"Using the fallback model, {name}; `llm-ls pull` tries the default again. {failure}"
-    return LocalModel(name, path, (warning,))
+def fallen_back(path: Path, failure: str) -> LocalModel:
+    warning = f"Using the fallback model, {GRANITE}; `llm-ls pull` tries the default again. {failure}"
+    return LocalModel(GRANITE, path, (warning,))
 
 
 def fetch(name: str, report: OnProgress) -> Path:

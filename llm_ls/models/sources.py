@@ -14,7 +14,7 @@ from llm_ls.core.config import BACKSLASHES
 from llm_ls.core.errors import LlmLsError
 from llm_ls.models.stores import OLLAMA_PREFIX, find_in_ollama, matching, ollama_models, repo_folders
 
-GRANITE, TINY, TINY_CHAT = BUILT_HERE = ("granite-4.0-350m", "tiny", "tiny-chat")
+GRANITE = "granite-4.0-350m"  # built on this machine, from its original weights
 PROSE_DEFAULT = "qwen3-1.7b-base"
 CPU_CHAT_DEFAULT, GPU_CHAT_DEFAULT = CHAT_DEFAULTS = ("qwen3-1.7b", "qwen3-4b-instruct")
 PRESETS = {
@@ -35,8 +35,6 @@ SIZES = {
     PROSE_DEFAULT: 1_100_000_000,
     CPU_CHAT_DEFAULT: 1_280_000_000,
     GPU_CHAT_DEFAULT: 4_280_000_000,
-    TINY: 145_000_000,
-    TINY_CHAT: 145_000_000,
 }
 
 NAME = r"\w[\w.+-]*"  # never "..", so a hub name stays inside the folder
@@ -99,7 +97,7 @@ def hub_model(name: str) -> HubModel | None:
 
 def locate(name: str) -> Path | None:
     """The model's file, with no network call, or None if it has to be fetched."""
-    if name in BUILT_HERE:
+    if name == GRANITE:
         return built_path(name) if built_path(name).is_file() else None
     if hub := hub_model(name):
         return hub.cached()
@@ -118,7 +116,7 @@ def locate(name: str) -> Path | None:
         raise LlmLsError(f"The model {name!r} does not exist: a backslash was read as an escape. {BACKSLASHES}")
     raise LlmLsError(
         f"The model {name} does not exist. Set model to the path of a GGUF file, "
-        f"ollama:NAME, a hub owner/repo[:file], or one of {', '.join([*PRESETS, *BUILT_HERE])}."
+        f"ollama:NAME, a hub owner/repo[:file], or one of {', '.join([*PRESETS, GRANITE])}."
     )
 
 
@@ -166,7 +164,7 @@ def is_base_model(name: str) -> bool:
 
 
 def is_path(name: str) -> bool:
-    return name not in BUILT_HERE and not name.startswith(OLLAMA_PREFIX) and not hub_model(name)
+    return name != GRANITE and not name.startswith(OLLAMA_PREFIX) and not hub_model(name)
 
 
 def weights_version(name: str | None) -> object:
