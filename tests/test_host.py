@@ -71,9 +71,9 @@ def test_viewing_a_file_loads_nothing_and_an_edit_does(editor):
     session.client.wait_for(lambda: "ready" in [status["state"] for status in session.client.received("llm/status")])
 
 
-def test_a_client_that_only_polls_gets_its_model(model):
+def test_asking_for_the_status_loads_nothing(model, runtime):
     with closing(Editor(LspClient(COMMAND), {"model": str(model)})) as session:
-        wait_until(lambda: session.client.request("llm/status")["state"] == "ready")
+        assert [session.client.request("llm/status")["state"] for _ in range(5)] == ["idle"] * 5
 
 
 def test_the_host_outlives_its_last_editor_for_a_while(editor):

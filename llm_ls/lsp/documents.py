@@ -28,7 +28,6 @@ class Documents:
         self._file_uris: dict[str, str] = {}  # by the URI of an open document. A cell has its notebook's.
         self._open = self.workspace.documents
         self._too_large: set[str] = set()
-        self.has_had_any = False
         self.watchers: list[Callable[[str, Document | None], None]] = []  # told of each change, and of the end
         self.change_watchers: list[Callable[[str, Sequence[LineChange]], None]] = []  # told which lines changed
         self.close_watchers: list[Callable[[Document], None]] = []
@@ -53,7 +52,6 @@ class Documents:
 
     def open(self, item: types.TextDocumentItem, file_uri: str | None = None) -> None:
         """Opens a document. For a Jupyter cell, `file_uri` is that of its notebook."""
-        self.has_had_any = True
         if len(item.text) > MAX_DOCUMENT_CHARACTERS:
             self.drop_too_large(item.uri)
             return

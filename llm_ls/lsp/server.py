@@ -37,7 +37,6 @@ from llm_ls.lsp.status import STATUS, StatusReporter
 from llm_ls.lsp.transport import MessageReader, make_converter
 
 NAME = "llm-ls"
-POLLS_TO_LOAD = 3
 WATCH_SECONDS = 1
 
 
@@ -87,7 +86,7 @@ class Server(LanguageServer):
         add_standard(self, "llm/switches", self._switch)
         add_standard(self, STATUS, self._status)
         documents.watchers.append(self._on_edit)
-        self._idle_polls, self._is_all_off = 0, False
+        self._is_all_off = False
         self._has_switches = False  # such a client asks when it wants the model, so nothing else loads it
 
     def report_server_error(self, error: Exception, source: object) -> None:
@@ -133,11 +132,7 @@ class Server(LanguageServer):
         self.documents.change_roots(added, removed)
 
     def _status(self, _params: Any) -> dict[str, Any]:
-        """Answers llm/status. A client that keeps asking and opens no file is waiting for the model to load."""
         self._configuration.notice_correction()
-        self._idle_polls += not self.documents.has_had_any
-        if self._idle_polls == POLLS_TO_LOAD and not (self.documents.has_had_any or self._has_switches):
-            self.models.backend(Role.CODE).start()
         return self._reporter.status()
 
     def _initialize(self, params: types.InitializeParams) -> None:

@@ -72,7 +72,7 @@ export function activate(context: vscode.ExtensionContext): void {
       return status.prose?.state === "failed" ? (status.prose.message ?? "") : `Next words run here. ${whyOff() ?? ""}`;
     }
     const skipped = status.state === "ready" ? suggestions.skipped : undefined;
-    return whyOff() ?? skipped ?? status.why ?? status.message ?? "The server is starting, or is out of date.";
+    return whyOff() ?? skipped ?? status.why ?? status.message ?? "The server is starting.";
   }
 
   function command(name: string, run: () => unknown): vscode.Disposable {

@@ -35,9 +35,7 @@ function indentOf(text: string): string {
 export function targetOf(item: vscode.InlineCompletionItem, line: string, cursor: number): Target {
   const insertText = typeof item.insertText === "string" ? item.insertText : item.insertText.value;
   const [start, end] = [item.range?.start.character ?? cursor, item.range?.end.character ?? cursor];
-  // A server of release 0.1 sends no details.
-  const replaced = { opens: -1, closes: insertText.length - 1, text: line.slice(cursor, end) };
-  const [details = { cursor: insertText.length, closers: [replaced], unfinished: "" }] = (item.command?.arguments ?? []) as Details[];
+  const details = item.command?.arguments?.[0] as Details;
   const text = line.slice(0, start) + insertText;
   return {
     ...shifted(details, start),

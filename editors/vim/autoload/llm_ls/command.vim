@@ -60,7 +60,7 @@ endfunction
 
 function! s:explain(reply) abort
   redraw
-  call llm_ls#message#explain(get(a:reply.result, 'why', 'The server is out of date. Run :LlmLs install.'))
+  call llm_ls#message#explain(a:reply.result.why)
 endfunction
 
 function! s:prompt() abort

@@ -11,17 +11,14 @@ let s:UNITS = {'all': '^.*', 'line': "^\\_s*[^\n]*", 'word': s:WORD}
 function! llm_ls#target#from_item(item, here) abort
   let head = strcharpart(a:here.before, 0, a:item.range.start.character)
   let tail = strcharpart(a:here.after, a:item.range.end.character - strchars(a:here.before))
-  let size = strchars(a:item.insertText)
-  " A server of release 0.1 sends no details.
-  let replaced = {'opens': -1, 'closes': size - 1, 'text': strpart(a:here.after, 0, len(a:here.after) - len(tail))}
-  let details = has_key(a:item, 'command') ? a:item.command.arguments[0] : {'cursor': size, 'closers': [replaced]}
+  let details = a:item.command.arguments[0]
   let l:Bytes = {offset -> offset < 0 ? -1 : len(head) + len(strcharpart(a:item.insertText, 0, offset))}
   let target = {
         \ 'text': head . a:item.insertText . tail,
         \ 'tail': len(tail),
         \ 'cursor': l:Bytes(details.cursor),
         \ 'closers': mapnew(details.closers, {_, c -> {'opens': l:Bytes(c.opens), 'closes': l:Bytes(c.closes), 'text': c.text}}),
-        \ 'unfinished': get(details, 'unfinished', ''),
+        \ 'unfinished': details.unfinished,
         \ }
   return head ==# a:here.before ? target : extend(target, {'old_indent': matchstr(a:here.before, '^\s*')})
 endfunction
