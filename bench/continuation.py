@@ -14,7 +14,7 @@ from contextlib import ExitStack
 
 from bench.completers import LlamaServer, argument_parser, started
 from llm_ls.replay.editor import Completer, Editor
-from llm_ls.replay.typists import wait_until_idle
+from llm_ls.replay.usage import wait_until_idle
 
 PROMPT = "The lighthouse keeper had not seen a ship in eleven years. Then, one grey morning, a sail appeared.\n\n"
 TOKENS, ALTERNATIVES = 200, 10

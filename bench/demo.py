@@ -11,16 +11,17 @@ from pathlib import Path
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.holes import Hole
 from llm_ls.replay.lsp_client import LspClient
-from llm_ls.replay.typists import Typist
+from llm_ls.replay.retyping import waiting_pace
+from llm_ls.replay.typist import Cause, Typist
 
 SAMPLE = Path(__file__).with_name("sample.py")
 FIRST_LINE, LINES = "    def remove(", 4
 
 
 class PrintingTypist(Typist):
-    def ask(self, typed: str, cause: str) -> str:
+    def ask(self, typed: str, cause: Cause, deadline: float = 0) -> str:
         began = time.perf_counter()
-        ghost = super().ask(typed, cause)
+        ghost = super().ask(typed, cause, deadline) or ""
         wait, line = 1000 * (time.perf_counter() - began), typed.rpartition("\n")[2]
         print(f"{wait:6.0f} ms  {line}|" + (f"\033[2m{ghost}\033[0m" if sys.stdout.isatty() else ghost), flush=True)
         return ghost
@@ -48,7 +49,7 @@ def main() -> None:
     with closing(Editor(LspClient([sys.executable, "-m", "llm_ls", *sys.argv[1:]]))) as editor:
         wait_for_model(editor.client)
         print(f"Typing into {SAMPLE.name}. The cursor is |, and the suggestion follows it.\n")
-        typist = PrintingTypist(editor)
+        typist = PrintingTypist(editor, waiting_pace())
         before, after = "\n".join([*lines[:start], ""]), "\n".join(["", *lines[start + LINES :]])
         typist.retype(Hole(SAMPLE.name, before, lines[start : start + LINES], after))
     keys, characters = typist.tally["keys"], typist.tally["characters"]

@@ -1,4 +1,4 @@
-"""Makes real commits again, key by key, without waiting for the completer. See llm_ls/replay/committer.py.
+"""Makes real commits again, key by key, without waiting for the completer. See llm_ls/replay/editing.py.
 
     python -m bench.editing --lsp "llm-ls --model M.gguf" --peer "llama-server -m M.gguf" REPO...
 
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.completers import argument_parser, started
 from llm_ls.replay.commits import quick_commits
-from llm_ls.replay.committer import make_commits
+from llm_ls.replay.editing import make_commits
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from bench.typists import closers_for
+from bench.habits import closers_for
 from llm_ls.assist.document import START, Document
 from llm_ls.assist.fitting import Suggestion
 from llm_ls.assist.suggester import Suggester

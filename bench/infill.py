@@ -23,7 +23,7 @@ from pathlib import Path
 
 from bench.completers import argument_parser, started
 from llm_ls.assist.prefetch import PAUSE_SECONDS
-from llm_ls.replay.typists import wait_until_idle
+from llm_ls.replay.usage import wait_until_idle
 
 STRING_OR_COMMENT = re.compile(r"""#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 OUTCOMES = ("whole", "part", "wrong", "broken")

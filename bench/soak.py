@@ -24,7 +24,8 @@ from llm_ls.core.wire import module_command
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.holes import cut_holes
 from llm_ls.replay.lsp_client import LspClient
-from llm_ls.replay.typists import Typist, take_turns
+from llm_ls.replay.retyping import take_turns, waiting_pace
+from llm_ls.replay.typist import Typist
 from tests.ggufs import write_scripted
 
 ALPHABETS = ("abcd", "efgh", "ijkl", "mnop")  # one for each editor
@@ -121,7 +122,8 @@ def beside_idle_editors(model: str, files: list[Path]) -> dict[str, object]:
         for editor, hole in zip(idle, cut_holes([(path.name, path.read_text()) for path in files], 3, 1), strict=True):
             editor.open(hole.name, hole.before + hole.after)
             editor.suggest(editor.text, len(hole.before))
-        typists = {name: Typist(start_editor(stack, model, at)) for name, at in (("alone", alone), ("of_four", shared))}
+        folders = {"alone": alone, "of_four": shared}
+        typists = {name: Typist(start_editor(stack, model, at), waiting_pace()) for name, at in folders.items()}
         take_turns(typists, holes)
         hosts = {host_of(editor).pid for editor in idle} | set(typists["of_four"].completer.pids()[1:])
     waits = {name: typist.waits["key"] for name, typist in typists.items()}

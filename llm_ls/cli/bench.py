@@ -17,11 +17,12 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.core.settings import Settings
 from llm_ls.core.wire import module_command
 from llm_ls.replay.commits import Commit, quick_commits
-from llm_ls.replay.committer import make_commits
+from llm_ls.replay.editing import make_commits
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.holes import cut_holes
 from llm_ls.replay.lsp_client import LspClient, LspError
-from llm_ls.replay.typists import Typist, take_turns
+from llm_ls.replay.retyping import take_turns, waiting_pace
+from llm_ls.replay.typist import Typist
 
 ROWS = {
     "key_p50_ms": "Wait after a key, median (ms)",
@@ -83,7 +84,7 @@ def run_bench(arguments: Namespace, flags: SettingsLayer) -> int:
             reports = {name: make_commits(editor, progress(commits, unit="commit")) for name, editor in editors.items()}
         else:
             warn(f"Retyping {len(holes)} places at ten keys a second. Leave the machine idle meanwhile.")
-            typists = {name: Typist(editor) for name, editor in editors.items()}
+            typists = {name: Typist(editor, waiting_pace()) for name, editor in editors.items()}
             reports = take_turns(typists, progress(holes, unit="place"))
     if arguments.json:
         print(json.dumps(reports))

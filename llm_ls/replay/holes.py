@@ -13,7 +13,7 @@ ABOVE, BELOW = 120, 70
 
 @dataclass(frozen=True)
 class Hole:
-    """Lines cut out of a file, with the text around them. All have LF endings, and the first line's indent is typed."""
+    """Lines cut out of a file, with the text around them. All have LF endings."""
 
     name: str
     before: str
@@ -55,5 +55,6 @@ def cut_holes(files: Sequence[tuple[str, str]], count: int, seed: int, shape: Sh
         name, lines, cuts, ending = usable[turn % len(usable)]
         at, typed, column = rng.choice(cuts)
         before = "".join(f"{line}\n" for line in lines[:at]) + lines[at][:column]
-        holes.append(Hole(name, before, typed.split("\n"), "\n".join(lines)[len(before) + len(typed) :], ending))
+        after = "\n".join(lines)[len(before) + len(typed) :]
+        holes.append(Hole(name, before, [line.rstrip() for line in typed.split("\n")], after, ending))
     return holes

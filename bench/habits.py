@@ -1,11 +1,14 @@
-"""Ways of typing, for `bench.replay --typist`, and the holes that each of them retypes."""
+"""The typist's habits, for `bench.replay --typist`, and the holes that suit each."""
 
+import random
 import re
 import time
 from collections.abc import Sequence
+from functools import cached_property
 
 from llm_ls.core.text import indent_of
-from llm_ls.replay.typists import KEY_GAP, Typist
+from llm_ls.replay.holes import Shape, plain_lines
+from llm_ls.replay.typist import Typist
 
 MAX_BLOCK_LINES = 6
 PAIRS = {"(": ")", "[": "]", "{": "}"}
@@ -50,8 +53,6 @@ class AutoPairing(Typist):
 class Splitting(Typist):
     """Presses Enter between auto-paired brackets, which puts the closer on a line of its own."""
 
-    shape = staticmethod(bracketed_block)
-
     def pending(self, typed: str) -> str:
         def own_line(place: int) -> str:
             line = typed[typed.rfind("\n", 0, place) + 1 : place + 1]
@@ -60,40 +61,40 @@ class Splitting(Typist):
         return "".join(own_line(place) + closer for place, closer in closers_for(typed))
 
 
-class Mistyping(Typist):
+class Erratic(Typist):
+    @cached_property
+    def chance(self) -> random.Random:
+        return random.Random(0)
+
+
+class Mistyping(Erratic):
     """Every third key that is typed by hand is wrong, and is deleted. By chance, a short replay might have none."""
 
     def press(self, typed: str, rest: str) -> str:
         self.tally["by hand"] += 1
         if self.tally["by hand"] % 3 == 1:
-            for state in (typed + self._rng.choice("etaoinsr"), typed):
+            for state in (typed + self.chance.choice("etaoinsr"), typed):
                 self.ask(state, "key")
-                time.sleep(KEY_GAP)
+                time.sleep(self.pace.reaction)
         return rest[0]
 
 
-class Revising(Typist):
-    """Retypes a call's first argument, with the rest of the line after the cursor."""
-
-    shape = staticmethod(first_argument)
-
-
-class Hasty(Typist):
+class Hasty(Erratic):
     """Types up to four keys without waiting for replies, and then waits for the last."""
 
     def press(self, typed: str, rest: str) -> str:
-        keys = rest[: self._rng.randint(2, 4)]
+        keys = rest[: self.chance.randint(2, 4)]
         for count in range(1, len(keys)):
             self.completer.ask_without_waiting(*self.buffer(typed + keys[:count]))
-            time.sleep(KEY_GAP)
+            time.sleep(self.pace.reaction)
         return keys
 
 
-TYPISTS = {
-    "neat": Typist,
-    "pairs": AutoPairing,
-    "braces": Splitting,
-    "typos": Mistyping,
-    "argument": Revising,
-    "hasty": Hasty,
+HABITS: dict[str, tuple[type[Typist], Shape]] = {
+    "neat": (Typist, plain_lines),
+    "pairs": (AutoPairing, plain_lines),
+    "braces": (Splitting, bracketed_block),
+    "typos": (Mistyping, plain_lines),
+    "argument": (Typist, first_argument),  # with the rest of the line after the cursor
+    "hasty": (Hasty, plain_lines),
 }
