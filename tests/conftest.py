@@ -18,9 +18,11 @@ from llm_ls.engine.native import find_gpus
 from llm_ls.models.obtain import obtain
 from llm_ls.models.stores import VARIABLES as STORE_VARIABLES
 from tests.editor import Session
+from tests.forking import client, running_template
 from tests.ggufs import write_scripted
 from tests.hub import Hub
 from tests.remote import Mock
+from tests.startup import sitecustomize
 from tests.writer import Writer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
@@ -33,7 +35,8 @@ def environment(tmp_path_factory):
         patch.setenv("OMP_WAIT_POLICY", "passive")  # tests run side by side, and spinning threads would starve them
         # Starting processes is most of the tests' time.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        patch.setenv("LLM_LS_TEST_SPEED", "0.03 0.005")  # a laptop's CPU, whatever the model and however busy we are
+        patch.setenv("PYTHONPATH", str(Path(sitecustomize.__file__).parent), prepend=os.pathsep)
+        patch.setenv(sitecustomize.VARIABLE, "0.03 0.005")  # a laptop's CPU, whatever the model and however busy we are
         patch.setenv("OPENBLAS_NUM_THREADS", "1")
         patch.setenv("PIP_COMPILE", "false")  # an installation is used once, and few of its modules
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
@@ -42,7 +45,7 @@ def environment(tmp_path_factory):
         patch.setenv("PIP_CACHE_DIR", os.environ.get("PIP_CACHE_DIR") or platformdirs.user_cache_dir("pip"))
         if not find_gpus(None):  # or a card that this build cannot use would add a warning
             patch.setenv("CUDA_VISIBLE_DEVICES", "")
-        with own_hosts(patch):  # for the editors, which outlive a test
+        with running_template(patch), own_hosts(patch):  # for the editors, which outlive a test
             yield
 
 
@@ -50,6 +53,12 @@ def environment(tmp_path_factory):
 def own_state(tmp_path_factory, monkeypatch):
     """A notebook that one test stores must not open in another."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture
+def no_forks(monkeypatch):
+    """For a test of how processes start and end, or of what they load."""
+    monkeypatch.delenv(client.VARIABLE, raising=False)
 
 
 @contextmanager

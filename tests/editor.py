@@ -8,8 +8,11 @@ import psutil
 from bench.waiting import POLL_SECONDS, wait_until
 from llm_ls.replay.editor import ROOT_URI, Editor, offset_of
 from llm_ls.replay.lsp_client import LspClient
+from tests.forking import AS_A_FORK
+from tests.forking.client import popen
 
 COMMAND = [sys.executable, "-P", "-m", "llm_ls", "--keep-alive", "0"]
+FORKED_COMMAND = [*AS_A_FORK, *COMMAND]
 INLINE = "textDocument/inlineCompletion"
 
 
@@ -17,9 +20,13 @@ def unmark(marked):
     return marked.replace("‸", ""), marked.index("‸")
 
 
+class ForkingClient(LspClient):
+    start_process = staticmethod(popen)
+
+
 class Session(Editor):
     def __init__(self, settings=None, flags=(), capabilities=None, root=ROOT_URI, **popen_options):
-        super().__init__(LspClient([*COMMAND, *flags], **popen_options), settings, capabilities, root)
+        super().__init__(ForkingClient([*COMMAND, *flags], **popen_options), settings, capabilities, root)
         self.open("a.py", "")
 
     def accept(self, marked, invoked=False):

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from tests.editor import COMMAND
+from tests.editor import COMMAND, FORKED_COMMAND
 from tests.ggufs import MIDDLE, QWEN, write_scripted
 
 
 def run(*arguments, cwd=None, typed=b""):
-    result = subprocess.run([*COMMAND, *arguments], capture_output=True, cwd=cwd, input=typed)
+    result = subprocess.run([*FORKED_COMMAND, *arguments], capture_output=True, cwd=cwd, input=typed)
     return result.returncode, result.stdout.decode(), result.stderr.decode()
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.forking import AS_A_FORK
 from tests.ggufs import MIDDLE, write_scripted
 
 ROOT = Path(__file__).parent.parent
@@ -56,7 +57,7 @@ def folder(hub, config_file, runtime):
 
 
 def run(command_line, typed="", status=0):
-    command = [sys.executable, "-P", "-m", "llm_ls", *command_line.split()]
+    command = [*AS_A_FORK, sys.executable, "-P", "-m", "llm_ls", *command_line.split()]
     done = subprocess.run(command, input=typed, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout

@@ -76,7 +76,7 @@ def test_cancelling_a_long_prompt_frees_the_model_and_keeps_its_work(connect, gr
     assert session.infill(HEAD, TAIL, maxTokens=4)["text"] == expected
 
 
-def test_memory_stays_small(connect, granite):
+def test_memory_stays_small(connect, granite, no_forks):
     session = connect({"model": granite})
     session.ghost(f"{HEAD}‸{TAIL}")
     assert psutil.Process(session.pid).memory_info().rss < 150e6

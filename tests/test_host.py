@@ -52,7 +52,7 @@ def socket_of(host):
     return Path(host.cmdline()[4])
 
 
-def test_editors_that_start_together_share_one_private_socket(editor):
+def test_editors_that_start_together_share_one_private_socket(editor, no_forks):
     sessions = [editor() for _ in range(3)]
     replies = [session.client.start("llm/infill", {"prefix": "", "suffix": ""})[1] for session in sessions]
     assert [reply.result()["text"] for reply in replies] == ["ok"] * 3
@@ -76,7 +76,7 @@ def test_asking_for_the_status_loads_nothing(model, runtime):
         assert [session.client.request("llm/status")["state"] for _ in range(5)] == ["idle"] * 5
 
 
-def test_the_host_outlives_its_last_editor_for_a_while(editor):
+def test_the_host_outlives_its_last_editor_for_a_while(editor, no_forks):
     host = host_of(first := editor("--keep-alive", "600"))
     first.close()
     second = editor("--keep-alive", "1")
@@ -110,7 +110,7 @@ def test_an_idle_model_is_unloaded_and_comes_back(editor):
     assert (session.ghost("‸"), session.shown_messages()) == ("ok", [])
 
 
-def test_stop_frees_the_model_at_once(editor):
+def test_stop_frees_the_model_at_once(editor, no_forks):
     host, reply = host_of(session := editor()), streaming(session)
     assert subprocess.check_output([*COMMAND, "stop"], text=True) == "Unloaded 1 model.\n"
     assert has_ended(host)
@@ -153,7 +153,7 @@ def test_a_killed_host_ends_each_request_once_and_its_stale_socket_is_replaced(e
     assert host_of(sessions[0]) == host_of(sessions[1]) != host
 
 
-def test_a_hung_host_is_ended_and_replaced(editor):
+def test_a_hung_host_is_ended_and_replaced(editor, no_forks):
     host, reply = host_of(session := editor()), streaming(session)
     host.suspend()
     assert "stopped answering" in str(reply.exception())
@@ -161,7 +161,7 @@ def test_a_hung_host_is_ended_and_replaced(editor):
     assert has_ended(host)
 
 
-def test_a_host_out_of_memory_ends_the_request(editor):
+def test_a_host_out_of_memory_ends_the_request(editor, no_forks):
     host = host_of(session := editor())
     host.rlimit(psutil.RLIMIT_AS, (host.memory_info().vms // 2,) * 2)
     with pytest.raises(LspError, match=r"(?i)memory"):
@@ -226,7 +226,7 @@ def test_a_change_of_model_ends_the_request_and_the_old_host(editor, model):
     ],
     ids=["default", "another runtime's variable", "the user's policy", "the user's count"],
 )
-def test_threads_spin_only_briefly_unless_the_user_has_chosen(editor, runtime, monkeypatch, own, spins):
+def test_threads_spin_only_briefly_unless_the_user_has_chosen(editor, runtime, monkeypatch, own, spins, no_forks):
     for name in SHORT_SPIN:
         monkeypatch.delenv(name, raising=False)
     for name, value in (own | {"OMP_DISPLAY_ENV": "verbose"}).items():  # OpenMP then logs what it has read

@@ -27,7 +27,7 @@ from llm_ls.models.sources import (
 )
 from llm_ls.replay.lsp_client import LspError
 from tests.checkpoints import small_granite
-from tests.editor import COMMAND
+from tests.editor import FORKED_COMMAND
 from tests.ggufs import MIDDLE, write_scripted
 from tests.test_notebook import Notebook
 from tests.test_server import has_ended
@@ -42,7 +42,7 @@ def model(tmp_path):
 
 
 def pull(*flags):
-    return subprocess.run([*COMMAND, "pull", "--gpu-layers", "0", *flags], capture_output=True, text=True)
+    return subprocess.run([*FORKED_COMMAND, "pull", "--gpu-layers", "0", *flags], capture_output=True, text=True)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_an_ambiguous_repository_lists_its_files(hub, model):
     assert "a/b:FILE, from x.gguf, y.gguf" in pull("--model", "a/b").stderr
 
 
-def test_a_download_reports_progress_ends_with_the_editor_and_resumes(hub, model, connect):
+def test_a_download_reports_progress_ends_with_the_editor_and_resumes(hub, model, connect, no_forks):
     hub.files["a/b:m.gguf"], hub.stalls_at = model + bytes(2 * CHUNK), CHUNK + 2**20
     session = connect({"model": "a/b:m.gguf"}, capabilities={"window": {"workDoneProgress": True}})
     session.edit("x")
@@ -118,7 +118,7 @@ def test_two_downloads_at_once_fetch_the_file_once(hub, model):
 
 def test_a_full_disk_is_named_and_the_next_try_works(hub, model):
     hub.files["a/b:m.gguf"] = model
-    full = ["bash", "-c", 'ulimit -f 100; exec "$@"', "-", *COMMAND, "pull", "--model", "a/b:m.gguf"]
+    full = ["bash", "-c", 'ulimit -f 100; exec "$@"', "-", *FORKED_COMMAND, "pull", "--model", "a/b:m.gguf"]
     result = subprocess.run(full, capture_output=True, text=True)
     assert result.returncode == 1
     assert "has room" in result.stderr

@@ -25,7 +25,7 @@ def has_ended(process):
         return True
 
 
-def test_initialize_is_answered_before_the_model_loads_with_progress(scripted):
+def test_initialize_is_answered_before_the_model_loads_with_progress(scripted, no_forks):
     session = scripted(OK, capabilities={"window": {"workDoneProgress": True}})
     assert "inlineCompletionProvider" in session.server["capabilities"]
     assert session.server["capabilities"]["textDocumentSync"]["change"] == 2
@@ -57,7 +57,7 @@ def test_what_a_library_prints_does_not_reach_the_editor():
     assert (result.stdout, result.stderr) == (b"lsp", b"noise")
 
 
-def test_the_project_folder_cannot_shadow_our_imports(tmp_path, connect):
+def test_the_project_folder_cannot_shadow_our_imports(tmp_path, connect, no_forks):
     write_scripted(tmp_path / "m.gguf", OK)
     (tmp_path / "numpy.py").write_text("raise SystemExit(9)")
     assert connect({"model": "m.gguf"}, cwd=tmp_path).infill()["text"] == "ok"
@@ -145,21 +145,21 @@ def test_an_inline_request_is_served_during_an_infill_and_does_not_supersede_it(
     assert not reply.done()
 
 
-def test_closing_the_input_mid_generation_ends_both_processes(scripted):
+def test_closing_the_input_mid_generation_ends_both_processes(scripted, no_forks):
     session, _, host = start_endless(scripted)
     session.client.input.close()
     assert session.client.process.wait() == 0
     wait_until(lambda: has_ended(host))
 
 
-def test_the_host_ends_when_the_server_is_killed(scripted):
+def test_the_host_ends_when_the_server_is_killed(scripted, no_forks):
     session, _, host = start_endless(scripted)
     session.client.process.kill()
     wait_until(lambda: has_ended(host))
 
 
 @pytest.mark.parametrize(("shuts_down", "status"), [(True, 0), (False, 1)])
-def test_exit(scripted, shuts_down, status):
+def test_exit(scripted, shuts_down, status, no_forks):
     session, reply, host = start_endless(scripted)
     if shuts_down:
         assert session.client.request("shutdown") is None
@@ -188,7 +188,7 @@ def test_the_server_ends_with_an_editor_whose_pipe_stays_open(tmp_path):
         wait_until(lambda: has_ended(server) and has_ended(host))
 
 
-def test_malformed_messages_are_answered_and_never_logged(tmp_path, connect):
+def test_malformed_messages_are_answered_and_never_logged(tmp_path, connect, no_forks):
     write_scripted(path := tmp_path / "m.gguf", OK)
     with (log := tmp_path / "log").open("w") as stderr:
         session = connect({"model": str(path)}, stderr=stderr, env=os.environ | {"PYTHONUNBUFFERED": "1"})

@@ -17,7 +17,6 @@ from pathlib import Path
 import psutil
 
 import llm_ls
-from llm_ls.core.speed import PINNED_VARIABLE
 from llm_ls.core.wire import module_command
 from llm_ls.models import stores
 
@@ -26,7 +25,7 @@ MAX_PATH_BYTES = 100  # bytes; a socket's address holds 104 on macOS
 NAME_SIZE = 16
 # These decide which file a model's name means, and which devices the host finds.
 DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "GGML_VK_VISIBLE_DEVICES")
-ENVIRONMENT = ("HOME", "HF_ENDPOINT", *stores.VARIABLES, *DEVICE_VARIABLES, PINNED_VARIABLE)
+ENVIRONMENT = ("HOME", "HF_ENDPOINT", *stores.VARIABLES, *DEVICE_VARIABLES)
 LOCK_SECONDS, LOG_BYTES = 5, 4000
 
 

@@ -1,12 +1,9 @@
 """How fast a model runs on this machine, and the choices that follow from that."""
 
-import os
 from typing import NamedTuple
 
 from llm_ls.core.options import MAX_INLINE_TOKENS, MAX_TOKENS
 
-# Tests must not depend on how busy the machine is, so they set the two fields of Speed in this private variable.
-PINNED_VARIABLE = "LLM_LS_TEST_SPEED"
 # The choices follow the measurements only once those have moved by this factor, so that prompts do not keep changing.
 MIN_CHANGE = 1.3
 # A smaller batch says little about the speed of reading a prompt.
@@ -55,9 +52,7 @@ class SpeedMeter:
     """Follows the time of each pass, since a machine slows down on battery, or while a build runs."""
 
     def __init__(self, measured: Speed) -> None:
-        pinned = os.environ.get(PINNED_VARIABLE)
-        self.speed = self._average = Speed(*map(float, pinned.split())) if pinned else measured
-        self._is_pinned = bool(pinned)
+        self.speed = self._average = measured
 
     def record(self, tokens: int, seconds: float) -> None:
         token, prompt = self._average
@@ -67,7 +62,7 @@ class SpeedMeter:
             prompt = moved_toward(prompt, seconds / tokens, 0.2)
         self._average = Speed(token, prompt)
         changes = (max(new / old, old / new) for new, old in zip(self._average, self.speed, strict=True))
-        if max(changes) > MIN_CHANGE and not self._is_pinned:
+        if max(changes) > MIN_CHANGE:
             self.speed = self._average
 
 

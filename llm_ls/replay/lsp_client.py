@@ -22,8 +22,10 @@ class LspError(Exception):
 
 
 class LspClient:
+    start_process = subprocess.Popen[bytes]
+
     def __init__(self, command: Sequence[str], **popen_options: Any) -> None:
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen_options)
+        self.process = self.start_process(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen_options)
         assert self.process.stdin and self.process.stdout
         self.input, self._output = self.process.stdin, self.process.stdout
         self.messages: list[Json] = []  # all that the server sent, in order

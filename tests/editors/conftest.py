@@ -11,7 +11,7 @@ import pytest
 
 from bench.terminal_editor import TerminalEditor, with_plugin
 from bench.waiting import PATIENCE_SECONDS, wait_until
-from tests.editor import COMMAND
+from tests.editor import FORKED_COMMAND
 from tests.ggufs import CHAT_TEMPLATE, write_scripted
 
 # LLM_LS_TEST_VIMS lists further builds to test, as PATH lists folders.
@@ -98,7 +98,7 @@ class Server:
             chat_template=CHAT_TEMPLATE,
         )
         self._record.mkdir()
-        server = shlex.join([*COMMAND, "--model", str(self.model), "--threads", "1"])
+        server = shlex.join([*FORKED_COMMAND, "--model", str(self.model), "--threads", "1"])
         # Each start has its own numbered file, since a server's last messages may overlap with the next one's first.
         record = shlex.quote(str(self._record))
         self.command = ["bash", "-c", f"exec {server} < <(tee {record}/$(($(ls {record} | wc -l))).$$)"]

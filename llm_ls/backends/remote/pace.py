@@ -5,7 +5,6 @@ Each key cancels the request before it, so no single request may last long enoug
 
 import asyncio
 import contextlib
-import os
 import statistics
 import time
 from collections import deque
@@ -13,7 +12,7 @@ from collections.abc import AsyncIterator
 
 from llm_ls.backends.remote import connection
 from llm_ls.core.requests import LONG_PATIENCE
-from llm_ls.core.speed import PINNED_VARIABLE, REMOTE_SPEED, Speed
+from llm_ls.core.speed import REMOTE_SPEED, Speed
 from llm_ls.core.text import common_prefix_length
 
 # A server cannot be interrupted while it reads, so the first prompt is one that a laptop's CPU reads in two seconds.
@@ -33,8 +32,6 @@ class Pace:
 
     @property
     def speed(self) -> Speed:
-        if os.environ.get(PINNED_VARIABLE):
-            return REMOTE_SPEED
         token = statistics.fmean(self._token_seconds or [REMOTE_SPEED.token_seconds])
         return Speed(token, statistics.median_low(self._prompt_seconds or [LONG_PATIENCE / FIRST_WINDOW_TOKENS]))
 

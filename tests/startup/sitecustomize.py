@@ -1,0 +1,52 @@
+"""Pins the speed that llm-ls would measure, so that a busy machine changes no prompt.
+
+The tests put this folder on PYTHONPATH, so every Python that they start runs this file first. It imports nothing of
+llm-ls, and patches each module as it loads. LLM_LS_TEST_SPEED holds the two fields of `Speed`. Without it, llm-ls
+measures as usual.
+"""
+
+import os
+import sys
+from importlib.machinery import PathFinder
+
+VARIABLE = "LLM_LS_TEST_SPEED"
+
+
+def pin_local_speed(module):
+    real_init = module.SpeedMeter.__init__
+
+    def init(meter, measured):
+        real_init(meter, measured)
+        if pinned := os.environ.get(VARIABLE):
+            meter.speed = module.Speed(*map(float, pinned.split()))
+            meter.record = lambda *_: None
+
+    module.SpeedMeter.__init__ = init
+
+
+def pin_remote_speed(module):
+    measure = module.Pace.speed.fget
+    module.Pace.speed = property(lambda pace: module.REMOTE_SPEED if os.environ.get(VARIABLE) else measure(pace))
+
+
+PATCHES = {"llm_ls.core.speed": pin_local_speed, "llm_ls.backends.remote.pace": pin_remote_speed}
+
+
+class PatchingFinder:
+    @staticmethod
+    def find_spec(name, path, target=None):
+        spec = PathFinder.find_spec(name, path, target) if name in PATCHES else None
+        if spec:
+            load = spec.loader.exec_module
+
+            def load_and_patch(module):
+                load(module)
+                PATCHES[name](module)
+
+            spec.loader.exec_module = load_and_patch
+        return spec
+
+
+sys.meta_path.insert(0, PatchingFinder)
+for loaded in PATCHES.keys() & sys.modules.keys():
+    PATCHES[loaded](sys.modules[loaded])
