@@ -37,8 +37,8 @@ NPM_INSTALL = [*NPM, "ci", "--no-audit", "--no-fund", "--ignore-scripts"]
 JOBS = {
     "setup": [],
     "demo": [["python", "-m", "bench.demo"]],
-    # In their own order, the editors' slow files go first.
-    "test": [["pytest", "-n", "3", "--dist", "loadfile", "--no-loadscope-reorder"]],
+    # In their own order, the editors' slow files go first. Many tests mostly wait, so four keep two cores busy.
+    "test": [["pytest", "-n", "4", "--dist", "loadgroup", "--no-loadscope-reorder"]],
     "lint": [
         ["ruff", "check"],
         ["ruff", "format", "--check"],

@@ -29,6 +29,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share their fixtures, so they run in one worker. So do those of a folder that shares a VS Code."""
+    for item in items:
+        shares_code = item.path.parent.name.startswith("code_")
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name if shares_code else item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

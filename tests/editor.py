@@ -70,7 +70,7 @@ class Session(Editor):
             used.append([process.cpu_times()[:2] for process in processes])
             return used.count(used[-1]) > seconds / POLL_SECONDS
 
-        wait_until(is_idle)
+        wait_until(is_idle, growth=1)
 
     @contextmanager
     def model_held(self):

@@ -7,7 +7,7 @@ from bench.terminal_editor import with_plugin
 from bench.waiting import wait_until
 from llm_ls.backends.hosts import find_hosts
 from llm_ls.replay.lsp_client import LspError
-from tests.editor import COMMAND
+from tests.editor import FORKED_COMMAND
 from tests.editors.conftest import launch, require  # noqa: F401 - a fixture
 from tests.servers import running_ollama
 from tests.test_cli import run
@@ -67,7 +67,7 @@ def test_ghost_text_shows_in_vim_with_one_setting(ollama, home, way, launch, run
     require("tmux", "vim")
     monkeypatch.setenv("OLLAMA_MODELS", str(home / ".ollama/models"))
     vim = launch(
-        "vim", with_plugin(COMMAND, {"model": "ollama:mine:350m"} if way == "file" else {"remote.url": ollama})
+        "vim", with_plugin(FORKED_COMMAND, {"model": "ollama:mine:350m"} if way == "file" else {"remote.url": ollama})
     )
     vim.run("edit sums.py", "set filetype=python noautoindent", f"call setline(1, {CODE.split(chr(10))})")
     vim.type("GAret")

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import importlib
 import io
 import re
@@ -115,8 +116,11 @@ def main() -> int:
         parser.error(flags.problems[0])
     try:
         if arguments.command in (None, "serve"):
+            gc.disable()  # these imports make many objects that all stay, so a collection would be wasted
             from llm_ls.lsp.server import serve_stdio
 
+            gc.freeze()
+            gc.enable()
             asyncio.run(serve_stdio(flags))
         module = importlib.import_module(f"llm_ls.cli.{COMMAND_MODULES[arguments.command]}")
         return int(getattr(module, f"run_{arguments.command}")(arguments, flags))

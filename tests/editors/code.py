@@ -18,7 +18,7 @@ from playwright.sync_api import TimeoutError as PageTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
 from bench.waiting import PATIENCE_SECONDS, wait_until
-from tests.editors.conftest import bare_path, eventually, require
+from tests.editors.conftest import Server, bare_path, eventually, require
 from tests.wheels import write_index
 
 EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
@@ -33,12 +33,20 @@ QUIET = {
     "chat.disableAIFeatures": True,
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "files.autoSave": "off",
+    "scm.autoReveal": False,  # it would scroll the message box out of view
     "telemetry.telemetryLevel": "off",
     "security.workspace.trust.startupPrompt": "never",
     "editor.quickSuggestions": {"other": "off"},
     "editor.suggestOnTriggerCharacters": False,
+    # Chromium draws without a GPU here, so whatever moves is costly.
+    "editor.cursorBlinking": "solid",
+    "editor.minimap.enabled": False,
+    "workbench.reduceMotion": "on",
 }
 OFFLINE = "gpu quic background-networking component-update sync"
+# A decoration's text is in a style, and not in the page's text.
+DECORATIONS = """spans => spans.map(span => getComputedStyle(span, "::after").content)
+    .filter(content => content.startsWith('"')).map(content => content.slice(1, -1).replaceAll("\\xa0", " "))"""
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 
@@ -57,12 +65,13 @@ class Code:
         ours = {f"llm-ls.{name}": value for name, value in {"command": self.server.command, **settings}.items()}
         (self.folder / "user/Machine/settings.json").write_text(json.dumps(ours))  # code-server watches only this one
 
-    def pick(self, text):
+    def pick(self, text, opens_a_box=False):
         """A command may run after this returns, so callers wait for its effect."""
         self.page.locator(".command-center-quick-pick").click()
         (box := self.page.locator(".quick-input-box input")).fill(text)
         self.page.locator(".quick-input-list").get_by_text(text.lstrip(">"), exact=True).first.click()
-        expect(box).to_be_hidden()
+        if not opens_a_box:
+            expect(box).to_be_hidden()
 
     def open(self, name):
         self.file = self.folder / "project" / name
@@ -119,6 +128,26 @@ class Code:
         self.pick(">View: Revert and Close Editor")
         expect(tabs).to_have_count(count - 1)
 
+    def close_all(self):
+        for _ in range(self.page.locator(".tabs-container .tab").count()):
+            self.close()
+
+    def write_files(self, texts):
+        for name, text in texts.items():
+            (path := self.folder / "project" / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+
+
+def drawn(code):
+    return code.page.locator(".monaco-editor.focused .view-line span").evaluate_all(DECORATIONS)
+
+
+def open_list(code, command):
+    code.page.locator(".command-center-quick-pick").click()
+    (box := code.page.locator(".quick-input-box input")).fill(f">llm-ls: {command}")
+    (rows := code.page.locator(".quick-input-list")).get_by_text(f"llm-ls: {command}").first.click()
+    return box, rows
+
 
 @contextmanager
 def code_server(folder, *more_flags):
@@ -160,9 +189,11 @@ def code_server(folder, *more_flags):
 
 
 @contextmanager
-def started_code(folder, server, *server_flags):
+def started_code(folder, *server_flags):
     """VS Code with the extension, showing `folder`/project."""
     require("npm", "code-server", "chromium")
+    (folder / "server").mkdir()
+    server = Server(folder / "server")
     for scope in ("User", "Machine"):
         (folder / "user" / scope).mkdir(parents=True)
     (folder / "user/User/settings.json").write_text(json.dumps(QUIET))

@@ -6,7 +6,7 @@ import sys
 
 from bench.terminal_editor import with_plugin
 from llm_ls import __version__
-from tests.editor import COMMAND
+from tests.editor import FORKED_COMMAND
 from tests.editors.conftest import INSTALL_SECONDS, NAMESAKE, bare_path, eventually, require
 from tests.wheels import write_index
 
@@ -77,7 +77,7 @@ def test_an_installed_server_comes_before_a_namesake_and_an_old_one_is_named(lau
 
 
 def test_a_model_is_picked_from_a_menu(launch, program, server, hub):
-    vim = launch(program, "let $XDG_CACHE_HOME = $HOME\n" + with_plugin(COMMAND))
+    vim = launch(program, "let $XDG_CACHE_HOME = $HOME\n" + with_plugin(FORKED_COMMAND))
     (kept := vim.folder / "llm-ls/models/a/b/m.gguf").parent.mkdir(parents=True)
     shutil.copy(server.model, kept)
     vim.type(":LlmLs model\r")

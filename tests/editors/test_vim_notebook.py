@@ -9,7 +9,7 @@ import pytest
 from bench.terminal_editor import is_neovim, with_plugin
 from bench.waiting import wait_until
 from llm_ls.assist.notebook import store
-from tests.editor import COMMAND
+from tests.editor import FORKED_COMMAND
 from tests.editors.conftest import VIMS, Vim, eventually, require
 from tests.test_commit_messages import git
 
@@ -235,7 +235,10 @@ def test_a_commit_message_is_written_above_gits_comments(program, launch, mock, 
     (tmp_path / "a.py").write_text("flag = 1\n")
     git(tmp_path, "add", "a.py")
     (message := tmp_path / ".git/COMMIT_EDITMSG").write_text("\n# Changes to be committed:\n")
-    vim, mock.pieces = launch(program, with_plugin(COMMAND, {"remote.url": mock.url})), ["Add a flag", "\n", "diff"]
+    vim, mock.pieces = (
+        launch(program, with_plugin(FORKED_COMMAND, {"remote.url": mock.url})),
+        ["Add a flag", "\n", "diff"],
+    )
     vim.run("filetype on", f"edit {message}")
     vim.type(":LlmNotebook continue\r")
     vim.holds("Add a flag", "# Changes to be committed:")

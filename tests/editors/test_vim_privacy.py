@@ -2,14 +2,14 @@
 
 from bench.terminal_editor import with_plugin
 from bench.waiting import wait_until
-from tests.editor import COMMAND
+from tests.editor import FORKED_COMMAND
 from tests.test_gate import write
 
 OFF = "llm-ls off"
 
 
 def test_no_key_reaches_the_server(program, launch, mock, tmp_path):
-    vim = launch(program, with_plugin(COMMAND, {"remote.url": mock.url}) + "filetype on\n")
+    vim = launch(program, with_plugin(FORKED_COMMAND, {"remote.url": mock.url}) + "filetype on\n")
     project = vim.folder / "project"
     write(project / "secrets.py", "WIFI = 'planted'\n")
     write(project / "off.py", "def volume(width):\n    return 'planted'\n")

@@ -6,7 +6,7 @@ import pytest
 
 from bench.terminal_editor import with_plugin
 from bench.waiting import wait_until
-from tests.editor import COMMAND
+from tests.editor import FORKED_COMMAND
 from tests.editors.conftest import Vim, eventually
 from tests.editors.test_vim_notebook import has_on_screen
 from tests.writer import PAUSE, Writer
@@ -23,7 +23,10 @@ def writer():
 
 @pytest.fixture(scope="module")
 def running(program, writer, tmp_path_factory):
-    vimrc = with_plugin(COMMAND, {"remote.url": writer.url}) + "filetype on\nset laststatus=0\nlet g:llm_ls_enabled = 0"
+    vimrc = (
+        with_plugin(FORKED_COMMAND, {"remote.url": writer.url})
+        + "filetype on\nset laststatus=0\nlet g:llm_ls_enabled = 0"
+    )
     with closing(Vim(program, tmp_path_factory.mktemp("vim"), vimrc)) as editor:
         yield editor
 

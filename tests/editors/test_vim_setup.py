@@ -12,7 +12,7 @@ import pytest
 
 from bench.terminal_editor import PLUGIN, is_neovim, with_plugin
 from bench.waiting import wait_until
-from tests.editor import COMMAND
+from tests.editor import COMMAND, FORKED_COMMAND
 from tests.editors.conftest import NAMESAKE, VIMS, eventually, require
 from tests.hub import Hub
 from tests.test_models import CHUNK
@@ -67,7 +67,7 @@ def test_the_help_tags_are_current(tmp_path):
         (["no-such-program"], "Install it or set g:llm_ls_command"),
         ([sys.executable, "-c", NAMESAKE], "Hugging Face"),
         ([sys.executable, "-c", "raise SystemExit('no route')"], "The server ended (1). See :LlmLs log"),
-        ([*COMMAND, "--model", "absent.gguf"], "absent.gguf does not exist"),
+        ([*FORKED_COMMAND, "--model", "absent.gguf"], "absent.gguf does not exist"),
     ],
     ids=["missing", "namesake", "dies", "bad model"],
 )
@@ -122,7 +122,7 @@ def test_the_status_line_follows_a_download(launch, program, server):
     with closing(Hub()) as hub:
         hub.files["a/b:m.gguf"], hub.stalls_at = server.model.read_bytes() + bytes(2 * CHUNK), CHUNK + 1
         environment = f"let $HF_ENDPOINT = '{hub.url}'\nlet $XDG_CACHE_HOME = $HOME\n"
-        vim = launch(program, environment + with_plugin(COMMAND, {"model": "a/b:m.gguf"}) + STATUS_LINE)
+        vim = launch(program, environment + with_plugin(FORKED_COMMAND, {"model": "a/b:m.gguf"}) + STATUS_LINE)
         vim.type("i")
         eventually(lambda: vim.screen()[-2], "llm-ls downloading 47%")
         hub.released.set()

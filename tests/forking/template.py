@@ -35,7 +35,22 @@ from llm_ls.lsp import server
 LEFT_OUT = {"llm_ls.models.hub", "llm_ls.models.convert"}
 # The libraries that llm-ls imports only once it needs them.
 LATE_IMPORTS = ("filelock", "pathspec", "tomlkit", "anyio._backends._asyncio", "httpcore2", "h11")
-USUAL_METHODS = ("initialize", "textDocument/didOpen", "textDocument/didChange", "textDocument/inlineCompletion")
+USUAL_METHODS = (
+    "initialize",
+    "initialized",
+    "textDocument/didOpen",
+    "textDocument/didChange",
+    "textDocument/inlineCompletion",
+)
+# cattrs meets these only inside a message.
+INNER_TYPES = (
+    types.InitializeResult,
+    types.ServerCapabilities,
+    types.TextDocumentSyncOptions,
+    types.TextDocumentClientCapabilities,
+    types.InlineCompletionList,
+    types.InlineCompletionItem,
+)
 MAX_DESCRIPTORS = 8
 ARGUMENTS_FIELD = 45  # of /proc/self/stat, counted from the one after the program's name
 
@@ -47,7 +62,8 @@ def import_everything():
         if name not in LEFT_OUT:
             importlib.import_module(name)
     for name in LATE_IMPORTS:
-        importlib.import_module(name)
+        with suppress(ImportError):  # some belong to our libraries, which may change
+            importlib.import_module(name)
     assert "huggingface_hub" not in sys.modules
     get_lexer_by_name("python")
 
@@ -60,6 +76,9 @@ def prepare_converter():
         converter.get_structure_hook(message)
         if response:
             converter.get_unstructure_hook(response)
+    for inner in INNER_TYPES:
+        converter.get_structure_hook(inner)
+        converter.get_unstructure_hook(inner)
     server.make_converter = lambda: converter
 
 

@@ -5,10 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from bench.waiting import wait_until
+from tests.editors.code import open_list
 from tests.editors.conftest import eventually
-from tests.editors.test_vscode import code, running  # noqa: F401 - fixtures
-
-# ruff: noqa: F811 - a test names the fixtures that it uses
 
 RUN = "~ once upon\né[x](command:y)"
 
@@ -18,13 +16,6 @@ def tinted(code):
     return code.page.locator(".monaco-editor.focused .view-overlays [class*=TextEditorDecorationType]").evaluate_all(
         script
     )
-
-
-def open_list(code, command):
-    code.page.locator(".command-center-quick-pick").click()
-    (box := code.page.locator(".quick-input-box input")).fill(f">llm-ls: {command}")
-    (rows := code.page.locator(".quick-input-list")).get_by_text(f"llm-ls: {command}").first.click()
-    return box, rows
 
 
 def with_options(code, command, options):
@@ -132,8 +123,8 @@ def test_colours_follow_a_file_that_is_renamed(code):
     code.holds(RUN)
     code.page.locator(".explorer-item", has_text=code.file.name).click()
     code.press("F2")
-    code.page.locator(".explorer-item input").fill("file00-renamed.py")
+    code.page.locator(".explorer-item input").fill("file00-moved.py")
     code.press("Enter")
-    wait_until(lambda: any(uri.endswith("renamed.py") for uri in code.opened()))
+    wait_until(lambda: any(uri.endswith("moved.py") for uri in code.opened()))
     code.press("Control+1")
     eventually(lambda: tinted(code), 3)

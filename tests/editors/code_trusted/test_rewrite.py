@@ -5,10 +5,9 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from tests.editors.code import started_code
+from bench.waiting import wait_until
+from tests.editors.code import drawn, open_list
 from tests.editors.conftest import eventually
-from tests.editors.test_vscode_next_edit import drawn
-from tests.editors.test_vscode_notebook import open_list
 from tests.test_commit_messages import git
 from tests.writer import PAUSE, Writer
 
@@ -24,17 +23,14 @@ def writer():
 
 
 @pytest.fixture(scope="module")
-def running(server, writer, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("code")
-    git(folder, "init", project := folder / "project")
-    for number in range(9):
-        (project / f"code{number}.py").write_text(CODE)
-    git(project, "add", "code0.py")
-    with started_code(folder, server, "--disable-workspace-trust") as code:
-        code.configure(**{"remote.url": writer.url, "enabled": False})
-        eventually(lambda: bool(server.sent("workspace/didChangeConfiguration")), True)
-        code.names = (f"code{number}.py" for number in range(9))
-        yield code
+def running(trusted, writer):
+    names = [f"code{number}.py" for number in range(9)]
+    trusted.write_files(dict.fromkeys([*names, "staged.py"], CODE))
+    trusted.names = iter(names)
+    git(trusted.folder / "project", "add", "staged.py")  # an open file is switched off, so no model would see it
+    trusted.configure(**{"remote.url": writer.url, "enabled": False})
+    wait_until(lambda: writer.url in str(trusted.server.sent("workspace/didChangeConfiguration")))
+    return trusted
 
 
 @pytest.fixture

@@ -7,13 +7,12 @@ import subprocess
 import sys
 
 import msgspec
-import pytest
 from playwright.sync_api import expect
 
 from bench.waiting import wait_until
 from llm_ls.core.settings import Settings
 from tests.editor import COMMAND
-from tests.editors.code import EXTENSION, started_code
+from tests.editors.code import EXTENSION
 from tests.editors.conftest import INSTALL_SECONDS, JAPANESE, LONG, NAMESAKE, eventually
 
 MANIFEST = json.loads((EXTENSION / "package.json").read_text())
@@ -35,34 +34,6 @@ def test_settings_are_in_step_with_the_server():
             forms[0].get(key) for key in ("minimum", "maximum")
         ]
         assert set(setting.get("enum", [None])) == {*forms[0].get("enum", []), None}
-
-
-@pytest.fixture(scope="module")
-def running(server, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("code")
-    (project := folder / "project/.vscode").mkdir(parents=True)
-    # The workspace stays untrusted, so every test also shows that these are ignored.
-    (project / "settings.json").write_text(json.dumps({"llm-ls.command": "not-this", "llm-ls.model": "not-this"}))
-    for name in [*(f"file{number:02}.py" for number in range(40)), "notes.md", "words.txt", "switched.txt", "a.php"]:
-        (project.parent / name).touch()
-    cell = {"cell_type": "code", "source": [], "metadata": {}, "outputs": [], "execution_count": None}
-    (project.parent / "book.ipynb").write_text(
-        json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 2})
-    )
-    with started_code(folder, server) as code:
-        code.names = (f"file{number:02}.py" for number in range(40))
-        code.open(next(code.names))
-        code.type("1")  # loads the model, so that no test needs another before it
-        expect(code.status).to_contain_text("on CPU")
-        code.close()
-        yield code
-
-
-@pytest.fixture
-def code(running):
-    running.open(next(running.names))
-    yield running
-    running.close()
 
 
 def test_an_untrusted_workspace_names_no_program_or_model(code):
@@ -305,7 +276,7 @@ def test_a_file_that_was_switched_off_stays_off(code):
     wait_until(lambda: code.opened()[-1].endswith("renamed.py"))
     is_off()
 
-    code.pick(">File: Save As...")
+    code.pick(">File: Save As...", opens_a_box=True)
     expect(box := code.page.locator(".quick-input-box input")).to_have_value(str(code.file))
     code.file = code.file.with_name("saved-as.py")
     box.fill(str(code.file))

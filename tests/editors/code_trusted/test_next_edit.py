@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bench.waiting import wait_until
-from tests.editors.code import started_code
+from tests.editors.code import drawn
 from tests.editors.conftest import AFTER_TAB, BEFORE_TAB, eventually
 
 METHOD = "textDocument/copilotInlineEdit"
@@ -21,23 +21,13 @@ FILES = {
     "deep/lib/shapes.ts": "export function measure(width: number, height: number) {}\n",
     "main.ts": 'import { measure } from "@lib/shapes";\nmeasure(1, 2);\n',
 }
-# A decoration's text is in a style, and not in the page's text.
-DECORATIONS = """spans => spans.map(span => getComputedStyle(span, "::after").content)
-    .filter(content => content.startsWith('"')).map(content => content.slice(1, -1).replaceAll("\\xa0", " "))"""
 
 
 @pytest.fixture(scope="module")
-def code(server, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("code")
-    for name, text in FILES.items():
-        (path := folder / "project" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    with started_code(folder, server, "--disable-workspace-trust") as code:
-        yield code
-
-
-def drawn(code):
-    return code.page.locator(".monaco-editor.focused .view-line span").evaluate_all(DECORATIONS)
+def code(trusted):
+    trusted.write_files(FILES)
+    yield trusted
+    trusted.close_all()
 
 
 def hint(code):
