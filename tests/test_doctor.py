@@ -27,7 +27,7 @@ def model(tmp_path):
 
 
 @pytest.fixture
-def broken_build(tmp_path, monkeypatch):
+def broken_build(tmp_path, monkeypatch, no_forks):
     (tmp_path / "llama_cpp.py").write_text("raise RuntimeError('libcudart.so.12: cannot open shared object file')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
 

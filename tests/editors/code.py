@@ -132,11 +132,6 @@ class Code:
         for _ in range(self.page.locator(".tabs-container .tab").count()):
             self.close()
 
-    def write_files(self, texts):
-        for name, text in texts.items():
-            (path := self.folder / "project" / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
-
 
 def drawn(code):
     return code.page.locator(".monaco-editor.focused .view-line span").evaluate_all(DECORATIONS)

@@ -25,7 +25,6 @@ FILES = {
 
 @pytest.fixture(scope="module")
 def code(trusted):
-    trusted.write_files(FILES)
     yield trusted
     trusted.close_all()
 

@@ -14,6 +14,8 @@ from tests.writer import PAUSE, Writer
 ONE, NEW_ONE = "def one(x):\n    return round(x, 2)", "def one(y):\n    return round(y, 2)"
 TWO, NEW_TWO = "def two(z):\n    return z", "def two(z: int):\n    return z"
 CODE = f"{ONE}\n\n{TWO}\n"
+NAMES = [f"code{number}.py" for number in range(9)]
+FILES = dict.fromkeys([*NAMES, "staged.py"], CODE)
 
 
 @pytest.fixture(scope="module")
@@ -24,9 +26,7 @@ def writer():
 
 @pytest.fixture(scope="module")
 def running(trusted, writer):
-    names = [f"code{number}.py" for number in range(9)]
-    trusted.write_files(dict.fromkeys([*names, "staged.py"], CODE))
-    trusted.names = iter(names)
+    trusted.names = iter(NAMES)
     git(trusted.folder / "project", "add", "staged.py")  # an open file is switched off, so no model would see it
     trusted.configure(**{"remote.url": writer.url, "enabled": False})
     wait_until(lambda: writer.url in str(trusted.server.sent("workspace/didChangeConfiguration")))
