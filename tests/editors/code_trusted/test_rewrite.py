@@ -5,16 +5,17 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from tests.editors.code import started_code
+from bench.waiting import wait_until
+from tests.editors.code import drawn, open_list
 from tests.editors.conftest import eventually
-from tests.editors.test_vscode_next_edit import drawn
-from tests.editors.test_vscode_notebook import open_list
 from tests.test_commit_messages import git
 from tests.writer import PAUSE, Writer
 
 ONE, NEW_ONE = "def one(x):\n    return round(x, 2)", "def one(y):\n    return round(y, 2)"
 TWO, NEW_TWO = "def two(z):\n    return z", "def two(z: int):\n    return z"
 CODE = f"{ONE}\n\n{TWO}\n"
+NAMES = [f"code{number}.py" for number in range(9)]
+FILES = dict.fromkeys([*NAMES, "staged.py"], CODE)
 
 
 @pytest.fixture(scope="module")
@@ -24,17 +25,12 @@ def writer():
 
 
 @pytest.fixture(scope="module")
-def running(server, writer, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("code")
-    git(folder, "init", project := folder / "project")
-    for number in range(9):
-        (project / f"code{number}.py").write_text(CODE)
-    git(project, "add", "code0.py")
-    with started_code(folder, server, "--disable-workspace-trust") as code:
-        code.configure(**{"remote.url": writer.url, "enabled": False})
-        eventually(lambda: bool(server.sent("workspace/didChangeConfiguration")), True)
-        code.names = (f"code{number}.py" for number in range(9))
-        yield code
+def running(trusted, writer):
+    trusted.names = iter(NAMES)
+    git(trusted.folder / "project", "add", "staged.py")  # an open file is switched off, so no model would see it
+    trusted.configure(**{"remote.url": writer.url, "enabled": False})
+    wait_until(lambda: writer.url in str(trusted.server.sent("workspace/didChangeConfiguration")))
+    return trusted
 
 
 @pytest.fixture
