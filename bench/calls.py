@@ -19,11 +19,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.completers import argument_parser
-from llm_ls.assist.prefetch import PAUSE_SECONDS
 from llm_ls.cli.terminal import read_text
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient
 from llm_ls.replay.usage import wait_until_idle
+from llm_ls.suggest.prefetch import PAUSE_SECONDS
 
 DEFINITION = re.compile(r"(?m)^(?:def|func) (\w{4,})\(")
 MAX_ARGUMENT_CHARACTERS = 70

@@ -22,15 +22,15 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from bench.habits import closers_for
-from llm_ls.assist.document import START, Document
-from llm_ls.assist.fitting import Suggestion
-from llm_ls.assist.suggester import Suggester
-from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.backend import OnChunk
 from llm_ls.core.requests import R, Request, Suggest
 from llm_ls.core.results import Generation, ModelStatus, SuggestResult, Usage
 from llm_ls.core.settings import Settings
+from llm_ls.project.document import START, Document
+from llm_ls.project.workspace import Workspace
 from llm_ls.replay.commits import Commit, small_commits
+from llm_ls.suggest.fitting import Suggestion
+from llm_ls.suggest.suggester import Suggester
 from llm_ls.syntax.languages import language_id_of
 from llm_ls.tokens.decoder import OutputText
 

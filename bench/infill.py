@@ -22,8 +22,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.completers import argument_parser, started
-from llm_ls.assist.prefetch import PAUSE_SECONDS
 from llm_ls.replay.usage import wait_until_idle
+from llm_ls.suggest.prefetch import PAUSE_SECONDS
 
 STRING_OR_COMMENT = re.compile(r"""#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 OUTCOMES = ("whole", "part", "wrong", "broken")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from llm_ls.syntax.credentials import mask_credentials
+from llm_ls.credentials.masks import mask_credentials
 
 MAX_BYTES = 200_000
 

@@ -8,7 +8,7 @@ for the next. An offer that is exactly one of the commit's remaining edits is ac
 is the share of edits, beyond each commit's first, that were accepted, and `right` the share of offers.
 
 With --fit, no server runs. Every doubtful candidate is labelled by the commit, and new WEIGHTS for
-llm_ls/assist/next_edit/evidence.py are printed. Fit on other commits than those that you measure.
+llm_ls/next_edit/evidence.py are printed. Fit on other commits than those that you measure.
 """
 
 import itertools
@@ -23,13 +23,13 @@ from pathlib import Path
 import numpy as np
 
 from bench.completers import argument_parser, started
-from llm_ls.assist.document import Document
-from llm_ls.assist.history import EditHistory
-from llm_ls.assist.next_edit.evidence import WEIGHTS
-from llm_ls.assist.next_edit.example import example_of
-from llm_ls.assist.next_edit.lesson import Lesson
-from llm_ls.assist.next_edit.predictor import past_edit
-from llm_ls.assist.next_edit.rules import Need, Splice, Target
+from llm_ls.next_edit.evidence import WEIGHTS
+from llm_ls.next_edit.example import example_of
+from llm_ls.next_edit.lesson import Lesson
+from llm_ls.next_edit.predictor import past_edit
+from llm_ls.next_edit.rules import Need, Splice, Target
+from llm_ls.project.document import Document
+from llm_ls.project.history import EditHistory
 from llm_ls.replay.commits import Commit, small_commits
 from llm_ls.replay.editor import Editor, offset_of
 from llm_ls.syntax.languages import language_id_of

@@ -18,10 +18,10 @@ from contextlib import closing
 from pathlib import Path
 
 from bench.completers import argument_parser
-from llm_ls.assist.notebook import store
-from llm_ls.assist.notebook.marks import Passage
-from llm_ls.assist.notebook.snapshot import Snapshot, StoredRun
 from llm_ls.core.results import Alternative, Span, Token
+from llm_ls.notebook import store
+from llm_ls.notebook.marks import Passage
+from llm_ls.notebook.snapshot import Snapshot, StoredRun
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient
 

@@ -24,10 +24,10 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from llm_ls.assist.next_edit.example import WORD, example_in
-from llm_ls.assist.next_edit.lesson import infer_rules
-from llm_ls.assist.next_edit.rules import Need, Target
 from llm_ls.core.text import Span, line_at, line_end, line_start
+from llm_ls.next_edit.example import WORD, example_in
+from llm_ls.next_edit.lesson import infer_rules
+from llm_ls.next_edit.rules import Need, Target
 from llm_ls.replay.commits import run_git
 from llm_ls.replay.editor import offset_of, position
 from llm_ls.replay.lsp_client import LspClient, LspError

@@ -117,6 +117,7 @@ RENAMES = {
         "class A\n  def f(n)\n    @⟦n→k⟧ = n\n  end\n  def g\n    @«n»\n  end\nend",
     ],
     "a.php": [
+        "function f($⟦count→rows⟧) {\n  return count($«count»);\n}",
         "<?php\nfunction f($⟦count→rows⟧) {\n  return count($«count») . \"$«count» count\" . '$count' . $o->count;\n}\n"
         "function g($count) { return f(«count»: $count); }",
         "<?php\n$⟦n→k⟧ = 1;\n$f = function () use ($«n») { return $«n»; };\n$g = function () { return $n; };\n"

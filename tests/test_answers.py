@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.assist.notebook.changes import hunks_between
-from llm_ls.assist.notebook.rewrite.rewriter import Rewriter
-from llm_ls.assist.notebook.rewrite.selection import Selection
 from llm_ls.backends.remote.masking import Masker
+from llm_ls.notebook.changes import hunks_between
+from llm_ls.notebook.rewrite.rewriter import Rewriter
+from llm_ls.notebook.rewrite.selection import Selection
 
 IN_FUNCTION = "def f():\n    ⟦old()⟧\n"
 TWO_FUNCTIONS = '''def area(side):
@@ -198,9 +198,11 @@ TURNED_DOWN = {
     "the next sentence": ("markdown", "⟦We left.⟧ Night fell on the town. It was cold.", "It was cold.", "repeats"),
     "a head with no body": ("python", WHOLE_FUNCTION, "def f(a: int):", "parse"),
     "an open docstring": ("python", WHOLE_FUNCTION, 'def f(a):\n    """Adds one to', "parse"),
-    "an open block": ("go", "⟦func f() {\n\ta()\n}⟧\n", "func f() {\n\tif b {\n\t\ta()\n}", "bracket"),
-    "one closer too many": ("rust", "fn f() {\n    ⟦a();⟧\n    z();\n}\n", "b();\n}", "bracket"),
-    "an open block, with no lexer": ("php", "⟦a();⟧\n", "if ($b) {\n  a();", "bracket"),
+    "an open block": ("go", "⟦func f() {\n\ta()\n}⟧\n", "func f() {\n\tif b {\n\t\ta()\n}", "parse"),
+    "one closer too many": ("rust", "fn f() {\n    ⟦a();⟧\n    z();\n}\n", "b();\n}", "parse"),
+    "a missing operand": ("java", "class A { int a = ⟦1 + 2⟧; }", "3 *", "parse"),
+    "one closer too many, with no grammar": ("swift", "func f() {\n    ⟦a()⟧\n    z()\n}\n", "b()\n}", "bracket"),
+    "an open block, with no lexer": ("perl", "⟦a();⟧\n", "if ($b) {\n  a();", "bracket"),
     "broken JSON": ("json", '{⟦"a": 1⟧}', "a: 1", "parse"),
     "nothing": ("python", IN_FUNCTION, "", "empty"),
 }

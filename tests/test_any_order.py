@@ -14,13 +14,13 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from llm_ls.assist.document import Document
-from llm_ls.assist.notebook.annotated import Region
-from llm_ls.assist.notebook.notebooks import Notebooks
-from llm_ls.assist.workspace import Workspace
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.results import Chunk, Generation, Span, Usage
 from llm_ls.core.settings import Settings
+from llm_ls.notebook.annotated import Region
+from llm_ls.notebook.notebooks import Notebooks
+from llm_ls.project.document import Document
+from llm_ls.project.workspace import Workspace
 
 HEADINGS = ["# The first part of it all\n", "\n\n# Where the second begins\n", "\n\n# And lastly, the third one\n"]
 ENDING = "\n\nThat is where the story ends.\n"

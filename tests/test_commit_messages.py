@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from llm_ls.assist.context.gate import ContextGate
-from llm_ls.assist.notebook.commit import Repository, visible_diffs
-from llm_ls.assist.workspace import Workspace
+from llm_ls.notebook.commit import Repository, visible_diffs
+from llm_ls.project.gate import ContextGate
+from llm_ls.project.workspace import Workspace
 from llm_ls.replay.lsp_client import LspError
 from tests.test_notebook import Notebook
 

@@ -4,13 +4,14 @@ import asyncio
 
 import pytest
 
-from llm_ls.assist.context.gate import ContextGate
-from llm_ls.assist.context.imports import imports_above
-from llm_ls.assist.context.secrets import is_secret
-from llm_ls.assist.context.selection import ContextSelection, select_context
-from llm_ls.assist.document import Document, Point
-from llm_ls.assist.workspace import Workspace, among_cells
 from llm_ls.core.requests import AnchoredPrompt, ContextFile
+from llm_ls.project.cells import among_cells
+from llm_ls.project.document import Document, Point
+from llm_ls.project.gate import ContextGate
+from llm_ls.project.imports import imports_above
+from llm_ls.project.secrets import is_secret
+from llm_ls.project.workspace import Workspace
+from llm_ls.suggest.selection import ContextSelection, select_context
 from llm_ls.syntax.languages import language_id_of
 from tests.ggufs import EOS, write_scripted
 from tests.test_gate import git

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from llm_ls.syntax.credentials import find_credentials, mask_credentials
+from llm_ls.credentials.masks import find_credentials, mask_credentials
 
 
 def random_text(length, salt=""):

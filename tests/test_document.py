@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.assist.anchors import Anchors
-from llm_ls.assist.cursor import CursorContext
-from llm_ls.assist.document import Document, Point
+from llm_ls.project.document import Document, Point
+from llm_ls.suggest.anchors import Anchors
+from llm_ls.suggest.cursor import CursorContext
 
 TEXTS = st.text("ab \r\n\f\u2028\x85é猫🚀", max_size=14)
 POSITIONS = st.tuples(st.integers(0, 5), st.integers(0, 12))

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.fitting import accepted, cuts_at, suggestion_at
-from llm_ls.assist.cursor import CursorContext
-from llm_ls.assist.document import START, Document
+from llm_ls.project.document import START, Document
+from llm_ls.suggest.cursor import CursorContext
 from tests.editor import unmark
 
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from llm_ls.assist.context.gate import ContextGate, SourceFile
-from llm_ls.assist.workspace import Workspace
+from llm_ls.project.gate import ContextGate, SourceFile
+from llm_ls.project.workspace import Workspace
 
 
 def git(folder, *arguments, check=True):

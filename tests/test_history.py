@@ -3,9 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.assist.document import Document, Point, split_lines
-from llm_ls.assist.history import EditHistory
-from llm_ls.assist.workspace import MAX_CLOSED_DOCUMENTS, Workspace
+from llm_ls.project.document import Document, Point, split_lines
+from llm_ls.project.history import EditHistory
+from llm_ls.project.workspace import MAX_CLOSED_DOCUMENTS, Workspace
 
 
 def type_at(history, document, point, keys):

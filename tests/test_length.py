@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.assist.document import Document
-from llm_ls.assist.suggester import known_ending
+from llm_ls.project.document import Document
+from llm_ls.suggest.suggester import known_ending
 from llm_ls.tokens.decoder import OutputText
 from llm_ls.tokens.stop_rules import Candidate
 from tests.test_fitting import place_at

@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.assist import fitting
-from llm_ls.assist.balance import Balance
-from llm_ls.assist.document import Document, Point
-from llm_ls.assist.history import EditHistory
-from llm_ls.assist.next_edit import diff
-from llm_ls.assist.next_edit.example import example_in
-from llm_ls.assist.next_edit.lesson import Lesson
-from llm_ls.assist.next_edit.rules import Target
 from llm_ls.core.requests import StopRules
+from llm_ls.next_edit import diff
+from llm_ls.next_edit.example import example_in
+from llm_ls.next_edit.lesson import Lesson
+from llm_ls.next_edit.rules import Target
+from llm_ls.project.document import Document, Point
+from llm_ls.project.history import EditHistory
+from llm_ls.suggest import fitting
+from llm_ls.suggest.balance import Balance
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.pairs import lexer_for
 from llm_ls.tokens.stop_rules import find_ending

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.waiting import wait_until
-from llm_ls.assist.prefetch import PAUSE_SECONDS
 from llm_ls.core.options import Options
 from llm_ls.core.requests import AnchoredPrompt, Priority, StopRules, Suggest
 from llm_ls.core.speed import Speed
+from llm_ls.suggest.prefetch import PAUSE_SECONDS
 from llm_ls.tokens.planner import PromptPlanner, WindowSizes
 from tests.editor import unmark
 from tests.test_prompts import CODE, sides, starcoder  # noqa: F401 - a fixture

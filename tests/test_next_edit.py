@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from llm_ls.assist.document import Document, LineChange, split_lines
-from llm_ls.assist.next_edit.example import example_of
-from llm_ls.assist.next_edit.lesson import Lesson
-from llm_ls.assist.next_edit.rules import Target
+from llm_ls.next_edit.example import example_of
+from llm_ls.next_edit.lesson import Lesson
+from llm_ls.next_edit.rules import Target
+from llm_ls.project.document import Document, LineChange, split_lines
 from llm_ls.replay.editor import offset_of
 from llm_ls.syntax.code import Code
 from tests.editor import Session

@@ -3,8 +3,8 @@
 import pytest
 
 from bench.waiting import wait_until
-from llm_ls.assist.notebook.options import ABOUT, parse_options
 from llm_ls.core.settings import OPTION_NAMES
+from llm_ls.notebook.options import ABOUT, parse_options
 from llm_ls.replay.editor import offset_of, position
 from llm_ls.replay.lsp_client import LspError
 from tests.editor import unmark

@@ -2,13 +2,13 @@
 
 import pytest
 
-from llm_ls.assist.document import LineChange
-from llm_ls.assist.notebook import store
-from llm_ls.assist.notebook.annotated import AnnotatedText
-from llm_ls.assist.notebook.marks import Passage
-from llm_ls.assist.notebook.runs import Rewrite, Take
-from llm_ls.assist.notebook.session import position_among_takes
-from llm_ls.assist.notebook.snapshot import restore, snapshot_of
+from llm_ls.notebook import store
+from llm_ls.notebook.annotated import AnnotatedText
+from llm_ls.notebook.marks import Passage
+from llm_ls.notebook.runs import Rewrite, Take
+from llm_ls.notebook.session import position_among_takes
+from llm_ls.notebook.snapshot import restore, snapshot_of
+from llm_ls.project.document import LineChange
 from llm_ls.replay.lsp_client import LspError
 from tests.test_answers import KEY
 from tests.test_cli import run

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.assist.document import LineChange, Point, split_lines
-from llm_ls.assist.notebook.annotated import AnnotatedText, LineFinder
-from llm_ls.assist.notebook.diff import find_edits
-from llm_ls.assist.notebook.marks import Passage
-from llm_ls.assist.notebook.snapshot import merge, restore, snapshot_of
 from llm_ls.core.results import Span, Token
+from llm_ls.notebook.annotated import AnnotatedText, LineFinder
+from llm_ls.notebook.diff import find_edits
+from llm_ls.notebook.marks import Passage
+from llm_ls.notebook.snapshot import merge, restore, snapshot_of
+from llm_ls.project.document import LineChange, Point, split_lines
 
 TEXT = st.text("ab \n", max_size=20)
 FIRST, SECOND = (

@@ -4,8 +4,8 @@ import pytest
 
 from bench.demo import SAMPLE
 from bench.waiting import wait_until
-from llm_ls.assist.prefetch import PAUSE_SECONDS
 from llm_ls.replay.editor import ROOT_URI
+from llm_ls.suggest.prefetch import PAUSE_SECONDS
 from tests.editor import unmark
 from tests.ggufs import write_hybrid, write_random, write_scripted
 

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from llm_ls.syntax import trees
 from llm_ls.syntax.calls import calls_around, signature_around
-from llm_ls.syntax.code import Code, has_errors
+from llm_ls.syntax.code import Code
 from llm_ls.syntax.grammars import QUERIES, query_text
 from llm_ls.syntax.languages import LANGUAGES, language_id_of
 from llm_ls.syntax.outline import outline_of
 from llm_ls.syntax.pairs import unmatched_brackets
+from llm_ls.syntax.validity import has_errors
 from tests.rename_cases import RENAMES
 
 # Each defines `area` with the parameters `width` and `height`, calls `scale` with two arguments, and has a "note" in

@@ -18,7 +18,6 @@ from llm_ls.core.results import ModelStatus
 from llm_ls.core.settings import Settings
 from llm_ls.core.wire import Hello, ModelSpec
 from llm_ls.models.sources import CHAT_DEFAULTS, PROSE_DEFAULT, is_base_model, is_path, locate
-from llm_ls.syntax.languages import is_prose
 
 if TYPE_CHECKING:
     from llm_ls.backends.remote.backend import RemoteBackend
@@ -35,10 +34,6 @@ SETTING_NAMES = {
     Role.PROSE: SettingNames("notebook.model", "notebook.contextTokens"),
     Role.CHAT: SettingNames("notebook.chatModel", "notebook.contextTokens"),
 }
-
-
-def role_of(language_id: str) -> Role:
-    return Role.PROSE if is_prose(language_id) else Role.CODE
 
 
 def lacks_prose_model(settings: Settings) -> bool:

@@ -12,9 +12,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from llm_ls import __version__
-from llm_ls.assist.document import Document
-from llm_ls.assist.suggester import Suggester
-from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Models, Role
 from llm_ls.core.config import SettingsLayer, combine, config_path, read_config
@@ -25,6 +22,9 @@ from llm_ls.core.settings import Settings
 from llm_ls.installer.builds import VERSION
 from llm_ls.machine.advice import is_on_path, own_build_info, own_command, unused_gpu
 from llm_ls.models.obtain import default_model, on_disk
+from llm_ls.project.document import Document
+from llm_ls.project.workspace import Workspace
+from llm_ls.suggest.suggester import Suggester
 from llm_ls.syntax.languages import language_id_of
 
 SAMPLE = "def add(a, b):\n    return a + b\n\n\ndef subtract(a, b):\n    return a - b\n\n\ndef multiply(a, b):\n    "

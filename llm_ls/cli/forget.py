@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from llm_ls.assist.notebook import store
 from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
+from llm_ls.notebook import store
 
 
 def run_forget(arguments: Namespace, _flags: SettingsLayer) -> int:

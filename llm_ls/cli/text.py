@@ -11,9 +11,6 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from llm_ls.assist.document import Document, Point, with_lf
-from llm_ls.assist.suggester import Suggester, Suggestions
-from llm_ls.assist.workspace import Workspace
 from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role, lacks_prose_model
 from llm_ls.cli.models import model_path
@@ -25,6 +22,9 @@ from llm_ls.core.requests import Continue, FimPrompt, TextPrompt
 from llm_ls.core.results import Chunk
 from llm_ls.core.settings import OPTION_NAMES, Settings
 from llm_ls.models.sources import PROSE_DEFAULT, SIZES, size_text
+from llm_ls.project.document import Document, Point, with_lf
+from llm_ls.project.workspace import Workspace
+from llm_ls.suggest.suggester import Suggester, Suggestions
 from llm_ls.syntax.languages import language_id_of
 from llm_ls.tokens.fim import infill_prompt, prompt_budget
 

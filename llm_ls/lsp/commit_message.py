@@ -5,15 +5,15 @@ import asyncio
 import msgspec
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.context.gate import ContextGate
-from llm_ls.assist.document import CONTROL_CHARACTER, with_lf
-from llm_ls.assist.notebook import commit
-from llm_ls.assist.notebook.continuation import summarise, with_overrun
 from llm_ls.backends.roles import Models, Role
 from llm_ls.core.options import NotebookOptions
 from llm_ls.core.requests import Continue, TextPrompt
 from llm_ls.lsp.documents import Documents, file_of
 from llm_ls.lsp.methods import add_own
+from llm_ls.notebook import commit
+from llm_ls.notebook.continuation import summarise, with_overrun
+from llm_ls.project.document import CONTROL_CHARACTER, with_lf
+from llm_ls.project.gate import ContextGate
 
 
 class CommitMessageParams(msgspec.Struct, frozen=True, rename="camel"):
@@ -38,7 +38,7 @@ class CommitMessageMethods:
         prompt = await asyncio.to_thread(
             lambda: commit.commit_prompt(commit.message_file_of(work_tree), written, gate, [work_tree])
         )
-        request = with_overrun(Continue(TextPrompt((prompt,)), options), options, "git-commit")
+        request = with_overrun(Continue(TextPrompt((prompt,)), options), options, language="")
         generation = await self._models.backend(Role.PROSE).run(request)
         text = CONTROL_CHARACTER.sub("", generation.text)
         return {"text": opening + text if text.strip() else "", "message": summarise(generation, ())}

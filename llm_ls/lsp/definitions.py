@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.context.definitions import MAX_DEFINITIONS, names_near
-from llm_ls.assist.workspace import why_no_background_work
 from llm_ls.backends.roles import Models
 from llm_ls.lsp.documents import Documents, file_of
 from llm_ls.lsp.methods import AtPosition, Count, InDocument, add_own, add_standard
+from llm_ls.project.availability import why_no_background_work
+from llm_ls.project.definitions import MAX_DEFINITIONS, names_near
 from llm_ls.syntax.languages import is_prose
 
 

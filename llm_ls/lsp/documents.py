@@ -7,10 +7,10 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from llm_ls.assist.context.secrets import names_of
-from llm_ls.assist.document import Document, LineChange
-from llm_ls.assist.workspace import Workspace
 from llm_ls.core.errors import BadRequestError
+from llm_ls.project.document import Document, LineChange
+from llm_ls.project.secrets import names_of
+from llm_ls.project.workspace import Workspace
 
 MAX_DOCUMENT_CHARACTERS = 32 * 2**20
 TOO_LARGE = f"This document is too large: the limit is {MAX_DOCUMENT_CHARACTERS:,} characters."

@@ -10,15 +10,15 @@ import msgspec
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.document import Document, Point
-from llm_ls.assist.fitting import Suggestion
-from llm_ls.assist.latest import LatestOnly
-from llm_ls.assist.suggester import Suggester, Suggestions
-from llm_ls.assist.workspace import why_no_background_work
 from llm_ls.backends.roles import Models, Role
+from llm_ls.core.latest import LatestOnly
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, Range, add_own, add_standard, range_of
 from llm_ls.lsp.status import StatusReporter
+from llm_ls.project.availability import why_no_background_work
+from llm_ls.project.document import Document, Point
+from llm_ls.suggest.fitting import Suggestion
+from llm_ls.suggest.suggester import Suggester, Suggestions
 
 ACCEPTED_COMMAND = "llm-ls.accepted"
 TRIGGERS = (".", "(", "[", " ")

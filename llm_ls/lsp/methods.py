@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.document import Document, Point
 from llm_ls.core.errors import BadRequestError, LlmLsError
+from llm_ls.project.document import Document, Point
 
 Count = Annotated[int, Meta(ge=0)]
 Params = TypeVar("Params")

@@ -5,14 +5,14 @@ from typing import Any
 
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.document import LineChange, Point
-from llm_ls.assist.history import Edit
-from llm_ls.assist.latest import LatestOnly
-from llm_ls.assist.next_edit.diff import word_diff
-from llm_ls.assist.next_edit.predictor import NextEditPredictor
 from llm_ls.backends.roles import Models
+from llm_ls.core.latest import LatestOnly
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, add_own, add_standard
+from llm_ls.next_edit.diff import word_diff
+from llm_ls.next_edit.predictor import NextEditPredictor
+from llm_ls.project.document import LineChange, Point
+from llm_ls.project.history import Edit
 
 
 class NextEditMethods:

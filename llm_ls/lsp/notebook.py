@@ -6,20 +6,20 @@ from typing import Any
 
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.document import Document
-from llm_ls.assist.notebook.annotated import Region
-from llm_ls.assist.notebook.notebooks import Notebooks
-from llm_ls.assist.notebook.options import describe_options, parse_options
-from llm_ls.assist.notebook.session import NoChatModelError, NotebookSession, alternatives_of
-from llm_ls.assist.notebook.view import beginnings, label
-from llm_ls.assist.notebook.words import WordFinder
-from llm_ls.assist.workspace import why_not_automatic
 from llm_ls.backends.roles import Models, Role, lacks_prose_model
 from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, Count, InDocument, InRange, Position, Range, add_own, range_of
 from llm_ls.lsp.notebook_view import range_in, view_of
 from llm_ls.lsp.status import StatusReporter
 from llm_ls.models.sources import CPU_CHAT_DEFAULT, GPU_CHAT_DEFAULT, PROSE_DEFAULT, SIZES, size_text
+from llm_ls.notebook.annotated import Region
+from llm_ls.notebook.notebooks import Notebooks
+from llm_ls.notebook.options import describe_options, parse_options
+from llm_ls.notebook.session import NoChatModelError, NotebookSession, alternatives_of
+from llm_ls.notebook.view import beginnings, label
+from llm_ls.notebook.words import WordFinder
+from llm_ls.project.availability import why_not_automatic
+from llm_ls.project.document import Document
 from llm_ls.syntax.languages import is_prose
 
 # An editor that redrew for every token would take a core from the model.

@@ -2,10 +2,10 @@
 
 from lsprotocol import types
 
-from llm_ls.assist.notebook.changes import Hunk, hunks_between
-from llm_ls.assist.notebook.session import NotebookSession
-from llm_ls.assist.notebook.view import highlights
 from llm_ls.lsp.methods import range_of
+from llm_ls.notebook.changes import Hunk, hunks_between
+from llm_ls.notebook.session import NotebookSession
+from llm_ls.notebook.view import highlights
 
 
 def range_in(session: NotebookSession, start: int, end: int) -> types.Range:

@@ -17,8 +17,6 @@ from pygls.io_ import StdoutWriter
 from pygls.lsp.server import LanguageServer
 
 from llm_ls import __version__
-from llm_ls.assist.document import Document
-from llm_ls.assist.workspace import why_no_background_work
 from llm_ls.backends.roles import Models, Role
 from llm_ls.core.config import SettingsLayer
 from llm_ls.core.errors import LlmLsError
@@ -35,6 +33,8 @@ from llm_ls.lsp.next_edit import NextEditMethods
 from llm_ls.lsp.notebook import NotebookMethods
 from llm_ls.lsp.status import STATUS, StatusReporter
 from llm_ls.lsp.transport import MessageReader, make_converter
+from llm_ls.project.availability import why_no_background_work
+from llm_ls.project.document import Document
 
 NAME = "llm-ls"
 WATCH_SECONDS = 1

@@ -12,10 +12,10 @@ from lsprotocol import types
 from msgspec.structs import replace
 from pygls.lsp.server import LanguageServer
 
-from llm_ls.assist.suggester import Suggestions
-from llm_ls.assist.workspace import why_unavailable
 from llm_ls.backends.roles import Role
 from llm_ls.core.results import ModelStatus
+from llm_ls.project.availability import why_unavailable
+from llm_ls.suggest.suggester import Suggestions
 
 STATUS = "llm/status"
 

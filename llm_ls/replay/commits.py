@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.text import common_prefix_length
+from llm_ls.syntax.languages import REPLAYED_SUFFIXES
 
-CODE = (".py", ".js", ".ts", ".tsx", ".rs", ".go", ".java", ".c", ".cpp", ".lua")
 MAX_LINES, MAX_HUNK_LINES, RECENT_COMMITS = 24, 6, 1500
 MAX_CHARACTERS = 250
 WORD_OR_MARK = re.compile(r"\w+|\s|.")
@@ -81,7 +81,9 @@ def small_commits(repo: Path, seed: int) -> Iterator[Commit]:
     for line in log.splitlines():
         if len(parts := line.split("\t")) == 1:
             commit = line or commit
-        elif parts[2].endswith(CODE) and parts[0] != "-" and 0 < int(parts[0]) <= MAX_LINES >= int(parts[1]):
+        elif (
+            parts[2].endswith(REPLAYED_SUFFIXES) and parts[0] != "-" and 0 < int(parts[0]) <= MAX_LINES >= int(parts[1])
+        ):
             found.setdefault(commit, []).append(parts[2])
     rng = random.Random(seed)
     for commit in rng.sample(sorted(found), len(found)):

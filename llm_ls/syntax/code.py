@@ -43,7 +43,7 @@ class Code:
 
     @functools.cached_property
     def tree(self) -> Tree | None:
-        if grammar := grammar_of(self.language):
+        if grammar := grammar_of(self.language, self.text):
             self._earlier = parse(self.text, grammar, self._near, self._earlier)
         return self._earlier
 
@@ -160,9 +160,3 @@ class Code:
     @functools.cached_property
     def _lexed_regions(self) -> LexedRegions:
         return LexedRegions(self.text, self.language_id)
-
-
-def has_errors(text: str, language_id: str) -> bool | None:
-    """Whether a text does not parse. None if that cannot be told: there is no grammar, or the text is huge."""
-    tree = Code(text, language_id).tree
-    return tree.parsed.root_node.has_error if tree and tree.span.end == len(text) else None

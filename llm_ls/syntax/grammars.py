@@ -23,7 +23,9 @@ class Grammar(NamedTuple):
     settings: list[Settings]  # what each of the query's patterns says with #set!
 
 
-def grammar_of(language: Language) -> Grammar | None:
+def grammar_of(language: Language, text: str) -> Grammar | None:
+    if language.grammar_without and language.grammar_without[0] not in text:
+        return load(language.grammar_without[1], language.query)
     return load(language.grammar, language.query) if language.grammar else None
 
 

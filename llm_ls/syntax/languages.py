@@ -23,6 +23,12 @@ class Language(NamedTuple):
     keyword_argument: str = ""  # how a call passes an argument by name
     has_implicit_self: bool = False  # a method may name its object's members with nothing before them
     has_prototypes: bool = False  # a name that two files declare is one thing
+    has_bare_text: bool = False  # although it has a lexer, a word with no quotes may be text and not a name
+    holds_secrets: bool = False
+    # A parser of Python's library that is stricter than the grammar, or stands in for one, as "module:function".
+    strict_parser: str = ""
+    # For a text that lacks this mark, such as a part of a file, the grammar to use in its place.
+    grammar_without: tuple[str, str] | None = None
 
     @property
     def is_prose(self) -> bool:
@@ -38,7 +44,7 @@ PYTHON_BRANCHES = {
 }
 LANGUAGES = (
     Language("python", "py pyi ipynb", "#", "python", grammar="tree_sitter_python", query="python",
-             modules="dotted", keyword_argument="{key}={name}", branches=PYTHON_BRANCHES),
+             modules="dotted", keyword_argument="{key}={name}", branches=PYTHON_BRANCHES, strict_parser="ast:parse"),
     Language("javascript", "js mjs cjs", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
              family="javascript"),
     Language("javascriptreact", "jsx", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
@@ -57,21 +63,25 @@ LANGUAGES = (
     Language("csharp cs", lexer="csharp", grammar="tree_sitter_c_sharp", query="csharp",
              keyword_argument="{key}: {name}", has_implicit_self=True),
     Language("ruby", "rb", "#", "ruby", dict.fromkeys(RUBY_OPENERS, "end"), grammar="tree_sitter_ruby", query="ruby",
-             keyword_argument="{key}: {name}", has_implicit_self=True),
-    Language("php", grammar="tree_sitter_php:language_php", query="php", keyword_argument="{key}: {name}"),
+             keyword_argument="{key}: {name}", has_implicit_self=True, has_bare_text=True),
+    Language("php", grammar="tree_sitter_php:language_php", query="php", keyword_argument="{key}: {name}",
+             grammar_without=("<?", "tree_sitter_php:language_php_only")),
     Language("lua", "", "--", "lua", dict.fromkeys(("function", "then", "do"), "end"),
              grammar="tree_sitter_lua", query="lua", modules="required"),
     Language("sh bash zsh shellscript", "", "#", "bash", {"then": "fi", "do": "done", "case": "esac"},
-             grammar="tree_sitter_bash", query="shell"),
+             grammar="tree_sitter_bash", query="shell", has_bare_text=True),
     Language("html", "htm", "", grammar="tree_sitter_html", query="html"),
     *(Language(name, lexer=name) for name in ("kotlin", "swift", "scala", "dart", "zig", "css")),
     Language("r", "", "#", "r"),
-    Language("sql", "", "--", "sql"),
+    Language("sql", "", "--", "sql", has_bare_text=True),
     Language("makefile make automake", "mk", "#", needs_tabs=True),
     Language("perl", "pl", "#"),
     Language("julia", "jl", "#"),
     Language("yaml", "yml", "#"),
-    Language("powershell toml cmake dockerfile", "", "#"),
+    Language("json", strict_parser="json:loads"),
+    Language("toml", "", "#", strict_parser="tomllib:loads"),
+    Language("dotenv", "", "#", holds_secrets=True),
+    Language("powershell cmake dockerfile", "", "#"),
     Language("haskell elm ada", "hs", "--"),
     Language("matlab erlang prolog", "", "%"),
     Language("lisp scheme clojure racket", "", ";;"),
@@ -84,6 +94,8 @@ LANGUAGES = (
 # A buffer with no language may well be code, but we cannot know its comments.
 BY_ID = {"": Language("", comment="")} | {name: language for language in LANGUAGES for name in language.ids.split()}
 ID_BY_EXTENSION = {name: language.ids.split()[0] for language in LANGUAGES for name in language.extensions.split()}
+# The benchmarks type commits to these files again. Changing the list changes which commits their figures are of.
+REPLAYED_SUFFIXES = (".py", ".js", ".ts", ".tsx", ".rs", ".go", ".java", ".c", ".cpp", ".lua")
 
 
 def language_with_id(language_id: str) -> Language:

@@ -8,7 +8,7 @@ import pytest
 
 from bench.terminal_editor import is_neovim, with_plugin
 from bench.waiting import wait_until
-from llm_ls.assist.notebook import store
+from llm_ls.notebook import store
 from tests.editor import FORKED_COMMAND
 from tests.editors.conftest import VIMS, Vim, eventually, require
 from tests.test_commit_messages import git

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bench.waiting import wait_until
-from llm_ls.assist.document import Document
+from llm_ls.project.document import Document
 from tests.editors.conftest import JAPANESE, LONG, eventually
 
 BLOCK = ["    $a()", "    if b:", "", "    \tc()"]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from llm_ls.core import requests
 from llm_ls.core.options import MAX_CHARACTERS_PER_TOKEN
 from llm_ls.core.requests import AnchoredPrompt, AnyRequest, TextPrompt
-from llm_ls.syntax.credentials import (
+from llm_ls.credentials.masks import (
     MAX_KNOWN_VALUES,
     MIN_KNOWN_LENGTH,
     Span,

@@ -1,5 +1,5 @@
 (comment) @comment
-[(string) (encapsed_string) (heredoc) (nowdoc) (text)] @string
+[(string) (encapsed_string) (heredoc) (nowdoc)] @string
 [(if_statement body: (_) @body) (else_clause body: (_) @body) (foreach_statement body: (_) @body)
  (while_statement body: (_) @body)]
 

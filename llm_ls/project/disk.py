@@ -1,0 +1,17 @@
+"""Reads the workspace's files."""
+
+import contextlib
+from pathlib import Path
+
+from llm_ls.project.document import with_lf
+
+MAX_CHARACTERS = 200_000
+
+
+def read(file: Path) -> str:
+    """The beginning of the file's text. It is empty if the file is gone, or is a pipe that would keep us waiting."""
+    with contextlib.suppress(OSError, ValueError):
+        if file.is_file():
+            with file.open("rb") as stream:
+                return with_lf(stream.read(MAX_CHARACTERS).decode("utf-8-sig", errors="replace"))
+    return ""

@@ -1,0 +1,98 @@
+"""Sends the requests for suggestions, whether a key waits for them or they are work ahead."""
+
+import functools
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from llm_ls.backends.backend import Backend
+from llm_ls.backends.roles import Role
+from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS, MAX_CHARACTERS_PER_TOKEN, MAX_INLINE_TOKENS, Options
+from llm_ls.core.requests import KEY_PATIENCE, Prefill, Priority, StopRules, Suggest
+from llm_ls.core.results import SuggestResult
+from llm_ls.core.settings import Settings
+from llm_ls.core.text import indent_of, leading_space
+from llm_ls.credentials.masks import stopping_at_mask
+from llm_ls.project.availability import role_of
+from llm_ls.project.document import Document, Point, with_lf
+from llm_ls.suggest.anchors import Anchor, anchor_at
+from llm_ls.suggest.cache import ModelAnswer
+from llm_ls.suggest.cursor import CursorContext
+from llm_ls.suggest.prompt import has_masks, make_prompt
+from llm_ls.suggest.selection import ContextSelection, Selections
+
+
+class Asker:
+    def __init__(self, backend_for: Callable[[Role], Backend], settings: Settings, selections: Selections) -> None:
+        self._backend_for, self._settings, self._selections = backend_for, settings, selections
+        self.last_backend: Backend | None = None
+
+    def backend(self, language: str) -> Backend:
+        return self._backend_for(role_of(language))
+
+    def window_characters(self, language: str) -> int:
+        """The most characters of a file that the model's window could hold."""
+        tokens = self.backend(language).status.window_tokens or self._settings.context_tokens or DEFAULT_CONTEXT_TOKENS
+        return tokens * MAX_CHARACTERS_PER_TOKEN
+
+    async def ask(
+        self,
+        anchor: Anchor,
+        context: CursorContext,
+        priority: Priority,
+        rules: StopRules,
+        count: int = 1,
+        selection: ContextSelection | None = None,
+        patience: float = KEY_PATIENCE,
+    ) -> tuple[list[ModelAnswer], list[SuggestResult]]:
+        """Asks for up to `count` answers. Also returns the results that they came from, for their costs.
+
+        Healing would hold the model to the indent that Enter gave a new line. So there it is first asked without the
+        indent, and stopped at once unless it writes a closer or a branch further left.
+        """
+        answers: list[ModelAnswer] = []
+        results: list[SuggestResult] = []
+        send = functools.partial(self.send, selection=selection, patience=patience)
+        if self._selections.workspace.takes_rich_items and context.is_auto_indented:
+            unindented = anchor._replace(typed=anchor.typed.removesuffix(context.line_start))
+            dedent_rules = replace(rules, extent="body", line_start="", dedent_from=indent_of(context.line_start))
+            results.append(await send(unindented, context, priority, dedent_rules))
+            generation = results[0].generations[0]
+            text = with_lf(generation.text)
+            answer = ModelAnswer(context, text.lstrip(), generation.finish_reason, leading_space(text))
+            if answer.suggestion.text:
+                answers.append(answer)
+        if len(answers) < count:
+            results.append(await send(anchor, context, priority, rules, count - len(answers) - 1))
+            generations = results[-1].generations
+            answers += [ModelAnswer(context, with_lf(each.text), each.finish_reason) for each in generations]
+        return answers, results
+
+    async def send(
+        self,
+        anchor: Anchor,
+        context: CursorContext,
+        priority: Priority,
+        rules: StopRules,
+        alternatives: int = 0,
+        max_tokens: int = MAX_INLINE_TOKENS,
+        selection: ContextSelection | None = None,
+        patience: float = KEY_PATIENCE,
+    ) -> SuggestResult:
+        prompt = make_prompt(context, anchor, self._selections.files_for(context.path, selection))
+        backend = self.last_backend = self.backend(context.language)
+        if priority != Priority.KEYSTROKE:
+            max_tokens = min(max_tokens, backend.status.prefetch_tokens)
+        options = Options(max_tokens=max_tokens, stop=self._settings.stop_for(context.language))
+        if has_masks(prompt, context):
+            options = stopping_at_mask(options)
+        return await backend.run(Suggest(prompt, options, rules, alternatives, patience, priority=priority))
+
+    async def read_screen(self, document: Document, lines: range) -> None:
+        """Has the model read these lines as one prefix, so that a prompt for any place among them is cheap."""
+        context = CursorContext(document, document.line_end(lines[-1]), self.window_characters(document.language))
+        anchor = anchor_at(context.cursor, context.before, "", document, context)
+        prompt = make_prompt(context, anchor, self._selections.files_for(context.path))
+        screen = document.between(Point(lines[0], 0), context.cursor, context.limit)
+        characters = context.limit if screen is None else max(1, len(screen))
+        await self.backend(context.language).run(Prefill(prompt, characters, priority=Priority.PREFETCH))
