@@ -116,7 +116,7 @@ def test_two_downloads_at_once_fetch_the_file_once(hub, model):
     assert hub.requests.count(("GET", "/a/b/resolve/main/m.gguf", None)) == 1
 
 
-def test_a_full_disk_is_named_and_the_next_try_works(hub, model):
+def test_a_full_disk_is_named_and_the_next_try_works(hub, model, no_forks):
     hub.files["a/b:m.gguf"] = model
     full = ["bash", "-c", 'ulimit -f 100; exec "$@"', "-", *FORKED_COMMAND, "pull", "--model", "a/b:m.gguf"]
     result = subprocess.run(full, capture_output=True, text=True)

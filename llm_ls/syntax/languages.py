@@ -3,6 +3,14 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+# Many languages that we do not list have borrowed these from Python.
+INDENTED_BRANCHES = {
+    "elif": ("if", "elif"),
+    "else": ("if", "elif", "for", "while", "except"),
+    "except": ("try", "except"),
+    "finally": ("try", "except", "else"),
+}
+
 
 class Language(NamedTuple):
     ids: str  # as VS Code and Vim name it
@@ -15,7 +23,7 @@ class Language(NamedTuple):
     kind: Literal["code", "markup", "writing"] = "code"
     needs_tabs: bool = False
     # Where only the indent ends a block: the keyword of each branch, with those of the blocks that it may follow.
-    branches: Mapping[str, tuple[str, ...]] = {}
+    branches: Mapping[str, tuple[str, ...]] = INDENTED_BRANCHES
     grammar: str = ""  # tree-sitter's package, and after a colon its function if that is not `language`
     query: str = ""  # the name of its file in queries/
     family: str = ""  # the files of one family use each other's names
@@ -36,15 +44,9 @@ class Language(NamedTuple):
 
 
 RUBY_OPENERS = ("def", "class", "module", "begin", "case", "do", "if", "unless", "while")
-PYTHON_BRANCHES = {
-    "elif": ("if", "elif"),
-    "else": ("if", "elif", "for", "while", "except"),
-    "except": ("try", "except"),
-    "finally": ("try", "except", "else"),
-}
 LANGUAGES = (
     Language("python", "py pyi ipynb", "#", "python", grammar="tree_sitter_python", query="python",
-             modules="dotted", keyword_argument="{key}={name}", branches=PYTHON_BRANCHES, strict_parser="ast:parse"),
+             modules="dotted", keyword_argument="{key}={name}", strict_parser="ast:parse"),
     Language("javascript", "js mjs cjs", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
              family="javascript"),
     Language("javascriptreact", "jsx", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
