@@ -21,7 +21,6 @@ class Documents:
     """The open documents. Their text never comes from a disk, since the editor may be on another machine."""
 
     def __init__(self) -> None:
-        self.encoding = "utf-16"
         self.workspace = Workspace()
         self._root_uris: list[str] = []
         self._off_uris: set[str] = set()
@@ -56,7 +55,7 @@ class Documents:
             self.drop_too_large(item.uri)
             return
         self._drop(item.uri)
-        document = Document(item.text, None, item.language_id, self.encoding)
+        document = Document(item.text, None, item.language_id, self.workspace.encoding)
         document.version = item.version
         document.is_switched_off, self._file_uris[item.uri] = item.uri in self._off_uris, file_uri or item.uri
         self._locate(document, self._file_uris[item.uri])

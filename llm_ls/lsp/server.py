@@ -35,6 +35,7 @@ from llm_ls.lsp.status import STATUS, StatusReporter
 from llm_ls.lsp.transport import MessageReader, make_converter
 from llm_ls.project.availability import why_no_background_work
 from llm_ls.project.document import Document
+from llm_ls.project.project import Project
 
 NAME = "llm-ls"
 WATCH_SECONDS = 1
@@ -57,6 +58,11 @@ class Server(LanguageServer):
         self.reader = MessageReader(self, self.documents.drop_too_large)
         self._reporter = StatusReporter(self, lambda: self.models.is_shared)
         self.models: Models = Models(self._reporter.model_changed)
+        loop = asyncio.get_running_loop()
+        self.project = Project(
+            self.documents.workspace, lambda note: loop.call_soon_threadsafe(self._reporter.index_checked, note)
+        )
+        self.documents.close_watchers.append(self.project.note_close)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
         self._menu = CompletionMenu(self, self.documents, self._inline)
         NextEditMethods(self, self.documents, self.models)
@@ -96,6 +102,8 @@ class Server(LanguageServer):
             print(*traceback.format_tb(fault.__traceback__), type(fault).__name__, sep="", file=sys.stderr)
 
     def _on_edit(self, _uri: str, document: Document | None) -> None:
+        if document:
+            self.project.note_change(document)
         if document and document.revision:
             self._configuration.notice_correction()
             self.models.resume()
@@ -138,7 +146,7 @@ class Server(LanguageServer):
     def _initialize(self, params: types.InitializeParams) -> None:
         self.reader.is_initialized, encoding = True, self.workspace.position_encoding
         self.documents.workspace.takes_rich_items = has_opted_in(self, "llmLsRichItems")
-        self.documents.encoding = types.PositionEncodingKind(encoding).value
+        self.documents.workspace.encoding = types.PositionEncodingKind(encoding).value
         folders = [folder.uri for folder in params.workspace_folders or ()]
         self.documents.change_roots(uri for uri in (*folders, params.root_uri) if uri)
         self._has_switches = has_opted_in(self, "llmLsSwitches")
@@ -155,6 +163,7 @@ class Server(LanguageServer):
         problems = [*effective.problems, *self._menu.switch(settings.completion_menu)]
         self._reporter.settings_checked(problems)  # before any status that the new settings cause
         was_in_use = self.models.backend(Role.CODE).status.state != "idle"
+        self.project.configure(settings)
         self.models.configure(settings, effective.why_no_downloads)
         if was_in_use and not self._is_all_off:
             self.models.backend(Role.CODE).start()

@@ -79,6 +79,7 @@ class StatusReporter:
     def __init__(self, server: LanguageServer, has_one_model: Callable[[], bool]) -> None:
         self._server, self._has_one_model = server, has_one_model
         self._context_problem: str | None = None
+        self._index_note: str | None = None
         self._models = dict.fromkeys(Role, ModelStatus())
         self._progress = {role: Progress(server) for role in Role}
         self._setting_problems: list[str] = []
@@ -90,7 +91,7 @@ class StatusReporter:
         code, notebook = self._models[Role.CODE], self._models[Role.PROSE]
         busy = self._models[Role.CHAT] if self._models[Role.CHAT].state in ("downloading", "loading") else notebook
         optional = {"last": self._last, "notebook": busy.state != "idle" and describe(busy)}
-        problems = filter(None, (notebook.error, *self._setting_problems, self._context_problem))
+        problems = filter(None, (notebook.error, *self._setting_problems, self._context_problem, self._index_note))
         status = describe(code, problems)
         status.update((name, value) for name, value in optional.items() if value)
         prose = code if self._has_one_model() else notebook
@@ -120,6 +121,13 @@ class StatusReporter:
             self._context_problem = problem
             if problem:
                 self.warn(problem)
+            self._send_status()
+
+    def index_checked(self, note: str | None) -> None:
+        is_new = note and not self._index_note  # its count changes with every new file
+        self._index_note = note
+        if note and is_new:
+            self.warn(note)
             self._send_status()
 
     def suggested(self, suggestion: Suggestions, seconds: float) -> None:

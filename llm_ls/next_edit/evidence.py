@@ -49,6 +49,10 @@ WEIGHTS = {
 NEEDS = {Need.UNKNOWN: 0, Need.LIKELY: 3, Need.CERTAIN: math.inf}
 # Calling another function is usually meant for the whole file, and the model doubts a name that is not yet imported.
 CHANGED_CALL = 0.6
+# A candidate is offered if its evidence, with the model's verdict, reaches this.
+MIN_EVIDENCE = -0.6
+# A user who has just accepted an offer is going through the file, and is told of more doubtful places too.
+MIN_FOLLOWING_EVIDENCE = -0.8
 # With this much evidence, a candidate needs no model.
 CLEAR_EVIDENCE = 1.0
 

@@ -10,7 +10,7 @@ from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.text import line_end, line_start, offset_of_line
-from llm_ls.next_edit.evidence import CLEAR_EVIDENCE, Candidate
+from llm_ls.next_edit.evidence import CLEAR_EVIDENCE, MIN_EVIDENCE, MIN_FOLLOWING_EVIDENCE, Candidate
 from llm_ls.next_edit.example import PastEdit, example_of, joined
 from llm_ls.next_edit.lesson import Lesson
 from llm_ls.next_edit.offers import Offers, Series, undoes
@@ -23,10 +23,6 @@ from llm_ls.project.workspace import Workspace
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.languages import are_related, is_prose
 
-# A candidate is offered if its evidence, with the model's verdict, reaches this.
-MIN_EVIDENCE = -0.6
-# A user who has just accepted an offer is going through the file, and is told of more doubtful places too.
-MIN_FOLLOWING_EVIDENCE = -0.8
 CONFIRM_SECONDS = 2.0
 MAX_OTHER_DOCUMENTS = 12
 

@@ -5,6 +5,7 @@ import heapq
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from llm_ls.core.text import Span, line_end, line_start
@@ -48,6 +49,7 @@ class Target(NamedTuple):
     code: Code
     cursor: int
     is_own_file: bool  # whether the user's edit was made in it
+    file: Path | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,11 +23,22 @@ def is_in_workspace(file: Path, roots: Sequence[Path], edited: Path | None) -> b
 
 
 def is_in_project_of(edited: Path, file: Path) -> bool:
+    project = project_of(edited)
+    return project in file.parents if project else file.parent == edited.parent and not file.name.startswith(".")
+
+
+def project_of(edited: Path) -> Path | None:
     """With no workspace to go by, a file's project is its repository, or else its folder."""
     folders = [folder for folder in edited.parents if not holds_everything(folder)]
-    if not folders:
-        return file.parent == edited.parent and not file.name.startswith(".")
-    return next(filter(is_repository, folders), folders[0]) in file.parents
+    return next(filter(is_repository, folders), folders[0]) if folders else None
+
+
+def project_folders(roots: Sequence[Path], edited: Path | None) -> list[Path]:
+    """The folders whose files may be in the workspace, by the names that the editor uses for them."""
+    projects = [root for root in roots if not holds_everything(real(root))]
+    is_elsewhere = edited and not any(project in edited.parents for project in projects)
+    own = project_of(edited) if edited and is_elsewhere and (not roots or len(projects) < len(roots)) else None
+    return [*projects, own] if own else projects
 
 
 def holds_everything(folder: Path) -> bool:

@@ -94,6 +94,10 @@ class ContextGate:
         names = names_of(source.file)
         return self._own_reason(source, names) or next(filter(None, map(self._ignored.reason, names)), None)
 
+    def why_kept_out_by_us(self, source: SourceFile) -> str | None:
+        """The same, for a file that git is known not to ignore."""
+        return self._own_reason(source, names_of(source.file))
+
     def prepare(self, sources: Iterable[SourceFile]) -> None:
         """Asks git about these files. This blocks, so call it in a thread, and never for a keystroke."""
         named = ((source, names_of(source.file)) for source in sources)

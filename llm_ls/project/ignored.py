@@ -1,5 +1,6 @@
 """Asks git which files it ignores, and knows when an answer may have changed."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -96,14 +97,22 @@ def trees_of(file: Path, roots: Sequence[Path]) -> Iterator[Tree]:
 
 def ask_git(tree: Tree, files: Sequence[Path]) -> tuple[tuple[Path, ...], tuple[object, ...], list[Path]]:
     """Returns the files that the tree's rules come from, their stamps before git read them, and the ignored files."""
+    with options_for(tree) as options:
+        return check_ignore(tree.top, files, options)
+
+
+@contextlib.contextmanager
+def options_for(tree: Tree) -> Iterator[list[str]]:
+    """Git reads a .gitignore only on behalf of a repository, so a folder that is none is given an empty one."""
     if tree.is_repository:
-        return check_ignore(tree.top, files, [])
+        yield []
+        return
     try:
-        with tempfile.TemporaryDirectory() as empty:  # git reads a .gitignore only on behalf of a repository
+        with tempfile.TemporaryDirectory() as empty:
             for name in ("objects", "refs"):
                 Path(empty, name).mkdir()
             Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
-            return check_ignore(tree.top, files, [f"--git-dir={empty}", "--work-tree=."])
+            yield [f"--git-dir={empty}", "--work-tree=."]
     except OSError as error:
         raise GitError(f"{error}.") from None
 

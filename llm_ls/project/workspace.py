@@ -8,6 +8,7 @@ from llm_ls.project.availability import why_no_background_work
 from llm_ls.project.disk import MAX_CHARACTERS, read
 from llm_ls.project.document import START, Document
 from llm_ls.project.history import EditHistory
+from llm_ls.project.language_server import LanguageServer
 
 MAX_CLOSED_DOCUMENTS = 4
 
@@ -19,6 +20,8 @@ class Workspace:
     switched_off: set[Path] = field(default_factory=set)
     documents: dict[str, Document] = field(default_factory=dict)  # by URI, the last opened or edited last
     history: EditHistory = field(default_factory=EditHistory)
+    encoding: str = "utf-16"  # of the editor's positions
+    language_server: LanguageServer | None = None  # the user's own, if the editor relays our questions to it
     takes_rich_items: bool = False  # whether the editor lets a suggestion change the indent and place the cursor
     _seen_on_disk: set[Path | None] = field(default_factory=set)
 

@@ -28,6 +28,7 @@ class Language(NamedTuple):
     query: str = ""  # the name of its file in queries/
     family: str = ""  # the files of one family use each other's names
     modules: Literal["path", "dotted", "required"] = "path"  # an import names "./a/b", a.b or "a.b"
+    module_system: str = ""  # the file in modules/ that reads its imports exactly
     keyword_argument: str = ""  # how a call passes an argument by name
     has_implicit_self: bool = False  # a method may name its object's members with nothing before them
     has_prototypes: bool = False  # a name that two files declare is one thing
@@ -46,17 +47,17 @@ class Language(NamedTuple):
 RUBY_OPENERS = ("def", "class", "module", "begin", "case", "do", "if", "unless", "while")
 LANGUAGES = (
     Language("python", "py pyi ipynb", "#", "python", grammar="tree_sitter_python", query="python",
-             modules="dotted", keyword_argument="{key}={name}", strict_parser="ast:parse"),
+             modules="dotted", module_system="python", keyword_argument="{key}={name}", strict_parser="ast:parse"),
     Language("javascript", "js mjs cjs", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
-             family="javascript"),
+             family="javascript", module_system="ecmascript"),
     Language("javascriptreact", "jsx", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
-             family="javascript"),
+             family="javascript", module_system="ecmascript"),
     Language("typescript", "ts mts cts", lexer="typescript", grammar="tree_sitter_typescript:language_typescript",
-             query="typescript", family="javascript"),
+             query="typescript", family="javascript", module_system="ecmascript"),
     Language("typescriptreact", "tsx", lexer="tsx", grammar="tree_sitter_typescript:language_tsx", query="tsx",
-             family="javascript"),
-    Language("go", lexer="go", grammar="tree_sitter_go", query="go"),
-    Language("rust", "rs", lexer="rust", grammar="tree_sitter_rust", query="rust"),
+             family="javascript", module_system="ecmascript"),
+    Language("go", lexer="go", grammar="tree_sitter_go", query="go", module_system="go"),
+    Language("rust", "rs", lexer="rust", grammar="tree_sitter_rust", query="rust", module_system="rust"),
     Language("java", lexer="java", grammar="tree_sitter_java", query="java", has_implicit_self=True),
     Language("c", lexer="c", grammar="tree_sitter_c", query="c",
              family="c", has_prototypes=True),
