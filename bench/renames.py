@@ -26,7 +26,7 @@ from pathlib import Path
 
 from llm_ls.core.text import Span, line_at, line_end, line_start
 from llm_ls.next_edit.example import WORD, example_in
-from llm_ls.next_edit.lesson import infer_rules
+from llm_ls.next_edit.lesson import Lesson
 from llm_ls.next_edit.rules import Need, Target
 from llm_ls.replay.commits import run_git
 from llm_ls.replay.editor import offset_of, position
@@ -46,7 +46,7 @@ def our_places(code: Code, definition: Span) -> set[int]:
     text = code.text
     after = code.edited(f"{text[: definition.start]}ǆ{text[definition.start + 1 :]}")
     line = Span(line_start(text, definition.start), line_end(text, definition.start) + 1)
-    rules = infer_rules(example_in(after, line.start, line.of(text), line.of(after.text)))
+    rules = Lesson(example_in(after, line.start, line.of(text), line.of(after.text))).rules
     found = (matches for rule in rules for matches in rule.find(Target(after, definition.start, is_own_file=True)))
     anchors = (match.anchor for matches in found for match in matches if match.need > Need.UNKNOWN)
     return {text.index(definition.of(text), anchor) for anchor in anchors}

@@ -28,18 +28,18 @@ setUserName(1); ⇒ setLogin(1);"""),
 def get(self, url): ⇒ def get(self, url, timeout):
     pass
 
-a = x.get(f(1, 2)) ⇒ a = x.get(f(1, 2), timeout)
-b = x.get("a, (b") ⇒ b = x.get("a, (b", timeout)
-c = x.get(url=u) ⇒ c = x.get(url=u, timeout=timeout)
+a = x.get(f(1, 2)) ⇒ a = x.get(f(1, 2), None)
+b = x.get("a, (b") ⇒ b = x.get("a, (b", None)
+c = x.get(url=u) ⇒ c = x.get(url=u, timeout=None)
 # x.get(1)
 d = x.get(
-    long, ⇒     long,⏎    timeout,
+    long, ⇒     long,⏎    None,
 )"""),
     "new parameter in Java": ("A.java", "name||)", ", int age", """
     void add(String name) { ⇒     void add(String name, int age) {
     }
     void run() {
-        add("a"); ⇒         add("a", age);
+        add("a"); ⇒         add("a", 0);
     }"""),
     "new argument": ("a.rs", "one||)", ", true", """
     draw(one); ⇒     draw(one, true);
@@ -119,14 +119,14 @@ def f(a): ⇒ def f(a, b, c):
     pass
 
 f(
-    1  # first ⇒     1,  # first⏎    b,⏎    c
+    1  # first ⇒     1,  # first⏎    None,⏎    None
 )
 f(**more)
 f(x for x in y)"""),
     "a comment before the comma": ("a.go", "a int||)", ", b int", """
 func f(a int) {} ⇒ func f(a int, b int) {}
 var x = f(
-\t1 /* one */, ⇒ \t1 /* one */,⏎\tb,
+\t1 /* one */, ⇒ \t1 /* one */,⏎\t0,
 )"""),
     "keys and shorthand": ("a.tsx", "size", "count", """
 function f(size: number) { ⇒ function f(count: number) {
@@ -208,37 +208,37 @@ class A:
 
 class B(A):
     def run(self):
-        super().walk() ⇒         super().walk(depth)"""),
+        super().walk() ⇒         super().walk(None)"""),
     "another type's constructor": ("a.rs", "new(||)", "size: usize", """
 impl Foo {
     fn new() -> Self { ⇒     fn new(size: usize) -> Self {
         Foo { v: Vec::new() }
     }
 }
-fn main() { Foo::new(); } ⇒ fn main() { Foo::new(size); }"""),
+fn main() { Foo::new(); } ⇒ fn main() { Foo::new(0); }"""),
     "lifetimes, and a call in a macro": ("a.rs", "'b str||)", ", n: u8", """
 fn join<'a, 'b>(left: &'a str, right: &'b str) {} ⇒ fn join<'a, 'b>(left: &'a str, right: &'b str, n: u8) {}
 fn main() {
-    join("a", "b"); ⇒     join("a", "b", n);
-    assert!(join(a.b, c)); ⇒     assert!(join(a.b, c, n));
+    join("a", "b"); ⇒     join("a", "b", 0);
+    assert!(join(a.b, c)); ⇒     assert!(join(a.b, c, 0));
 }"""),
     "a parameter that shares a type": ("a.go", "height|| int", ", depth", """
 func f(height int) {} ⇒ func f(height, depth int) {}
-var x = f(1) ⇒ var x = f(1, depth)"""),
+var x = f(1) ⇒ var x = f(1, 0)"""),
     "a parameter that takes only a keyword": ("a.py", "(a||)", ", *, b", """
 def f(a): pass ⇒ def f(a, *, b): pass
-f(1) ⇒ f(1, b=b)
+f(1) ⇒ f(1, b=None)
 def g(f):
     f(1)"""),
     "a parameter with a sigil": ("a.php", "$a||)", ", $b", """
 <?php
 function f($a) {} ⇒ function f($a, $b) {}
-f(1); ⇒ f(1, $b);"""),
+f(1); ⇒ f(1, null);"""),
     "a call with no parentheses": ("a.rb", "(a||)", ", b", """
 def f(a) ⇒ def f(a, b)
 end
-f 1 ⇒ f 1, b
-f(g(1), &block) ⇒ f(g(1), b, &block)"""),
+f 1 ⇒ f 1, nil
+f(g(1), &block) ⇒ f(g(1), nil, &block)"""),
     "a variable that the other place lacks": ("a.py", "one||)", ", depth", """
 def f(depth):
     draw(one) ⇒     draw(one, depth)
@@ -258,7 +258,7 @@ class A(Base):
     def __init__(self, a): ⇒     def __init__(self, a, b):
         super().__init__(a)
 
-x = A(1) ⇒ x = A(1, b)"""),
+x = A(1) ⇒ x = A(1, None)"""),
     "a method's namesakes": ("a.py", "|, default|", "", """
 import os
 
@@ -270,7 +270,7 @@ os.environ.get("HOME", "/")
 c.get("a", 1) ⇒ c.get("a")"""),
     "an interface": ("a.go", "A) Load(id int||)", ", force bool", """
 type I interface {
-\tLoad(id int) error
+\tLoad(id int) error ⇒ \tLoad(id int, force bool) error
 }
 
 func (a A) Load(id int) error { ⇒ func (a A) Load(id int, force bool) error {

@@ -27,6 +27,9 @@ class Span(NamedTuple):
     def of(self, text: str) -> str:
         return text[self.start : self.end]
 
+    def moved(self, distance: int) -> "Span":
+        return Span(self.start + distance, self.end + distance)
+
     def covers(self, other: "Span") -> bool:
         return self.start <= other.start and other.end <= self.end
 

@@ -65,7 +65,7 @@ class Server(LanguageServer):
         self.documents.close_watchers.append(self.project.note_close)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
         self._menu = CompletionMenu(self, self.documents, self._inline)
-        NextEditMethods(self, self.documents, self.models)
+        NextEditMethods(self, self.documents, self.models, self.project)
         DefinitionMethods(self, self.documents, self.models)
         ModelMenuMethods(self, self.models, self._configuration)
         GenerationMethods(self, self.models)

@@ -20,6 +20,7 @@ WEIGHTS = {
     "rename": 1.0,
     "variant": -2.0,
     "argument": 0.3,
+    "field": 0.3,
     "add line": 0.5,
     "delete line": -1.6,
     # The rule's pattern.

@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from llm_ls.core.text import offset_of_line
@@ -30,6 +31,7 @@ class Example:
     old: str
     new: str
     earlier: Sequence[PastEdit] = ()  # the newest last
+    file: Path | None = None
 
     @functools.cached_property
     def hunks(self) -> list[Hunk]:
@@ -54,18 +56,22 @@ class Example:
         return start + shift
 
 
-def example_of(document: Document, change: LineChange, earlier: Sequence[PastEdit], like: Code | None) -> Example:
+def example_of(
+    document: Document, change: LineChange, earlier: Sequence[PastEdit], like: Code | None, file: Path | None = None
+) -> Example:
     """The document holds the change's new lines. `like` is an earlier text of it, whose tree can be reused."""
     text = document.text()
     start = offset_of_line(text, change.line)
     after = like.edited(text, start) if like else Code(text, document.language, start)
-    return example_in(after, start, joined(change.old), joined(change.new), earlier)
+    return example_in(after, start, joined(change.old), joined(change.new), earlier, file)
 
 
-def example_in(after: Code, start: int, old: str, new: str, earlier: Sequence[PastEdit] = ()) -> Example:
+def example_in(
+    after: Code, start: int, old: str, new: str, earlier: Sequence[PastEdit] = (), file: Path | None = None
+) -> Example:
     text = after.text[:start] + old + after.text[start + len(new) :]
     before = Code(text, after.language_id, start, after.tree)
-    return Example(before, after, start, old, new, earlier)
+    return Example(before, after, start, old, new, earlier, file)
 
 
 def joined(lines: list[str]) -> str:

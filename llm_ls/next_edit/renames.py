@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from llm_ls.next_edit.callers import Callee
 from llm_ls.next_edit.example import WORD, Example
+from llm_ls.next_edit.owners import last_word
 from llm_ls.next_edit.places import Places
 from llm_ls.next_edit.rules import (
     MIN_LETTERS,
@@ -16,10 +18,10 @@ from llm_ls.next_edit.rules import (
     Target,
     by_line,
 )
-from llm_ls.next_edit.symbols import Symbol, Use, callee_of, last_word
+from llm_ls.next_edit.symbols import Symbol, Use
 from llm_ls.next_edit.variants import variant_rules
 from llm_ls.syntax.bindings import Binding, resolve
-from llm_ls.syntax.calls import call_of, signature_around
+from llm_ls.syntax.calls import Signature, signature_around
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.names import Name
 
@@ -42,6 +44,7 @@ class Rename(NamedTuple):
     uses: list[Use]  # in the text before the edit
     follows_definition: bool  # otherwise the user may only have meant something else at one place
     stays_in_file: bool = False
+    is_refused: bool = False  # it would make two things one, or the user has only put one name in another's place
 
 
 def infer_renames(example: Example) -> Inference:
@@ -66,16 +69,17 @@ def infer_renames(example: Example) -> Inference:
     follows_definition = first.follows_definition
     if len(first.swap.name.text) < MIN_LETTERS and not follows_definition:
         return Inference()
-    places = Places(example, (match for rename in renames for match in matches_for(example.before, rename)))
+    places = Places(example, (match for rename in renames for match in matches_for(example, rename)))
 
     def find(target: Target) -> list[list[Match]]:
         if target.is_own_file:
             return places.find(target)
-        matches = (match for rename in renames for match in matches_elsewhere(example.before, rename, target))
+        matches = (match for rename in renames for match in matches_elsewhere(example, rename, target))
         return by_line(target, matches)
 
     name = first.swap.name
-    rules = [Rule("rename", name.span.start, find, len(name.text))]
+    words = tuple(word for rename in renames for word in words_elsewhere(example, rename))
+    rules = [Rule("rename", name.span.start, find, len(name.text), words=words)]
     if first.uses and not first.symbol.is_local:
         rules += variant_rules(name, first.swap.new, follows_definition)
     return Inference(rules, is_complete=is_pure and follows_definition)
@@ -111,19 +115,19 @@ def rename_from(example: Example, swap: Swap, is_pure: bool) -> Rename:
     done = [each for each in code.names(swap.new) if lines and code.line_of(each.span.start) in lines]
     namesakes = [each for each in code.names(swap.new) if each not in done]
     if swap.name.role == "member":
-        return member_rename(code, swap, done, namesakes)
-    return variable_rename(code, swap, done, namesakes, is_pure)
+        return member_rename(example, swap, done, namesakes)
+    return variable_rename(example, swap, done, namesakes, is_pure)
 
 
-def variable_rename(code: Code, swap: Swap, done: list[Name], namesakes: list[Name], is_pure: bool) -> Rename:
+def variable_rename(example: Example, swap: Swap, done: list[Name], namesakes: list[Name], is_pure: bool) -> Rename:
     """`done` are the names that earlier edits renamed in the same way, and `namesakes` the others with the new name."""
-    name = swap.name
+    code, name = example.before, swap.name
     # What the user has renamed already counts as if it still had the old name.
     bindings = resolve([name, *code.names(name.text), *done])
     binding = bindings[name]
     definition = binding.definition
     group = [each for each in bindings if bindings[each] == binding]
-    symbol = Symbol(code, definition or name, name.text)
+    symbol = Symbol(code, definition or name, example.file, name.text, swap.new)
     is_resumed = definition in done
     is_new_name = is_pure and not namesakes
     if name.is_definition and name != definition and not is_resumed:
@@ -136,8 +140,8 @@ def variable_rename(code: Code, swap: Swap, done: list[Name], namesakes: list[Na
         return substitution(swap, symbol, binding, [each for each in group if each not in done], namesakes)
     follows_definition = is_resumed or name.is_definition or (symbol.is_local and not binding.is_import)
     if would_clash(group, namesakes):
-        return Rename(swap, symbol, [], follows_definition)
-    needs = dict(symbol.uses_in(code, definition)) | dict.fromkeys(group, Need.CERTAIN)
+        return Rename(swap, symbol, [], follows_definition, is_refused=True)
+    needs = dict(symbol.uses_in(own_target(example), definition)) | dict.fromkeys(group, Need.CERTAIN)
     uses = [Use(each, need if follows_definition else Need.UNKNOWN) for each, need in needs.items() if each not in done]
     return Rename(swap, symbol, uses, follows_definition, stays_in_file=binding.is_import)
 
@@ -157,16 +161,16 @@ def substitution(swap: Swap, symbol: Symbol, binding: Binding, group: list[Name]
     was_stranded = meant.is_local and not binding.definition and len(namesakes) == 1
     need = Need.LIKELY if was_stranded else Need.UNKNOWN
     alike = [Use(each, need) for each in uses if renamed[each] == meant]
-    return Rename(swap, symbol, alike, was_stranded, stays_in_file=meant.is_local or binding.is_import)
+    return Rename(swap, symbol, alike, was_stranded, meant.is_local or binding.is_import, is_refused=not alike)
 
 
-def member_rename(code: Code, swap: Swap, done: list[Name], namesakes: list[Name]) -> Rename:
-    name = swap.name
+def member_rename(example: Example, swap: Swap, done: list[Name], namesakes: list[Name]) -> Rename:
+    code, name = example.before, swap.name
     renamed_definition = next((each for each in done if each.is_definition and Symbol(code, each).is_member), None)
-    symbol = Symbol(code, renamed_definition or name, name.text)
+    symbol = Symbol(code, renamed_definition or name, example.file, name.text, swap.new)
     members = (Symbol(code, each) for each in namesakes if each.is_definition and each.namespace == name.namespace)
     is_taken = any(each.is_member and each.owner == symbol.owner for each in members)
-    uses = list(symbol.uses_in(code, name))
+    uses = list(symbol.uses_in(own_target(example), name))
     if (name.is_definition or renamed_definition) and not is_taken:
         return Rename(swap, symbol, uses, True)
     uses = [Use(use.name, Need.UNKNOWN) for use in uses if not (namesakes and use.name.is_definition)]
@@ -184,40 +188,91 @@ def lines_renamed_earlier(example: Example, swap: Swap) -> set[int]:
     return lines
 
 
-def matches_for(code: Code, rename: Rename) -> Iterator[Match]:
+def own_target(example: Example) -> Target:
+    return Target(example.before, example.start, True, example.file)
+
+
+def matches_for(example: Example, rename: Rename) -> Iterator[Match]:
+    code = example.before
     for use in rename.uses:
         if use.name == rename.swap.name:  # it is still there if the user has only given it an alias
             continue
         is_key = rename.symbol.is_member and code.binding_of(use.name) != code.binding_of(rename.swap.name)
         yield match_for(use, rename.swap.new, is_key)
-    if rename.uses:
-        yield from keyword_matches(code, rename, code, is_own_file=True)
+    yield from matches_in_callers(example, rename, own_target(example))
 
 
-def matches_elsewhere(own_code: Code, rename: Rename, target: Target) -> Iterator[Match]:
-    if not rename.uses or rename.stays_in_file:
+def words_elsewhere(example: Example, rename: Rename) -> tuple[str, ...]:
+    if rename.is_refused or rename.stays_in_file:
+        return ()
+    if not rename.symbol.is_local:
+        return (rename.swap.name.text,)
+    head = head_with_parameter(example.before, rename)
+    return Callee(example.before, head, example.file).words if head else ()
+
+
+def matches_elsewhere(example: Example, rename: Rename, target: Target) -> Iterator[Match]:
+    if rename.is_refused or rename.stays_in_file:
         return
-    for use in rename.symbol.uses_in(target.code, None):
-        need = use.need if rename.follows_definition else Need.UNKNOWN
-        yield match_for(Use(use.name, need), rename.swap.new, is_key=rename.symbol.is_member)
-    yield from keyword_matches(own_code, rename, target.code, is_own_file=False)
+    old, new = rename.swap.name.text, rename.swap.new
+    is_sure = rename.follows_definition or has_lost_definition(rename, target)
+    uses = list(rename.symbol.uses_in(target, None))
+    importer = rename.symbol.importer(target) if rename.symbol.is_top_level else None
+    if importer and any(is_captured(target.code, use.name, new) for use in uses):
+        return
+    for use in uses:
+        name = use.name._replace(shorthand=None) if use.name.effect == "import" else use.name
+        yield match_for(Use(name, use.need if is_sure else Need.UNKNOWN), new, is_key=rename.symbol.is_member)
+    for span in importer.in_strings() if importer and is_sure and old in target.code.text else ():
+        yield Match(span.start, Splice(*span, new), Need.CERTAIN)
+    yield from matches_in_callers(example, rename, target)
 
 
-def keyword_matches(own_code: Code, rename: Rename, code: Code, is_own_file: bool) -> Iterator[Match]:
-    """A renamed parameter's `name=` in the calls of its function."""
-    old = rename.swap.name.text
-    binding = own_code.binding_of(rename.swap.name)
+def has_lost_definition(rename: Rename, target: Target) -> bool:
+    """Whether a rename that began at a use has since reached the definition."""
+    if not (target.view and rename.symbol.file and rename.symbol.is_top_level):
+        return False
+    definitions = target.view.module_of(rename.symbol.file).definitions
+    return rename.swap.new in definitions and rename.swap.name.text not in definitions
+
+
+def is_captured(code: Code, use: Name, new: str) -> bool:
+    """Whether the new name would mean something of the file's own at this place."""
+    binding = code.binding_at(use, new)
+    is_own = bool(binding.definition) and not binding.is_import
+    # Only a file that imports the name can have a top-level namesake. Any other has that very definition again.
+    imports_it = any(each.effect == "import" for each in code.names(use.text))
+    return use.role == "variable" and is_own and (binding.scope.kind != "file" or imports_it)
+
+
+def head_with_parameter(code: Code, rename: Rename) -> Signature | None:
+    """The function whose parameter has been renamed, if calls can pass that by its name."""
+    binding = code.binding_of(rename.swap.name)
     if not (rename.follows_definition and binding and binding.definition and code.language.keyword_argument):
+        return None
+    head = signature_around(code, binding.definition.span.start)
+    return head if head and any(each.name == binding.definition for each in head.parameters) else None
+
+
+def matches_in_callers(example: Example, rename: Rename, target: Target) -> Iterator[Match]:
+    """A renamed parameter's `name=` in the calls of its function, and that parameter in the function's overrides."""
+    head = head_with_parameter(example.before, rename)
+    if not head or rename.is_refused:
         return
-    signature = signature_around(own_code, binding.definition.span.start)
-    if not signature or all(parameter.name != binding.definition for parameter in signature.parameters):
-        return
-    callee = callee_of(own_code, signature)
-    for use in Symbol(own_code, callee).uses_in(code, callee if is_own_file else None):
-        call = call_of(code, use.name)
-        for argument in call.arguments if call else ():
+    code, old, new = target.code, rename.swap.name.text, rename.swap.new
+    callee = Callee(example.before, head, example.file)
+    for call, need in callee.calls_in(target):
+        for argument in call.arguments:
             if argument.keyword and argument.keyword.text == old:
-                yield match_for(Use(argument.keyword, use.need), rename.swap.new, is_key=True)
+                yield match_for(Use(argument.keyword, need), new, is_key=True)
+    for override, need in callee.overrides_in(target):
+        # Its head may have been renamed already.
+        for parameter in (each.name for each in override.parameters if each.name and each.name.text in (old, new)):
+            namesakes = [each for each in code.names(new) if each.is_definition and each.home == parameter.home]
+            bindings = resolve([parameter, *code.names(old)])
+            if all(each == parameter for each in namesakes):
+                uses = (name for name in code.names(old) if bindings.get(name) == bindings[parameter])
+                yield from (match_for(Use(name, need), new, is_key=False) for name in uses)
 
 
 def match_for(use: Use, new: str, is_key: bool) -> Match:

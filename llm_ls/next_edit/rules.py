@@ -3,15 +3,17 @@
 import enum
 import heapq
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from llm_ls.core.text import Span, line_end, line_start
+from llm_ls.next_edit.example import Example
+from llm_ls.project.view import ProjectView
 from llm_ls.syntax.code import Code
 
-Kind = Literal["replace", "rename", "variant", "argument", "add line", "delete line"]
+Kind = Literal["replace", "rename", "variant", "argument", "field", "add line", "delete line"]
 # A longer line is data or generated code, and is offered no edit.
 MAX_LINE_LENGTH = 1000
 MAX_LINES_SEARCHED = 500
@@ -36,11 +38,19 @@ class Need(enum.IntEnum):
     CERTAIN = 2
 
 
+class Guess(NamedTuple):
+    """A value in a splice's text that only its type speaks for."""
+
+    parameter: str
+    span: Span
+
+
 class Match(NamedTuple):
     anchor: int  # the offset of the word that it was found by, which tells whether it is in code
     splice: Splice
     need: Need = Need.UNKNOWN
     kept: tuple[Span, ...] = ()  # the expressions that the splice's text has moved, and that must stay whole
+    guesses: tuple[Guess, ...] = ()
 
 
 class Target(NamedTuple):
@@ -50,6 +60,10 @@ class Target(NamedTuple):
     cursor: int
     is_own_file: bool  # whether the user's edit was made in it
     file: Path | None = None
+    view: ProjectView | None = None
+    done_lines: frozenset[int] = frozenset()  # those that this change has already been made in
+    values: Mapping[str, str] = {}  # what other calls were given for a new parameter, by its name
+    referring_lines: frozenset[int] = frozenset()  # those that use the renamed member, by the user's language server
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +75,9 @@ class Rule:
     has_holes: bool = False
     is_loose: bool = False  # it inserts text, and looks at only one side of the place
     bonus: float = 0  # evidence that commits do not show
+    words: tuple[str, ...] = ()  # a file that is not open is searched if it has one of these
+    is_anywhere: bool = False  # its matches are in code, whatever stands at its anchor
+    teaches: bool = False  # once a match is taken, more follows from it, as if the user had typed it
 
 
 class Inference(NamedTuple):
@@ -68,6 +85,11 @@ class Inference(NamedTuple):
 
     rules: Sequence[Rule] = ()
     is_complete: bool = False  # it explains the edit, so places that only look alike are to be left alone
+    follow_up: "FollowUp | None" = None
+
+
+# What to make of the user's next edit, if that goes on with the same change. Otherwise it finds no rules.
+FollowUp = Callable[[Example], Inference]
 
 
 def join(text: str, matches: Sequence[Match]) -> Match:
@@ -75,13 +97,16 @@ def join(text: str, matches: Sequence[Match]) -> Match:
     start = end = matches[0].splice.start
     new = ""
     kept: list[Span] = []
+    guesses: list[Guess] = []
     for match in matches:
         if match.splice.start >= end:
             new += text[end : match.splice.start]
-            kept += [Span(len(new) + part.start, len(new) + part.end) for part in match.kept]
+            kept += [part.moved(len(new)) for part in match.kept]
+            guesses += [guess._replace(span=guess.span.moved(len(new))) for guess in match.guesses]
             new += match.splice.text
             end = match.splice.end
-    return Match(matches[0].anchor, Splice(start, end, new), max(match.need for match in matches), tuple(kept))
+    need = max(match.need for match in matches)
+    return Match(matches[0].anchor, Splice(start, end, new), need, tuple(kept), tuple(guesses))
 
 
 def by_line(target: Target, matches: Iterable[Match]) -> list[list[Match]]:

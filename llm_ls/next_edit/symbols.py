@@ -1,21 +1,27 @@
 """Finds the uses of a variable, function, type or member, in its own file and in others.
 
-Scopes settle what a bare name means. What `x.size` means would take types, so that is judged from what the file shows.
+Scopes and imports settle what a bare name means. What `x.size` means would take types, so that is judged from what
+the project shows.
 """
 
-import re
+import functools
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-from llm_ls.core.text import Span, line_at
-from llm_ls.next_edit.example import WORD, words_of
-from llm_ls.next_edit.rules import MAX_LINE_LENGTH, Need
+from llm_ls.core.text import Span
+from llm_ls.next_edit.example import words_of
+from llm_ls.next_edit.importers import Importer
+from llm_ls.next_edit.kin import Kin, bases_of, kin_of
+from llm_ls.next_edit.owners import NO_OWNER, declarations_of, declares_member, last_word, owner_of
+from llm_ls.next_edit.rules import MAX_LINE_LENGTH, Need, Target
+from llm_ls.next_edit.variants import NAME_PART
+from llm_ls.project.origins import Definition
+from llm_ls.project.view import ProjectView
 from llm_ls.syntax.calls import Signature, calls_around
 from llm_ls.syntax.code import Code
+from llm_ls.syntax.library_members import is_library_member
 from llm_ls.syntax.names import Name, Scope
-
-TYPE_ARGUMENTS = re.compile(r"(?:::)?<.*>$")
-NO_OWNER = Scope("type", Span(0, 0))
 
 
 class Use(NamedTuple):
@@ -26,45 +32,66 @@ class Use(NamedTuple):
 class Symbol:
     """What a name means."""
 
-    def __init__(self, code: Code, name: Name, text: str = "") -> None:
-        """`text` is how its uses are spelt, if this name has already been changed."""
+    def __init__(self, code: Code, name: Name, file: Path | None = None, old: str = "", new: str = "") -> None:
+        """While it is being renamed, `old` is how its uses are still spelt, and `new` how some already are."""
         binding = code.binding_of(name)
         definition = binding.definition if binding and binding.definition else name
-        owner = owner_of(code, definition)
-        self.text = text or name.text
+        self._code = code
+        self._owner = owner_of(code, definition)
+        self._kin: Kin | None = None
+        self.file = file
+        self.text = old or name.text
+        self.new = new
         self.namespace = name.namespace
         self.is_local = bool(binding and binding.is_local) and not definition.is_also_member
         self.is_member = not self.is_local and (
             not binding or binding.scope.kind == "type" or definition.is_also_member
         )
+        self.is_top_level = bool(binding and binding.definition and binding.scope.kind == "file")
         self.is_function = code.role_at(definition.span.start) == "function" or code.text.startswith("(", name.span.end)
         self.is_type = definition.is_type
-        self.owner = owner.name  # that of its type or module, if it is known
-        self.has_literals = owner.has_literals
-        self.bases = head_words(code, owner)
+        self.owner = self._owner.name  # that of its type or module, if it is known
+        self.has_literals = self._owner.has_literals
+        self.bases = bases_of(None, None, code, self._owner)
 
-    def uses_in(self, code: Code, own: Name | None) -> Iterator[Use]:
+    def uses_in(self, target: Target, own: Name | None) -> Iterator[Use]:
         """`own` is a name in that code which surely means the symbol, or None in another file."""
-        if own or not self.is_local:
-            judge = Judge(self, code, own)
-            for name in code.names(self.text):
-                if (need := judge.need_of(name)) is not None:
-                    yield Use(name, need)
+        if self.is_local and not own:
+            return
+        judge = Judge(self, target, own)
+        for name in target.code.names(self.text):
+            if (need := judge.need_of(name)) is not None:
+                yield Use(name, need)
+
+    def importer(self, target: Target) -> Importer | None:
+        """None where imports cannot be followed."""
+        if not (target.view and target.file and self.file and target.code.language.module_system):
+            return None
+        return Importer(target.view, target.file, target.code, Definition(self.file, self.text), self.new)
+
+    def kin(self, view: ProjectView | None) -> Kin:
+        """It is found once, before any offer has changed the other types."""
+        if view and self.is_member and self.owner and not self._kin:
+            bases = bases_of(view, self.file, self._code, self._owner)
+            self._kin = kin_of(view, self._code.language_id, self.owner, bases, self.text, self.namespace)
+        return self._kin or Kin()
 
 
 class Judge:
     """Tells whether the names in one file mean a symbol. None says that a name means something else."""
 
-    def __init__(self, symbol: Symbol, code: Code, own: Name | None) -> None:
+    def __init__(self, symbol: Symbol, target: Target, own: Name | None) -> None:
         self._symbol = symbol
-        self._code = code
+        self._target = target
+        self._code = code = target.code
         self._own = own
         self._binding = code.binding_of(own) if own else None
-        declared = [name for name in code.names(symbol.text) if self._declares_member(name)]
-        owners = {owner_of(code, name) for name in declared}
+        self._importer = symbol.importer(target)
+        self._kin = symbol.kin(target.view)
+        owners = {owner_of(code, name) for name in declarations_of(code, symbol.text, symbol.namespace)}
         # The symbol's type, and those of its bases that have such a member too.
-        self._family = {symbol.owner} | symbol.bases.intersection(owner.name for owner in owners)
-        self._rivals = {owner.name for owner in owners if not self._is_related(owner)}
+        self._family = {symbol.owner} | self._kin.family | symbol.bases.intersection(each.name for each in owners)
+        self._rivals = {owner.name for owner in owners if not self._is_related(owner)} | self._kin.rivals
 
     def need_of(self, name: Name) -> Need | None:
         symbol = self._symbol
@@ -72,17 +99,25 @@ class Judge:
             return Need.CERTAIN
         if symbol.is_local:
             return None
+        if name.role == "member" and self._code.line_of(name.span.start) in self._target.referring_lines:
+            return self._need_as_member(name) and Need.CERTAIN if self._has_namesake_beside(name) else Need.CERTAIN
         if name.role == "keyword":
             calls = calls_around(self._code, name.span.start)
-            is_to_constructor = calls and calls[0].name.text == symbol.owner
+            is_to_constructor = calls and calls[0].name.text in self._family
             return Need.LIKELY if symbol.is_member and is_to_constructor else None
+        if self._importer and symbol.is_top_level and not self._own:
+            return self._importer.need_of(name) if name.namespace == symbol.namespace else None
         if name.role == "imported":
             return None if symbol.is_member else Need.LIKELY
         if name.shorthand and symbol.is_member:
-            return self._need_as_key()
+            return None if name.effect == "import" else self._need_as_key()
         if name.namespace != symbol.namespace:
             return None
         return self._need_as_member(name) if symbol.is_member else self._need_as_global(name)
+
+    def _has_namesake_beside(self, name: Name) -> bool:
+        line = self._code.line_of(name.span.start)
+        return sum(self._code.line_of(each.span.start) == line for each in self._code.names(name.text)) > 1
 
     def _need_as_global(self, name: Name) -> Need | None:
         code = self._code
@@ -105,8 +140,10 @@ class Judge:
     def _need_as_member(self, name: Name) -> Need | None:
         code = self._code
         binding = code.binding_of(name)
-        if self._declares_member(name) or (binding and binding.scope.kind == "type"):
-            return self._need_in(owner_of(code, binding.definition or name if binding else name), None)
+        if declares_member(name, self._symbol.namespace) or (binding and binding.scope.kind == "type"):
+            owner = owner_of(code, binding.definition or name if binding else name)
+            # Such as an object literal's method: in a file that knows nothing of our type, it is a namesake.
+            return self._need_in(owner, None) if owner.name or self._own else self._need_if_known()
         if name.is_type and not self._symbol.is_type and binding:
             return None
         if binding and (binding.definition or not code.language.has_implicit_self):
@@ -133,35 +170,51 @@ class Judge:
         if names_a_type or self._symbol.is_type:
             return None if self._symbol.owner else Need.UNKNOWN
         root = code.name_at(receiver.start)
+        # Such as `Cart().total`, where the expression itself names the type.
+        hints = words_of(receiver.of(code.text).partition("(")[0][:MAX_LINE_LENGTH])
         if root and root.span.end == receiver.end:
-            declaration = words_of(code.declaration_of(root)[:MAX_LINE_LENGTH])
-            if not self._family.isdisjoint(declaration):
-                return Need.LIKELY
-            if not self._rivals.isdisjoint(declaration):
-                return None
+            hints = words_of(code.declaration_of(root)[:MAX_LINE_LENGTH])
         elif self._is_in_own_body(name):
             return None  # a method that calls its namesake on a field is most often passing the work on
+        if not self._family.isdisjoint(hints):
+            return Need.LIKELY
+        if not self._rivals.isdisjoint(hints):
+            return None
         if self._own and self._symbol.owner and root and code.is_imported(root):
             return None
-        return self._need_on_unknown()
+        return None if self._importer and self._importer.is_foreign(receiver) else self._need_on_unknown()
 
     def _need_on_unknown(self) -> Need:
-        return Need.UNKNOWN if self._rivals else Need.LIKELY
+        if not self._own and is_library_member(self._symbol.text):
+            return Need.UNKNOWN
+        if self._rivals or not self._kin.is_complete:
+            return Need.LIKELY if self._knows_only_the_family else Need.UNKNOWN
+        return Need.LIKELY
 
     def _need_as_key(self) -> Need | None:
         """For a key in a literal that does not say its type."""
-        is_field = not (self._symbol.is_function or self._symbol.is_type)
-        return self._need_on_unknown() if is_field and self._symbol.has_literals else None
+        if self._symbol.is_function or self._symbol.is_type or not self._symbol.has_literals:
+            return None
+        return self._need_on_unknown() if self._own else min(self._need_on_unknown(), self._need_if_known())
 
-    def _declares_member(self, name: Name) -> bool:
-        is_in_type = name.role == "member" or name.home.kind == "type" or name.is_also_member
-        return name.is_definition and is_in_type and name.namespace == self._symbol.namespace
+    def _need_if_known(self) -> Need:
+        """A name of several words is seldom there by chance. One word is, unless the file speaks of the type."""
+        is_distinct = len(NAME_PART.findall(self._symbol.text)) > 1 or self._code.language.has_implicit_interfaces
+        return Need.LIKELY if is_distinct or not self._family.isdisjoint(self._words) else Need.UNKNOWN
+
+    @functools.cached_property
+    def _knows_only_the_family(self) -> bool:
+        return not self._family.isdisjoint(self._words) and self._rivals.isdisjoint(self._words)
+
+    @functools.cached_property
+    def _words(self) -> set[str]:
+        return words_of(self._code.text)
 
     def _is_related(self, owner: Scope) -> bool:
         """Whether a type's member of this name is the symbol, or overrides it. A type with no name may be any."""
-        if not (owner.name and self._symbol.owner):
+        if not (owner.name and self._symbol.owner) or owner.name in self._family:
             return True
-        return owner.name in self._family or not self._family.isdisjoint(head_words(self._code, owner))
+        return not self._family.isdisjoint(bases_of(self._target.view, self._target.file, self._code, owner))
 
     def _is_in_own_body(self, name: Name) -> bool:
         own = self._own
@@ -178,24 +231,3 @@ def callee_of(code: Code, signature: Signature) -> Name:
     owner = signature.name.enclosing_type
     is_constructor = signature.is_constructor and owner and owner.name
     return (code.name_at(owner.name_start) if is_constructor and owner else None) or signature.name
-
-
-def owner_of(code: Code, name: Name) -> Scope:
-    """The type or module that a name is declared in, or that its `self` stands for."""
-    if name.role == "variable" and not name.is_also_member:
-        return name.home if name.home.kind in ("type", "module") else NO_OWNER
-    if name.is_definition and name.receiver and not name.is_on_self:
-        return NO_OWNER._replace(name=last_word(name.receiver.of(code.text)))
-    return (name.enclosing_type or NO_OWNER) if name.is_definition or name.is_on_self else NO_OWNER
-
-
-def head_words(code: Code, scope: Scope) -> set[str]:
-    """The words on the line that names a type. Those of its bases are among them."""
-    return words_of(line_at(code.text, scope.name_start)[:MAX_LINE_LENGTH]) if scope.name_start else set()
-
-
-def last_word(receiver: str) -> str:
-    """The name that an expression ends with, if it ends with one."""
-    receiver = TYPE_ARGUMENTS.sub("", receiver[-MAX_LINE_LENGTH:])
-    words = WORD.findall(receiver)
-    return words[-1] if words and receiver.endswith(words[-1]) else ""

@@ -23,6 +23,7 @@ class Edit:
     new: list[str]
     is_bulk: bool = False  # it began with a paste, a formatter or a reload, and says little about the user's plans
     has_deleted: bool = False  # whether it has at some time removed text that was there before it
+    is_finished: bool = False  # later keys at its place begin a new edit
 
     @property
     def end(self) -> int:
@@ -71,7 +72,8 @@ class EditHistory:
         last = self.edits[-1] if self.edits else edit
         # Changing the next line is a new edit, but adding a line beside the last edit goes on with it.
         reach = not (old and last.new)
-        if last is not edit and last.document is document and line - reach < last.end and last.line - reach < old_end:
+        is_beside = last.document is document and line - reach < last.end and last.line - reach < old_end
+        if last is not edit and is_beside and not last.is_finished:
             edit = self.edits.pop()
             edit.line, edit.old, edit.new = (
                 min(line, last.line),

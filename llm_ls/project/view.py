@@ -12,6 +12,7 @@ from llm_ls.project.disk import read, read_as_saved
 from llm_ls.project.document import Document
 from llm_ls.project.gate import ContextGate, SourceFile
 from llm_ls.project.index import MAX_FILE_BYTES, Contents, Index, stamp_of
+from llm_ls.project.secrets import PRIVATE_KEY
 from llm_ls.project.workspace import Workspace
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.languages import are_related, language_id_of
@@ -112,6 +113,23 @@ class ProjectView:
             last = Parsed(version, document, code)
         self._parsed.keep(file, last)
         return last
+
+    def share(self, file: Path, code: Code) -> None:
+        """An open file has been parsed elsewhere, and need not be again."""
+        if file in self._opened and code.text == self._opened[file].copy.text():
+            self._parsed.keep(file, Parsed(self.version_of(file), self._opened[file].document, code))
+
+    def copy_of(self, parsed: Parsed) -> Document:
+        """The document as it was when it was parsed."""
+        file = parsed.document.file
+        return self._opened[file].copy if file in self._opened else parsed.document
+
+    def may_be_context(self, *files: Path | None) -> bool:
+        """Whether a model may see a part of these files, once it is masked."""
+        sources = [SourceFile(file.name, file, wanted_for=self._edited) for file in files if file]
+        self._gate.prepare(sources)
+        has_key = any(PRIVATE_KEY.search(self.parsed(source.file).code.text) for source in sources)
+        return len(sources) == len(files) and not has_key and not any(map(self._gate.why_kept_out, sources))
 
     def module_of(self, file: Path) -> Module:
         version = self.version_of(file)

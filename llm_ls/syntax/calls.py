@@ -32,6 +32,7 @@ class Parameter(NamedTuple):
     variable: str  # how code refers to it, with any sigil
     is_optional: bool  # it has a default, or takes the rest
     needs_keyword: bool
+    is_rest: bool
 
 
 class Signature(NamedTuple):
@@ -58,6 +59,21 @@ def signature_around(code: Code, offset: int) -> Signature | None:
     """The head of the innermost named function whose parentheses hold an offset."""
     found = (capture for capture in code.captures_at(offset)[::-1] if capture.name == "parameters")
     return next((signature_from(code, capture) for capture in found), None)
+
+
+def signature_of(code: Code, name: Name) -> Signature | None:
+    """The head of the function that this name defines."""
+    found = (capture for capture in code.captures_at(name.span.start) if capture.name == "function")
+    return next((signature_from(code, each._replace(span=each.beside["parameters"])) for each in found), None)
+
+
+def signatures_in(code: Code, type_name: str) -> list[Signature]:
+    """The heads of a type's methods."""
+    owners = {name.span.start for name in code.names(type_name) if name.is_definition}
+    scopes = [each.span for start in owners for each in code.captures_at(start) if each.name == "scope.type"]
+    lists = (each for span in scopes if code.tree for each in code.tree.captures(span, ["parameters"]))
+    heads = filter(None, (signature_from(code, each) for each in lists))
+    return [head for head in heads if head.name.enclosing_type and head.name.enclosing_type.name == type_name]
 
 
 def items_from(code: Code, offset: int) -> list[Span]:
@@ -100,7 +116,8 @@ def signature_from(code: Code, capture: Capture) -> Signature | None:
             is_optional = not marks.isdisjoint(("optional", "splat"))
             needs_keyword = is_after_splat or "named" in marks
             declared = declared_in(code, span)
-            parameters.append(Parameter(span, declared, with_sigil(code, declared), is_optional, needs_keyword))
+            variable = with_sigil(code, declared)
+            parameters.append(Parameter(span, declared, variable, is_optional, needs_keyword, "splat" in marks))
         is_after_splat = is_after_splat or "splat" in marks
         has_receiver = has_receiver or "self" in marks
     is_constructor = "constructor" in marks_of(code, name.span)

@@ -83,6 +83,11 @@ class Code:
             self._bindings[name.text] = resolve(self.names(name.text))
         return self._bindings[name.text].get(name)
 
+    def binding_at(self, place: Name, word: str) -> Binding:
+        """What a variable of another spelling would mean where this name stands."""
+        name = Name(place.span, word, "variable", place.scopes)
+        return resolve([*self.names(word), name])[name]
+
     def occurrences(self, name: Name) -> list[Name]:
         """The definitions and uses of the variable that a name means."""
         binding = self.binding_of(name)

@@ -31,6 +31,8 @@ class Language(NamedTuple):
     module_system: str = ""  # the file in modules/ that reads its imports exactly
     keyword_argument: str = ""  # how a call passes an argument by name
     has_implicit_self: bool = False  # a method may name its object's members with nothing before them
+    has_implicit_interfaces: bool = False  # any type that has an interface's methods implements it
+    has_zero_values: bool = False  # a literal may leave any field out
     has_prototypes: bool = False  # a name that two files declare is one thing
     has_bare_text: bool = False  # although it has a lexer, a word with no quotes may be text and not a name
     holds_secrets: bool = False
@@ -56,7 +58,8 @@ LANGUAGES = (
              query="typescript", family="javascript", module_system="ecmascript"),
     Language("typescriptreact", "tsx", lexer="tsx", grammar="tree_sitter_typescript:language_tsx", query="tsx",
              family="javascript", module_system="ecmascript"),
-    Language("go", lexer="go", grammar="tree_sitter_go", query="go", module_system="go"),
+    Language("go", lexer="go", grammar="tree_sitter_go", query="go", module_system="go",
+             has_implicit_interfaces=True, has_zero_values=True),
     Language("rust", "rs", lexer="rust", grammar="tree_sitter_rust", query="rust", module_system="rust"),
     Language("java", lexer="java", grammar="tree_sitter_java", query="java", has_implicit_self=True),
     Language("c", lexer="c", grammar="tree_sitter_c", query="c",

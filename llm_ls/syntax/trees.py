@@ -90,7 +90,7 @@ class Tree:
         if not node:
             return []
         # A list with no parentheses and one item has that item's span.
-        has_parentheses = bool(node.child_count) and node.child(0).type == "("
+        has_parentheses = bool(node.child_count) and node.child(0).type in ("(", "{")
         if not has_parentheses and all(child.type != "," for child in node.children):
             return [span]
         parts: list[tree_sitter.Node] = []

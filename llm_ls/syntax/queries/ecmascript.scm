@@ -54,3 +54,15 @@
    value: [(arrow_function parameters: (_) @parameters) (function_expression parameters: (_) @parameters)])]
 ((method_definition name: (_) @constructor) (#eq? @constructor "constructor"))
 [(spread_element) (rest_pattern)] @splat
+
+; Records
+(object) @record
+(object_pattern) @record.pattern
+
+; In CommonJS, the name that a file exports is that of its variable.
+(assignment_expression left: (member_expression) @_exports right: (object (shorthand_property_identifier) @name)
+  (#eq? @_exports "module.exports"))
+(assignment_expression left: (member_expression) @_exports right: (object (pair key: (_) @name value: (_) @_value))
+  (#eq? @_exports "module.exports") (#eq? @name @_value))
+(assignment_expression left: (member_expression object: (_) @_exports property: (_) @name) right: (identifier) @_value
+  (#match? @_exports "^(module[.])?exports$") (#eq? @name @_value))

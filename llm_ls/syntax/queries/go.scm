@@ -57,3 +57,6 @@
  (method_elem name: (_) @function parameters: (_) @parameters)]
 (parameter_declaration) @group
 [(variadic_argument) (variadic_parameter_declaration)] @splat
+
+; Records
+(literal_value) @record

@@ -90,3 +90,6 @@
 [(function_item name: (_) @function parameters: (_) @parameters)
  (function_signature_item name: (_) @function parameters: (_) @parameters)]
 [(self_parameter) (parameter pattern: (self))] @self
+
+; Records
+(field_initializer_list) @record
