@@ -63,9 +63,10 @@ def rename_all(command: str, root: Path, chosen: list[tuple[Path, str]], wants_m
     editor = ProjectEditor(session.client, root)
     offers = 0
     for file, old in chosen:
-        name = next(each for each in functions_in(editor.open(file), file, wants_methods) if each.text == old)
-        editor.retype(*name.span, old + ENDING)
-        offers += editor.take_all()
+        names = [each for each in functions_in(editor.open(file), file, wants_methods) if each.text == old]
+        if names:  # an earlier rename may have led to this one, by its words
+            editor.retype(*names[0].span, old + ENDING)
+            offers += editor.take_all()
         editor.save_all()
         editor.close_all()
     session.close()

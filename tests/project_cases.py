@@ -49,6 +49,14 @@ def f():
     from pkg.a import «open»
     «open»()
 """,
+    "the same words in another name are renamed whole, and the new name is left alone": """
+# a.py
+def ⟦plain_int→plain_int_2⟧(): pass
+«PLAIN_INT→PLAIN_INT_2» = 1
+# b.py
+from a import «plain_int», «PLAIN_INT→PLAIN_INT_2»
+x = «PLAIN_INT→PLAIN_INT_2»
+""",
     "a name that the other file has taken": """
 # a.py
 def ⟦load→read⟧(): pass

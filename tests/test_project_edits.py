@@ -17,6 +17,8 @@ from tests.project_cases import CASES
 TYPED = re.compile("⟦(.*?)→(.*?)⟧", re.DOTALL)
 OFFERED = re.compile("«([^→»]*)(?:→(.*?))?»", re.DOTALL)
 NO_MODEL = {"model": "/no/such.gguf"}
+# In these cases, an offer that is taken brings others, so they cannot all be known at the start.
+LEADS_TO_MORE = "field|in the overrides|at a use|same words"
 CALLER = "from a import old_name\nold_name()\n"
 
 
@@ -93,7 +95,7 @@ def test_tab_finishes_the_change_and_writes_nothing(editor, case, ending):
     assert {name: (editor.root / name).read_bytes().decode() for name in before} == before
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if "field" not in case and "overrides" not in case])
+@pytest.mark.parametrize("case", [case for case in CASES if not re.search(LEADS_TO_MORE, case)])
 def test_all_the_rest_at_once_is_what_tab_would_make(editor, case):
     _, after = begin_case(editor, case, "\n")
     first = editor.ask()
@@ -101,8 +103,7 @@ def test_all_the_rest_at_once_is_what_tab_would_make(editor, case):
     assert rest[:1] == first == editor.ask()
     for edit in sorted(rest, key=lambda edit: -edit["range"]["start"]["line"]):
         editor.apply(edit)
-    if "at a use" not in case:  # until the definition is renamed, nothing else is sure
-        assert texts(editor, after) == after
+    assert texts(editor, after) == after
 
 
 def test_an_edit_in_an_unopened_file_has_no_version_and_says_what_it_replaces(editor):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from llm_ls.next_edit.callers import Callee
@@ -81,8 +82,30 @@ def infer_renames(example: Example) -> Inference:
     words = tuple(word for rename in renames for word in words_elsewhere(example, rename))
     rules = [Rule("rename", name.span.start, find, len(name.text), words=words)]
     if first.uses and not first.symbol.is_local:
-        rules += variant_rules(name, first.swap.new, follows_definition)
+        variants = variant_rules(name, first.swap.new, follows_definition)
+        rules += (as_own_rename(rule, first.swap) if follows_definition else rule for rule in variants)
     return Inference(rules, is_complete=is_pure and follows_definition)
+
+
+def as_own_rename(variant: Rule, swap: Swap) -> Rule:
+    """Another name with the same words is offered only where a rename of it can begin, and is then followed whole."""
+
+    def may_begin(target: Target, match: Match) -> bool:
+        name = target.code.name_at(match.anchor)
+        if not name or name.text == swap.new or name.effect == "import":
+            return False
+        if swap.name.text.isalpha() and swap.name.text.islower() and name.text.lower() != swap.name.text:
+            return False  # one word, such as `get`, is in many names that have nothing to do with it
+        binding = target.code.binding_of(name)
+        if name.is_definition or not binding or binding.definition:
+            return name.is_definition
+        return not target.view or len(target.view.mentioning(name.text, target.code.language_id)) <= 1
+
+    def find(target: Target) -> Iterator[list[Match]]:
+        lines = ([match for match in matches if may_begin(target, match)] for matches in variant.find(target))
+        return filter(None, lines)
+
+    return replace(variant, find=find, teaches=True)
 
 
 def is_still_a_rename(example: Example, swap: Swap) -> bool:

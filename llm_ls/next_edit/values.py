@@ -14,7 +14,7 @@ from llm_ls.syntax.pairs import simple_lexer
 
 # A word that is looked up in the scopes: no member, no key and no string's prefix.
 VARIABLE = re.compile(r"""(?<![\w.])(?<!::)(?<!->)\w+(?![\w"']|\s*(?::(?!:)|=(?![=>])))""")
-OWNER = re.compile(r"\$?\w+(?:\.|->)$")
+OWNER = re.compile(r"(?<![\w.])(?:self|\$?this)(?:\.|->)$")
 
 
 class Wanted(NamedTuple):
@@ -53,7 +53,7 @@ def fitting_names(code: Code, place: Name, wanted: Wanted) -> Iterator[str]:
         yield wanted.variable
     for name in (*code.names(wanted.name), *code.names(f"_{wanted.name}")) if has_object(code, place) else ():
         owner = OWNER.search(code.text, line_start(code.text, name.span.start), name.span.start)
-        is_field = name.is_on_self and not code.text.startswith("(", name.span.end)
+        is_field = name.role == "member" and not code.text.startswith("(", name.span.end)
         if is_field and owner and name.enclosing_type == place.enclosing_type:
             yield owner[0] + name.text
     if is_variable:
