@@ -31,6 +31,7 @@ from llm_ls.lsp.methods import add_standard
 from llm_ls.lsp.model_menu import ModelMenuMethods
 from llm_ls.lsp.next_edit import NextEditMethods
 from llm_ls.lsp.notebook import NotebookMethods
+from llm_ls.lsp.relay import Relay
 from llm_ls.lsp.status import STATUS, StatusReporter
 from llm_ls.lsp.transport import MessageReader, make_converter
 from llm_ls.project.availability import why_no_background_work
@@ -150,6 +151,8 @@ class Server(LanguageServer):
         folders = [folder.uri for folder in params.workspace_folders or ()]
         self.documents.change_roots(uri for uri in (*folders, params.root_uri) if uri)
         self._has_switches = has_opted_in(self, "llmLsSwitches")
+        if has_opted_in(self, "llmLsRelay"):
+            self.documents.workspace.language_server = Relay(self, self.documents.workspace)
         # lsp-mode shows a warning for each notification that it does not know.
         self._reporter.sends_status = not (params.client_info and params.client_info.name == "emacs")
         self._configuration.initial = editor_layer(params.initialization_options)

@@ -1,8 +1,11 @@
-"""The names near a cursor, which the plugins look up in the user's own language server."""
+"""The names near a cursor, and where the user's own language server says that they are defined."""
 
+import asyncio
 import re
+from pathlib import Path
 
 from llm_ls.project.document import Document, Point
+from llm_ls.project.language_server import LanguageServer
 from llm_ls.syntax.pairs import unmatched_brackets
 
 MAX_NAMES, MAX_DEFINITIONS, LINES_ABOVE, LINES_BELOW, MAX_LINE_LENGTH = 8, 24, 12, 3, 400
@@ -24,6 +27,15 @@ def names_near(document: Document, cursor: Point) -> list[Point]:
     ):
         found.setdefault(name, point)
     return [*found.values()][:MAX_NAMES]
+
+
+async def look_up_definitions(language_server: LanguageServer, document: Document, cursor: Point) -> None:
+    questions = (language_server.definitions(document, point) for point in names_near(document, cursor))
+    keep_definitions(document, [found[0] for found in await asyncio.gather(*questions) if found])
+
+
+def keep_definitions(document: Document, found: list[tuple[Path, int]]) -> None:
+    document.definitions = [*dict.fromkeys(found + document.definitions)][:MAX_DEFINITIONS]
 
 
 def name_being_called(before: str) -> str:
