@@ -1,12 +1,12 @@
-"""Next edits and definitions, in Vim and Neovim in a terminal."""
+"""Next edits, in Vim and Neovim in a terminal."""
 
 import json
 
 import pytest
 
-from bench.terminal_editor import is_neovim, with_plugin
+from bench.terminal_editor import with_plugin
 from bench.waiting import wait_until
-from tests.editors.conftest import AFTER_TAB, BEFORE_TAB, VIMS, eventually, require
+from tests.editors.conftest import AFTER_TAB, BEFORE_TAB, eventually
 
 RENAME = ["def f(size):", "    a = size + 1", "    b = 2", "    return size"]
 
@@ -16,8 +16,13 @@ def write(vim, name, lines):
     vim.run(f"edit {name}", "setfiletype python")
 
 
+def whole_hint(vim):
+    return next((row[row.index("Tab: ") :] for row in vim.screen() if "Tab: " in row), "")
+
+
 def hint(vim):
-    return next((row[row.index("Tab: ") :] for row in vim.screen() if "Tab: " in row), None)
+    """Without the count, which comes later."""
+    return whole_hint(vim).partition(" (")[0] or None
 
 
 def take(vim, *lines):
@@ -123,29 +128,6 @@ def test_tab_goes_to_another_buffer(launch, program, server):
     eventually(lambda: hint(vim), "Tab: apply")
     vim.press("Tab")
     vim.holds("x = 1", "y = size(1)")
-
-
-@pytest.mark.parametrize("neovim", [*filter(is_neovim, VIMS)])
-def test_a_definition_from_gopls_reaches_the_prompt(launch, neovim, server):
-    require("tmux", neovim, "gopls", "go")
-    vim = launch(neovim, with_plugin(server.command))
-    (vim.folder / "go.mod").write_text("module shapes\n\ngo 1.21\n")
-    (vim.folder / "area.go").write_text("package shapes\n\nfunc Area(width, height int) int {\n\treturn 0\n}\n")
-    (vim.folder / "use.go").write_text('package shapes\n\nvar name, one = "😀😀😀😀😀", Area(1, 2)\n')
-    start = {"cmd": ["gopls"], "cmd_env": {"GOPROXY": "off"}, "root_dir": str(vim.folder)}
-    vim.run("edit use.go", "setfiletype go", f"lua vim.lsp.start(vim.json.decode([[{json.dumps(start)}]]))")
-    wait_until(lambda: vim.eval("""luaeval('require("llm_ls.definitions").is_available()')"""))
-    vim.type("Go1")
-    wait_until(lambda: "on CPU" in vim.eval("llm_ls#status()"))
-    vim.type("2")
-    wait_until(lambda: any(str(vim.folder) in str(each) for each in server.sent("llm/definitions")))
-    vim.type("3")
-
-    def last_prompt():
-        vim.run("call llm_ls#server#request('llm/lastPrompt', {}, {reply -> extend(g:, reply.result)})")
-        return vim.eval("get(g:, 'text', '')")
-
-    wait_until(lambda: "func Area(width, height int)" in last_prompt())
 
 
 def test_changing_the_offered_line_leaves_no_error_and_undo_brings_no_mark_back(offered):

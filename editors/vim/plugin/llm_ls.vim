@@ -23,6 +23,8 @@ inoremap <Plug>(llm-ls-next) <Cmd>call llm_ls#suggestion#cycle(1)<CR>
 inoremap <Plug>(llm-ls-previous) <Cmd>call llm_ls#suggestion#cycle(-1)<CR>
 inoremap <Plug>(llm-ls-next-edit) <Cmd>call llm_ls#next_edit#accept()<CR>
 nnoremap <Plug>(llm-ls-next-edit) <Cmd>call llm_ls#next_edit#accept()<CR>
+inoremap <Plug>(llm-ls-rest) <Cmd>LlmLs rest<CR>
+nnoremap <Plug>(llm-ls-rest) <Cmd>LlmLs rest<CR>
 nnoremap <Plug>(llm-ls-dismiss) <Cmd>call llm_ls#next_edit#reject()<CR>
 
 augroup llm_ls

@@ -1,7 +1,7 @@
 " The :LlmLs command.
 
 let s:SWITCHES = ['enable', 'disable', 'toggle']
-let s:OTHERS = ['status', 'why', 'prompt', 'restart', 'log', 'install', 'model']
+let s:OTHERS = ['status', 'why', 'prompt', 'restart', 'log', 'install', 'model', 'rest', 'snooze']
 
 function! llm_ls#command#complete(lead, line, position) abort
   let has_switch = a:line =~# '\<\%(' . join(s:SWITCHES, '\|') . '\)\s'
@@ -14,6 +14,8 @@ function! llm_ls#command#run(...) abort
     call s:switch(name, scope)
   elseif name ==# 'model'
     call llm_ls#models#choose(scope)
+  elseif name ==# 'snooze'
+    call s:snooze(scope)
   elseif index(s:OTHERS, name) >= 0 && empty(scope)
     call s:{name}()
   else
@@ -29,6 +31,23 @@ function! s:switch(name, scope) abort
   call llm_ls#sync#send_switches()
   redrawstatus!
   call llm_ls#message#say(outcome)
+endfunction
+
+function! s:rest() abort
+  call llm_ls#remaining#take()
+endfunction
+
+function! s:snooze(minutes) abort
+  if a:minutes !~# '^\%(\d\{1,6}\%(\.\d\+\)\=\)\=$'
+    return llm_ls#message#say('Use :LlmLs snooze [minutes]. 0 ends the snooze.')
+  elseif !llm_ls#server#wait()
+    return llm_ls#server#say_why_not()
+  endif
+  call llm_ls#suggestion#dismiss()
+  call llm_ls#words#cancel()
+  call llm_ls#next_edit#cancel()
+  let params = empty(a:minutes) ? {} : {'minutes': str2float(a:minutes)}
+  call llm_ls#server#request('llm/snooze', params, function('llm_ls#message#reply'))
 endfunction
 
 function! s:status() abort

@@ -17,22 +17,14 @@ endfunction
 function! s:settle(timer) abort
   let is_waiting = mode() ==# 'n' || (mode() ==# 'i' && !llm_ls#is_visible() && !llm_ls#suggestion#is_awaited())
   let is_on = empty(llm_ls#trigger#why_unsupported() . llm_ls#switches#why_off())
-  if !is_on || llm_ls#server#status().state !=# 'ready' || mode() !~# '^[ni]$'
+  if !is_on || !is_waiting || llm_ls#server#status().state !=# 'ready'
     return
   endif
   let before = mode() ==# 'n' ? getline('.') : strpart(getline('.'), 0, col('.') - 1)
-  let place = {'textDocument': {'uri': llm_ls#sync#flush()}, 'position': {'line': line('.') - 1, 'character': strchars(before)}}
-  if has('nvim') && luaeval('require("llm_ls.definitions").is_available()')
-    call llm_ls#server#request('llm/names', place, function('s:look_up', [bufnr(), place.textDocument.uri]))
-  endif
-  if is_waiting
-    let [start, end] = map(['w0', 'w$'], {_, mark -> {'line': line(mark) - 1, 'character': 0}})
-    call llm_ls#server#notify('llm/cursor', extend({'visibleRange': {'start': start, 'end': end}}, place))
-  endif
-endfunction
-
-function! s:look_up(buffer, uri, reply) abort
-  if has_key(a:reply, 'result')
-    call luaeval('require("llm_ls.definitions").look_up(unpack(_A))', [a:buffer, a:uri, a:reply.result.positions])
-  endif
+  let [start, end] = map(['w0', 'w$'], {_, mark -> {'line': line(mark) - 1, 'character': 0}})
+  call llm_ls#server#notify('llm/cursor', {
+        \ 'textDocument': {'uri': llm_ls#sync#flush()},
+        \ 'position': {'line': line('.') - 1, 'character': strchars(before)},
+        \ 'visibleRange': {'start': start, 'end': end},
+        \ })
 endfunction

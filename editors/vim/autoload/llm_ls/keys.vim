@@ -8,6 +8,7 @@ let s:KEYS = [
       \ ['i', '<Tab>', 'accept', 'next-edit'], ['i', '<C-J>', 'accept', ''], ['i', '<C-Right>', 'accept-word', ''],
       \ ['i', '<C-Down>', 'accept-line', ''], ['i', '<C-]>', 'dismiss', 'dismiss'], ['i', '<C-G><C-N>', 'next', ''],
       \ ['i', '<C-G><C-P>', 'previous', ''], ['n', '<Tab>', '', 'next-edit'],
+      \ ['i', '<S-Tab>', '', 'rest'], ['n', '<S-Tab>', '', 'rest'],
       \ ]
 " In an older Vim, a mapping of Esc would break the arrow keys.
 let s:KEYS += has('nvim') || has('patch-9.0.1378') ? [['n', '<Esc>', '', 'dismiss']] : []
@@ -56,10 +57,12 @@ endfunction
 
 function! llm_ls#keys#press(index) abort
   let [mode, key, on_ghost, on_edit] = s:KEYS[a:index]
-  let is_edit = llm_ls#next_edit#is_visible() && (key !=# '<Tab>' || llm_ls#next_edit#takes_tab())
-  let action = llm_ls#is_visible() ? on_ghost : is_edit ? on_edit : ''
-  if !empty(action) && !([mode, key] ==# ['i', '<Tab>'] && (llm_ls#keys#is_menu_open() || s:can_jump_in_snippet()))
-    return feedkeys("\<Plug>(llm-ls-" . action . ')', 'im')
+  let action = llm_ls#is_visible() ? on_ghost : llm_ls#next_edit#takes_key(key) ? on_edit : ''
+  if !empty(action) && !(mode ==# 'i' && key =~# 'Tab' && s:is_wanted_elsewhere(a:index))
+    " Vim's menu would undo a change to its line, and lose its place if the cursor jumped.
+    let close_menu = pumvisible() && action =~# 'next-edit\|rest' ? "\<C-X>\<C-Z>" : ''
+    call feedkeys("\<Plug>(llm-ls-" . action . ')', 'im')
+    return feedkeys(close_menu, 'in')
   endif
   " If the key is not ours, another plugin has kept our mapping as its fallback, and mapping again would loop.
   let was_ours = s:is_ours(mode, key)
@@ -72,8 +75,32 @@ function! llm_ls#keys#press(index) abort
 endfunction
 
 function! llm_ls#keys#is_menu_open() abort
-  return pumvisible() || (exists('*coc#pum#visible') && coc#pum#visible())
+  return pumvisible() || s:is_plugins_menu_open()
+endfunction
+
+function! s:is_plugins_menu_open() abort
+  return (exists('*coc#pum#visible') && coc#pum#visible())
         \ || (has('nvim') && luaeval('require("llm_ls.neighbours").is_menu_open()'))
+endfunction
+
+" Whether a snippet or a menu needs this key. Vim's own menu has no use for Tab, unless a mapping gives it one.
+function! s:is_wanted_elsewhere(index) abort
+  if s:is_plugins_menu_open() || s:can_jump_in_snippet()
+    return 1
+  elseif !pumvisible()
+    return 0
+  endif
+  let mapping = s:users_mapping(a:index)
+  let is_neovims_own = get(mapping, 'desc', '') =~# '^vim\.snippet'
+  let may_confirm = complete_info(['selected']).selected >= 0 && !empty(mapping) && !is_neovims_own
+  return may_confirm || get(mapping, 'rhs', '') =~# 'pumvisible'
+endfunction
+
+" The Insert mode mapping that ours hides, or {}.
+function! s:users_mapping(index) abort
+  let key = s:KEYS[a:index][1]
+  let global = filter(has('nvim') ? nvim_get_keymap('i') : maplist(), {_, m -> !m.buffer && m.mode =~# '[i!]' && m.lhs ==? key})
+  return empty(get(s:saved_maps, a:index)) ? get(global, 0, {}) : s:saved_maps[a:index]
 endfunction
 
 function! s:can_jump_in_snippet() abort
@@ -94,14 +121,9 @@ function! llm_ls#keys#type(edit) abort
     let word = strpart(a:edit.line_start, len(indent))
     let keys .= "0\<C-D>" . s:moves("\<Left>", word) . s:literal(indent) . s:moves("\<Right>", word)
   endif
-  let keys .= s:literal(a:edit.text . a:edit.behind)
-  if a:edit.behind =~# "\n"
-    " An arrow key tells the editor that typing goes on elsewhere.
-    let column = 1 + len(matchstr(a:edit.line_start . a:edit.text, "[^\n]*$"))
-    let keys .= printf("\<Left>\<Cmd>call cursor(line('.') - %d, %d)\<CR>", count(a:edit.behind, "\n"), column)
-  else
-    let keys .= s:moves("\<Left>", a:edit.behind)
-  endif
+  let beside = matchstr(a:edit.behind, "^[^\n]*")
+  let below = strpart(a:edit.behind, len(beside))
+  let keys .= s:literal(a:edit.text . beside) . (empty(below) ? '' : llm_ls#closers#keys(below)) . s:moves("\<Left>", beside)
   let [begin, end] = map([1, 0], {_, on -> "\<Cmd>call llm_ls#keys#set_literal(" . on . ")\<CR>"})
   call feedkeys("\<C-G>u" . begin . keys . end, 'in')
 endfunction

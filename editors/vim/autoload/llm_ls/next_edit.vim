@@ -1,13 +1,16 @@
 " The next edit: asks for it after a change, and lets Tab jump to it and then apply it.
 "
-" s:offer holds the server's edit, with its `buffer` and that buffer's `tick`, and the `distance` from the cursor.
+" s:offer holds the server's edit, with its `buffer` and that buffer's `tick`, the `distance` from the cursor, and how
+" many edits are `left`. The buffer is 0 until the edit's file is opened.
 
 " In Insert mode the user may only be thinking, so the pause is longer there.
 let [s:INSERT_MS, s:NORMAL_MS] = [700, 100]
-" The offer after an accepted one is waited for, or a quick Tab would indent or jump elsewhere.
-let s:FOLLOW_SECONDS = 0.5
-let [s:offer, s:timer, s:pending, s:is_due] = [{}, 0, 0, 0]
-" The buffer and its tick after our last edit, and the cursor after our last jump or edit.
+" A Tab that comes before the offer after an accepted one waits for it, or it would indent or jump elsewhere.
+let s:FOLLOW_SECONDS = 5
+let [s:offer, s:timer, s:pending, s:counting, s:is_due, s:is_following] = [{}, 0, 0, 0, 0, 0]
+" Whether the last change may go on in a buffer that the user enters.
+let s:is_unfinished = 0
+" The buffer and its tick after our last edit, and those with the cursor after our last jump or edit.
 let [s:applied, s:placed] = [[], []]
 
 augroup llm_ls_next_edit
@@ -17,7 +20,8 @@ augroup llm_ls_next_edit
   autocmd CursorMoved,CursorMovedI * call s:on_move()
   autocmd BufWritePost * call s:on_write()
   autocmd BufLeave,WinLeave * call llm_ls#next_edit#cancel()
-  autocmd SafeState * if !empty(s:offer) && !s:is_on() | call llm_ls#next_edit#cancel() | endif
+  autocmd BufEnter * if s:is_unfinished | call s:ask_soon(s:NORMAL_MS, 1) | endif
+  autocmd SafeState * call s:on_idle()
 augroup END
 
 function! llm_ls#next_edit#is_enabled() abort
@@ -25,11 +29,33 @@ function! llm_ls#next_edit#is_enabled() abort
 endfunction
 
 function! s:is_on() abort
-  return llm_ls#next_edit#is_enabled() && empty(llm_ls#trigger#why_unsupported()) && !&paste
+  return llm_ls#next_edit#is_enabled() && empty(llm_ls#trigger#why_unsupported()) && !&paste && !&readonly
 endfunction
 
 function! llm_ls#next_edit#made_last_edit() abort
   return s:applied ==# [bufnr(), b:changedtick]
+endfunction
+
+function! llm_ls#next_edit#note_edit() abort
+  let s:applied = [bufnr(), b:changedtick]
+  let b:llm_ls_seen_tick = b:changedtick
+endfunction
+
+function! s:here() abort
+  return [bufnr(), b:changedtick, getpos('.')]
+endfunction
+
+function! llm_ls#next_edit#placed_cursor() abort
+  return s:placed ==# s:here()
+endfunction
+
+" What Tab does depends on the mode, and no event tells of every change of mode.
+function! s:on_idle() abort
+  if !empty(s:offer) && !s:is_on()
+    call llm_ls#next_edit#cancel()
+  elseif mode() =~# '^[ni]$' && llm_ls#next_edit#is_visible() && s:offer.hint !=# s:hint()
+    call s:show()
+  endif
 endfunction
 
 function! llm_ls#next_edit#on_change() abort
@@ -82,43 +108,77 @@ function! s:was_undo() abort
   return tree.seq_cur != tree.seq_last || tree.seq_last == newest
 endfunction
 
-function! s:ask_soon(milliseconds) abort
+" An optional true means that the user has only entered this buffer, so that an offer for another one is unwanted.
+function! s:ask_soon(milliseconds, ...) abort
+  let is_visit = get(a:, 1)
+  let s:is_unfinished = 1
   call timer_stop(s:timer)
-  let [s:is_due, s:timer] = [1, timer_start(a:milliseconds, {-> s:ask()})]
+  let [s:is_due, s:timer] = [!is_visit, timer_start(a:milliseconds, {-> s:ask(is_visit)})]
 endfunction
 
-function! s:ask() abort
+function! s:ask(is_visit) abort
   if !s:is_on() || mode() !~# '^[nic]$' || llm_ls#is_visible()
     return
   elseif !llm_ls#server#ensure() || llm_ls#suggestion#is_awaited()
-    return llm_ls#server#status().state ==# 'failed' ? 0 : s:ask_soon(s:NORMAL_MS)
+    return llm_ls#server#status().state ==# 'failed' ? 0 : s:ask_soon(s:NORMAL_MS, a:is_visit)
   endif
   call llm_ls#server#cancel(s:pending)
+  call llm_ls#sync#send_switches()
   " The server gets the change even during a command, since after :write the file no longer shows what it was.
-  let uri = llm_ls#sync#flush()
+  let params = llm_ls#sync#at_cursor()
   if mode() ==# 'c'
-    return s:ask_soon(s:NORMAL_MS)
+    return s:ask_soon(s:NORMAL_MS, a:is_visit)
   endif
-  let s:pending = llm_ls#server#request('textDocument/copilotInlineEdit', {
-        \ 'textDocument': {'uri': uri, 'version': llm_ls#sync#version()},
-        \ 'position': {'line': line('.') - 1, 'character': strchars(strpart(getline('.'), 0, col('.') - 1))},
-        \ }, function('s:on_reply', [[bufnr(), b:changedtick]]))
+  let OnReply = function('s:on_reply', [[bufnr(), b:changedtick], a:is_visit])
+  let s:pending = llm_ls#server#request('textDocument/copilotInlineEdit', params, OnReply)
 endfunction
 
-function! s:on_reply(asked, reply) abort
+" Asks for what comes after an edit of ours, and keeps Tab until the answer is here.
+function! llm_ls#next_edit#follow_up() abort
+  call llm_ls#next_edit#cancel()
+  let s:placed = s:here()
+  call s:ask(0)
+  if s:pending
+    let s:is_following = 1
+    call llm_ls#keys#map('next edit')
+  endif
+endfunction
+
+function! s:on_reply(asked, is_visit, reply) abort
   let s:pending = 0
+  call llm_ls#next_edit#hide()
   if has_key(a:reply, 'error') || a:asked !=# [bufnr(), b:changedtick] || llm_ls#is_visible() || !s:is_on()
     return
   endif
   let s:is_due = 0
+  let s:is_unfinished = !empty(a:reply.result.edits)
   for edit in a:reply.result.edits
     let buffer = llm_ls#sync#buffer_of(edit.textDocument)
-    if buffer && getbufvar(buffer, '&modifiable')
-      let s:offer = extend(edit, {'buffer': buffer, 'tick': getbufvar(buffer, 'changedtick')})
-      call s:show()
+    let is_unopened = get(edit.textDocument, 'version', v:null) is# v:null
+    let can_be_made = is_unopened ? llm_ls#edit#is_on_disk(edit) : buffer && llm_ls#edit#is_writable(buffer)
+    if can_be_made && (!a:is_visit || (buffer == bufnr() && !get(edit, 'isRepair')))
+      call s:make_offer(edit, buffer)
       redraw
     endif
   endfor
+endfunction
+
+function! s:make_offer(edit, buffer) abort
+  let s:offer = extend(a:edit, {'buffer': a:buffer, 'tick': a:buffer ? getbufvar(a:buffer, 'changedtick') : 0})
+  call s:show()
+  if !has_key(s:offer, 'left')
+    let s:counting = llm_ls#remaining#request(function('s:on_count'))
+  endif
+endfunction
+
+function! s:on_count(reply) abort
+  if has_key(a:reply, 'result') && llm_ls#next_edit#is_visible()
+    let s:offer.left = len(a:reply.result.edits)
+    call s:show()
+    if mode() =~# '^[ni]$'
+      redraw
+    endif
+  endif
 endfunction
 
 function! s:distance() abort
@@ -126,17 +186,38 @@ function! s:distance() abort
   return s:offer.buffer == bufnr() ? max([0, first - line('.'), line('.') - last]) : -1
 endfunction
 
-function! s:show() abort
-  let s:offer.distance = s:distance()
+function! s:is_repair() abort
+  return get(s:offer, 'isRepair') && s:offer.buffer == bufnr()
+endfunction
+
+function! s:hint() abort
   let line = s:offer.range.start.line + 1
-  let place = s:offer.distance < 0 ? fnamemodify(bufname(s:offer.buffer), ':t') . ':' . line : 'line ' . line
-  call llm_ls#preview#draw(s:offer.buffer, s:offer.preview, s:offer.distance ? 'Tab: go to ' . place : 'Tab: apply')
+  if s:is_repair()
+    let action = get(s:offer, 'summary', 'apply')
+  elseif s:distance() < 0
+    let name = s:offer.buffer ? bufname(s:offer.buffer) : llm_ls#edit#path(s:offer)
+    let action = printf('go to %s:%d', fnamemodify(name, ':t'), line)
+  else
+    let action = s:distance() ? 'go to line ' . line : 'apply'
+  endif
+  let rest = get(g:, 'llm_ls_no_maps') ? ':LlmLs rest' : 'S-Tab'
+  let left = get(s:offer, 'left') > 1 ? printf(' (%d left, %s for all)', s:offer.left, rest) : ''
+  return (s:does_tab_indent() ? 'Esc, Tab: ' : 'Tab: ') . strtrans(action) . left
+endfunction
+
+function! s:show() abort
+  call extend(s:offer, {'distance': s:distance(), 'hint': s:hint()})
+  call llm_ls#preview#draw(s:offer.buffer, s:offer.preview, s:offer.hint)
   call llm_ls#keys#map('next edit')
 endfunction
 
 " Moving towards the offer keeps it, so that the user can look at it. Moving away means that they have other plans.
 function! s:on_move() abort
-  if !empty(s:offer) && s:placed !=# getpos('.')
+  if llm_ls#next_edit#placed_cursor()
+    return
+  elseif s:is_following
+    call llm_ls#next_edit#hide()
+  elseif !empty(s:offer)
     " A command that changes text reports its move first.
     call call(!llm_ls#next_edit#is_visible() || s:distance() > s:offer.distance ? 'llm_ls#next_edit#cancel' : 's:show', [])
   endif
@@ -144,8 +225,9 @@ endfunction
 
 " Takes the offer off the screen. It comes back when Insert mode ends, since only ghost text has displaced it.
 function! llm_ls#next_edit#hide() abort
-  if !empty(s:offer)
-    let [s:offer, s:is_due] = [{}, 1]
+  if !empty(s:offer) || s:is_following
+    let [s:offer, s:is_due, s:is_following] = [{}, 1, 0]
+    call llm_ls#server#cancel(s:counting)
     call llm_ls#preview#clear()
     call llm_ls#keys#unmap()
   endif
@@ -161,66 +243,79 @@ endfunction
 function! llm_ls#next_edit#reject() abort
   if !empty(s:offer)
     call llm_ls#server#notify('llm/nextEditDismissed', {})
+    let s:is_unfinished = 0
   endif
   call llm_ls#next_edit#cancel()
 endfunction
 
 function! llm_ls#next_edit#is_visible() abort
-  return !empty(s:offer) && s:offer.tick == getbufvar(s:offer.buffer, 'changedtick') && s:is_on()
+  return !empty(s:offer) && (!s:offer.buffer || s:offer.tick == getbufvar(s:offer.buffer, 'changedtick')) && s:is_on()
 endfunction
 
 " In a line's indent, Tab indents, unless we have put the cursor there.
-function! llm_ls#next_edit#takes_tab() abort
-  let is_in_indent = mode() ==# 'i' && strpart(getline('.'), 0, col('.') - 1) !~# '\S'
-  return !is_in_indent || s:placed ==# getpos('.')
+function! s:does_tab_indent() abort
+  return mode() ==# 'i' && strpart(getline('.'), 0, col('.') - 1) !~# '\S' && !llm_ls#next_edit#placed_cursor()
+endfunction
+
+function! llm_ls#next_edit#takes_key(key) abort
+  if a:key !~# 'Tab'
+    return llm_ls#next_edit#is_visible()
+  elseif s:is_following
+    return llm_ls#next_edit#placed_cursor()
+  endif
+  " Shift-Tab is ours while the count is still to come, and once the hint names it.
+  return llm_ls#next_edit#is_visible() && !s:does_tab_indent() && (a:key ==# '<Tab>' || get(s:offer, 'left', 2) > 1)
 endfunction
 
 function! llm_ls#next_edit#accept() abort
+  let began = reltime()
+  while s:is_following && reltimefloat(reltime(began)) < s:FOLLOW_SECONDS
+    sleep 2m
+  endwhile
   if llm_ls#next_edit#is_visible()
-    call call(s:distance() ? 's:jump' : 's:apply', [s:offer])
+    call call(s:is_repair() ? 's:repair' : s:distance() ? 's:jump' : 's:apply', [s:offer])
   endif
 endfunction
 
-function! s:move_to(line, column) abort
-  call cursor(a:line, a:column)
+function! s:move_to(place) abort
+  call cursor(a:place)
   if foldclosed('.') >= 0
     execute 'silent! .foldopen!'
   endif
-  let s:placed = getpos('.')
+  let s:placed = s:here()
 endfunction
 
 function! s:jump(offer) abort
+  call llm_ls#next_edit#cancel()
   call setpos("''", getpos('.'))
-  if a:offer.buffer != bufnr() && !win_gotoid(bufwinid(a:offer.buffer))
-    execute 'hide buffer' a:offer.buffer
+  let buffer = a:offer.buffer ? a:offer.buffer : llm_ls#edit#buffer(a:offer)
+  if buffer != bufnr() && !win_gotoid(bufwinid(buffer)) && !(buffer && llm_ls#edit#enter(buffer))
+    return
   endif
-  let start = a:offer.range.start
-  call s:move_to(start.line + 1, byteidxcomp(getline(start.line + 1), start.character) + 1)
-  let s:offer = a:offer
-  call s:show()
+  " Entering a buffer has set a timer to ask there.
+  call llm_ls#next_edit#cancel()
+  call s:move_to(llm_ls#edit#place(a:offer.range.start))
+  if s:is_on() && (a:offer.buffer ? a:offer.tick == b:changedtick : llm_ls#edit#fits(a:offer))
+    let b:llm_ls_seen_tick = b:changedtick
+    call llm_ls#sync#flush()
+    call s:make_offer(a:offer, buffer)
+  else
+    call llm_ls#next_edit#follow_up()
+  endif
 endfunction
 
 function! s:apply(offer) abort
   call llm_ls#next_edit#cancel()
-  let [first, last] = [a:offer.range.start.line + 1, a:offer.range.end.line + 1]
-  let head = strcharpart(getline(first), 0, a:offer.range.start.character) . a:offer.text
-  let lines = split(head . strcharpart(getline(last), a:offer.range.end.character), "\n", 1)
-  " The server sees a line break at the buffer's end, and after it an empty line that Vim does not have.
-  let [lines, last] = last > line('$') ? [lines[:-2], last - 1] : [lines, last]
-  let shared = min([len(lines), last - first + 1])
-  " Setting this option ends an undo step, in Insert mode too.
-  let &g:undolevels = &g:undolevels
-  call setline(first, slice(lines, 0, shared))
-  call append(first + shared - 1, slice(lines, shared))
-  if first + shared <= last
-    silent call deletebufline('%', first + shared, last)
-  endif
-  let &g:undolevels = &g:undolevels
-  call s:move_to(first + count(head, "\n"), len(matchstr(head, "[^\n]*$")) + (mode() ==# 'i' || head =~# "\\(^\\|\n\\)$"))
-  let s:applied = [bufnr(), b:changedtick]
-  call s:ask()
-  let began = reltime()
-  while s:pending && reltimefloat(reltime(began)) < s:FOLLOW_SECONDS
-    sleep 2m
-  endwhile
+  let [line, column] = llm_ls#edit#end_of_text(a:offer)
+  call llm_ls#edit#make_all([a:offer])
+  call s:move_to([line, mode() ==# 'i' ? column : max([1, column - 1])])
+  call llm_ls#next_edit#note_edit()
+  call llm_ls#next_edit#follow_up()
+endfunction
+
+function! s:repair(offer) abort
+  call llm_ls#next_edit#cancel()
+  call llm_ls#edit#make_in_passing([a:offer])
+  call llm_ls#next_edit#note_edit()
+  call llm_ls#next_edit#follow_up()
 endfunction

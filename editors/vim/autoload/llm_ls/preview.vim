@@ -36,7 +36,11 @@ function! llm_ls#preview#clear() abort
   let s:buffers = []
 endfunction
 
+" For a file that is not open, `buffer` is 0, and only the hint shows.
 function! llm_ls#preview#draw(buffer, preview, hint) abort
+  if !a:buffer
+    return llm_ls#preview#draw(bufnr(), {'parts': [], 'line': 0, 'below': []}, a:hint)
+  endif
   call llm_ls#preview#clear()
   let s:buffers = uniq([a:buffer, bufnr()])
   let Expand = {text -> substitute(text, "\t", repeat(' ', &tabstop), 'g')}

@@ -79,7 +79,7 @@ function! s:start() abort
         \ 'capabilities': {
         \   'general': {'positionEncodings': ['utf-32']},
         \   'textDocument': {'inlineCompletion': {}},
-        \   'experimental': {'llmLsRichItems': v:true, 'llmLsSwitches': v:true},
+        \   'experimental': {'llmLsRichItems': v:true, 'llmLsSwitches': v:true, 'llmLsRelay': has('nvim') ? v:true : v:false},
         \ },
         \ 'initializationOptions': get(g:, 'llm_ls_settings', {}),
         \ }, function('s:on_initialized'))

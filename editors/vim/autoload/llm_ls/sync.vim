@@ -9,9 +9,24 @@ let s:sent_switches = ''
 let s:off_uris = {}
 
 function! llm_ls#sync#uri(path) abort
-  let path = substitute(tr(a:path, '\', '/'), '^/\=', '/', '')
+  let path = substitute(has('win32') ? tr(a:path, '\', '/') : a:path, '^/\=', '/', '')
   let Escape = {match -> join(map(range(len(match[0])), {i -> printf('%%%02X', char2nr(match[0][i]))}), '')}
   return 'file://' . substitute(path, '[^A-Za-z0-9/._~-]', Escape, 'g')
+endfunction
+
+function! llm_ls#sync#path(uri) abort
+  let path = substitute(matchstr(a:uri, '^file://\zs.*'), '%\(\x\x\)', {match -> printf('%c', str2nr(match[1], 16))}, 'g')
+  " On Windows, a drive has no slash before it, and a server's name has two.
+  return has('win32') ? substitute(substitute(path, '^[^/]', '//&', ''), '^/\ze\a:', '', '') : path
+endfunction
+
+" Brings the current buffer up to date, and returns the parameters of a request at the cursor.
+function! llm_ls#sync#at_cursor() abort
+  let uri = llm_ls#sync#flush()
+  return {
+        \ 'textDocument': {'uri': uri, 'version': llm_ls#sync#version()},
+        \ 'position': {'line': line('.') - 1, 'character': strchars(strpart(getline('.'), 0, col('.') - 1))},
+        \ }
 endfunction
 
 " Brings the current buffer up to date, and returns its URI.
@@ -33,7 +48,7 @@ function! llm_ls#sync#flush() abort
           \ 'textDocument': {'uri': document.uri, 'version': document.version},
           \ 'contentChanges': [{
           \   'range': {'start': start, 'end': end},
-          \   'text': s:text(getbufline('%', document.head + 1, line('$') - document.tail))}],
+          \   'text': llm_ls#sync#text(getbufline('%', document.head + 1, line('$') - document.tail))}],
           \ })
   endif
   return extend(document, s:unchanged(line('$'))).uri
@@ -41,9 +56,11 @@ endfunction
 
 " The server starts with the first edit, and so would miss it. It is given the saved file, and then the edit.
 function! s:saved_lines() abort
-  let is_plain = empty(&buftype) && &fileencoding =~# '^\%(utf-8\)\=$' && !&bomb && filereadable(@%)
+  " Vim's iconv() cannot take the NUL bytes of UTF-16 and UTF-32. readfile() drops a BOM, and the CR of a CRLF.
+  let is_plain = empty(&buftype) && &fileencoding !~# '^\%(ucs\|utf-16\|utf-32\)' && filereadable(@%)
   let is_wanted = &modified && is_plain && getfsize(@%) < s:MAX_SAVED_BYTES && llm_ls#next_edit#is_enabled()
-  return is_wanted ? readfile(@%) : []
+  let lines = is_wanted ? readfile(@%) : []
+  return &fileencoding =~# '^\%(utf-8\)\=$' ? lines : map(lines, 'iconv(v:val, &fileencoding, "utf-8")')
 endfunction
 
 function! s:unchanged(lines) abort
@@ -82,7 +99,7 @@ function! llm_ls#sync#buffers_with(uri) abort
 endfunction
 
 " A CR or NUL inside a line would be a line break to the server.
-function! s:text(lines) abort
+function! llm_ls#sync#text(lines) abort
   return join(map(a:lines, 'tr(v:val, "\r\n", "  ") . "\n"'), '')
 endfunction
 
@@ -96,13 +113,14 @@ function! llm_ls#sync#send_switches() abort
   " This runs after every key, so it first looks whether anything that the switches depend on has changed.
   let inputs = string([get(g:, 'llm_ls_enabled'), get(g:, 'llm_ls_filetypes'), exists('g:llm_ls_enabled'),
         \ llm_ls#off_files#paths(),
-        \ mapnew(buffers, {_, b -> [b.name, get(b.variables, 'llm_ls_enabled', ''), getbufvar(b.bufnr, '&filetype')]})])
+        \ mapnew(buffers, {_, b -> [b.name, get(b.variables, 'llm_ls_enabled', ''), getbufvar(b.bufnr, '&filetype'),
+        \   s:is_only_viewed(b.bufnr)]})])
   if llm_ls#server#is_initialized() && inputs isnot# s:sent_switches
     let s:sent_switches = inputs
     let off = map(copy(llm_ls#off_files#paths()), 'llm_ls#sync#uri(v:val)')
     for buffer in buffers
       let s:off_uris[s:uri_of(buffer)] = !get(buffer.variables, 'llm_ls_enabled', 1) && !get(buffer.variables, 'llm_ls_switched')
-      if !empty(llm_ls#switches#why_off(buffer.bufnr))
+      if !empty(llm_ls#switches#why_off(buffer.bufnr)) || s:is_only_viewed(buffer.bufnr)
         call add(off, s:uri_of(buffer))
       endif
     endfor
@@ -110,6 +128,11 @@ function! llm_ls#sync#send_switches() abort
     call llm_ls#server#notify('llm/switches', {
           \ 'off': uniq(sort(off)), 'allOff': llm_ls#switches#is_all_off() ? v:true : v:false})
   endif
+endfunction
+
+" Such a file counts as off, or the server would keep offering an edit there, and never the ones after it.
+function! s:is_only_viewed(buffer) abort
+  return empty(getbufvar(a:buffer, '&buftype')) && !llm_ls#edit#is_writable(a:buffer)
 endfunction
 
 function! llm_ls#sync#forget_switches() abort
@@ -133,7 +156,7 @@ function! s:open(buffer, saved) abort
   augroup END
   let language = matchstr(getbufvar(a:buffer, '&filetype'), '^[^.]*')  " yaml.ansible is YAML
   call llm_ls#server#notify('textDocument/didOpen', {'textDocument': {
-        \ 'uri': uri, 'languageId': language, 'version': 1, 'text': s:text(empty(a:saved) ? getbufline(a:buffer, 1, '$') : a:saved)}})
+        \ 'uri': uri, 'languageId': language, 'version': 1, 'text': llm_ls#sync#text(empty(a:saved) ? getbufline(a:buffer, 1, '$') : a:saved)}})
   return document
 endfunction
 

@@ -76,6 +76,8 @@ function! s:why_not_now(old) abort
     return 'The model has just written here.'
   elseif llm_ls#next_edit#made_last_edit()
     return 'A next edit was just applied here.'
+  elseif llm_ls#next_edit#placed_cursor()
+    return 'A next edit has just brought the cursor here.'
   elseif s:is_block_insert || get(b:, 'visual_multi')
     return 'There are no suggestions with several cursors.'
   endif

@@ -24,10 +24,13 @@ end
 
 ---@param command string[]
 function M.start(command)
-  local rpc
+  local relay, rpc = require('llm_ls.relay'), nil
   rpc = vim.lsp.rpc.start(command, {
     notification = function(method, params)
       deliver(rpc, 'on_message', { method = method, params = params })
+    end,
+    server_request = function(method, params)
+      return method == 'llm/relay' and relay.answer(params) or vim.NIL
     end,
     on_exit = vim.schedule_wrap(function(code, signal)
       deliver(rpc, 'on_exit', code ~= 0 and code or -signal)
