@@ -11,6 +11,7 @@ ANY_LANGUAGE = "*"
 ModelName = Annotated[str, Meta(min_length=1)]
 ContextTokens = Annotated[int, Meta(ge=64, le=2**20)]
 MAX_SECONDS = 30 * 24 * 3600
+MAX_DELAY = 60_000  # milliseconds
 FamilyName = Literal[
     "qwen",
     "qwen3-coder",
@@ -88,6 +89,15 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
             "a number from 0 (show everything) to 1",
         ),
     ] = 0.3
+    delay: Annotated[
+        int,
+        Meta(ge=0, le=MAX_DELAY),
+        about(
+            "Milliseconds from a key until a new suggestion may show. The model works meanwhile.",
+            f"a number of milliseconds from 0 to {MAX_DELAY}",
+        ),
+    ] = 0
+    in_comments: Annotated[bool, about("Suggest as you type in comments too.", A_SWITCH)] = True
     stop: Annotated[
         StopStrings | dict[str, StopStrings],
         about(

@@ -1,10 +1,11 @@
 """Suggestions over LSP: as ghost text, and as an item of the completion menu for editors that have no ghost text."""
 
+import asyncio
 import contextlib
 import re
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from lsprotocol import types
@@ -17,7 +18,10 @@ from llm_ls.lsp.methods import AtPosition, Range, add_own, add_standard, range_o
 from llm_ls.lsp.status import StatusReporter
 from llm_ls.project.availability import why_no_background_work
 from llm_ls.project.document import Document, Point
+from llm_ls.project.snooze import DEFAULT_MINUTES, MAX_MINUTES, SNOOZE
 from llm_ls.suggest.fitting import Suggestion
+from llm_ls.suggest.presenter import Presenter
+from llm_ls.suggest.screen import Screen
 from llm_ls.suggest.suggester import Suggester, Suggestions
 
 ACCEPTED_COMMAND = "llm-ls.accepted"
@@ -30,22 +34,32 @@ class AtUnfinished(AtPosition, frozen=True):
     unfinished: str
 
 
+class SnoozeParams(msgspec.Struct, frozen=True):
+    minutes: Annotated[float, msgspec.Meta(ge=0, le=MAX_MINUTES)] | None = None
+
+
 class InlineMethods:
     def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: StatusReporter) -> None:
         self._documents, self._models, self._reporter = documents, models, reporter
+        self._screen = Screen()
         self._suggester = self._new_suggester()
+        self._presenter = Presenter(self._suggester, models.settings, self._screen)
         self._latest = LatestOnly()
-        documents.close_watchers.append(lambda document: self._suggester.forget(document))
+        self._wake_up: asyncio.TimerHandle | None = None
+        documents.close_watchers.append(self._forget)
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
         add_own(server, "llm/finishItem", AtUnfinished, self._finish)
         add_own(server, "llm/lastPrompt", dict, self._last_prompt)
+        add_own(server, "llm/snooze", SnoozeParams, self._snooze)
         add_standard(server, "llm/cursor", self._settle)
         add_standard(server, "llm/dismissed", lambda params: self._call_at(self._suggester.dismiss, params))
 
     def settings_changed(self) -> None:
         self._suggester.prefetcher.stop()
         self._reporter.context_checked(None)
+        self._screen.clear()
         self._suggester = self._new_suggester()
+        self._presenter = Presenter(self._suggester, self._models.settings, self._screen)
 
     def _new_suggester(self) -> Suggester:
         models = self._models
@@ -54,6 +68,23 @@ class InlineMethods:
     def stop_work_where_off(self) -> None:
         if (document := self._suggester.prefetcher.document) and why_no_background_work(document):
             self._suggester.prefetcher.stop()
+
+    def _forget(self, document: Document) -> None:
+        self._suggester.forget(document)
+        self._screen.clear()
+
+    async def _snooze(self, params: SnoozeParams) -> dict[str, str]:
+        minutes = DEFAULT_MINUTES if params.minutes is None else params.minutes
+        SNOOZE.set(minutes)
+        if self._wake_up:
+            self._wake_up.cancel()
+        if minutes:
+            self._latest.interrupt()
+            self._suggester.prefetcher.stop()
+            self._screen.clear()
+            self._wake_up = asyncio.get_running_loop().call_later(60 * minutes, self._reporter.snooze_changed)
+        self._reporter.snooze_changed()
+        return {"message": SNOOZE.reason or "Suggestions are on again."}
 
     async def _last_prompt(self, _params: object) -> object:
         return {"text": await self._suggester.describe_last_prompt()}
@@ -68,7 +99,7 @@ class InlineMethods:
                 lines = range(ends.start.point(document).line, ends.end.point(document).line + 1)
             self._suggester.settle(document, cursor, lines)
 
-        if not raw_params:  # with no place, it only asks for the model
+        if not (raw_params or SNOOZE.reason):  # with no place, it only asks for the model
             self._models.backend(Role.CODE).start()
         self._call_at(settle, raw_params)
 
@@ -91,7 +122,8 @@ class InlineMethods:
             added = item[len(typed) :]
         invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
 
-        found = await self._run(self._latest, self._suggester.suggest(document, cursor, invoked, added))
+        suggest = self._presenter.by_hand if invoked else self._presenter.automatic
+        found = await self._run(self._latest, suggest(document, cursor, added))
         if selected:  # an editor shows only an item that begins as the selected one does
             found = tuple(each for each in found if each.indent is None)
         return types.InlineCompletionList([self._item(each, document, start, cursor, item) for each in found])
@@ -131,7 +163,7 @@ class InlineMethods:
 
     async def for_menu(self, latest: LatestOnly, document: Document, cursor: Point) -> list[Suggestion]:
         # Editors call a menu that typing opened "invoked" too, so every request counts as automatic.
-        found = await self._run(latest, self._suggester.suggest(document, cursor, invoked=False))
+        found = await self._run(latest, self._presenter.automatic(document, cursor, may_wait=False))
         return [plain for each in found if (plain := each.plain(document.after(cursor, each.replaces + 1))).text]
 
     async def _run(self, latest: LatestOnly, work: Coroutine[Any, Any, Suggestions]) -> tuple[Suggestion, ...]:

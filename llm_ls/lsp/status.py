@@ -15,6 +15,7 @@ from pygls.lsp.server import LanguageServer
 from llm_ls.backends.roles import Role
 from llm_ls.core.results import ModelStatus
 from llm_ls.project.availability import why_unavailable
+from llm_ls.project.snooze import SNOOZE
 from llm_ls.suggest.suggester import Suggestions
 
 STATUS = "llm/status"
@@ -85,6 +86,7 @@ class StatusReporter:
         self._setting_problems: list[str] = []
         self._last: dict[str, Any] | None = None
         self._said: set[str] = set()
+        self._was_snoozed = False  # since the last request that a snooze did not cover
         self.sends_status = True
 
     def status(self) -> dict[str, Any]:
@@ -100,12 +102,16 @@ class StatusReporter:
     def _why(self, message: str | None) -> str:
         """Why the last key brought no suggestion. The plugins show it as it is."""
         model, last = self._models[Role.CODE], self._last or {}
+        if reason := SNOOZE.reason:
+            return reason
         if model.state == "failed":
             return message or "The model failed."
         if reason := why_unavailable(model):
             return reason
         if model.state == "loading":
             return "The model is still loading."
+        if self._was_snoozed:
+            return "The snooze is over, and suggestions come again as you type."
         if "reason" in last:
             return str(last["reason"])
         if model.state == "idle":
@@ -130,7 +136,12 @@ class StatusReporter:
             self.warn(note)
             self._send_status()
 
+    def snooze_changed(self) -> None:
+        self._was_snoozed = self._was_snoozed or bool(SNOOZE.reason)
+        self._send_status()
+
     def suggested(self, suggestion: Suggestions, seconds: float) -> None:
+        self._was_snoozed = bool(SNOOZE.reason)
         self._last = {"usage": msgspec.to_builtins(suggestion.usage), "waitMs": round(1000 * seconds, 1)}
         self._last["modelMs"] = round(1000 * suggestion.model_seconds, 1)
         if suggestion.reason:

@@ -38,12 +38,15 @@ class Language(NamedTuple):
     strict_parser: str = ""
     # For a text that lacks this mark, such as a part of a file, the grammar to use in its place.
     grammar_without: tuple[str, str] | None = None
+    # The ends of a comment that may span lines. It is needed only where there is no lexer, or no `comment`.
+    block_comment: tuple[str, str] | None = None
 
     @property
     def is_prose(self) -> bool:
         return self.kind != "code"
 
 
+SLASH_STAR, ANGLE_DASHES = ("/*", "*/"), ("<!--", "-->")
 RUBY_OPENERS = ("def", "class", "module", "begin", "case", "do", "if", "unless", "while")
 LANGUAGES = (
     Language("python", "py pyi ipynb", "#", "python", grammar="tree_sitter_python", query="python",
@@ -68,12 +71,12 @@ LANGUAGES = (
     Language("ruby", "rb", "#", "ruby", dict.fromkeys(RUBY_OPENERS, "end"), grammar="tree_sitter_ruby", query="ruby",
              keyword_argument="{key}: {name}", has_implicit_self=True, has_bare_text=True),
     Language("php", grammar="tree_sitter_php:language_php", query="php", keyword_argument="{key}: {name}",
-             grammar_without=("<?", "tree_sitter_php:language_php_only")),
+             grammar_without=("<?", "tree_sitter_php:language_php_only"), block_comment=SLASH_STAR),
     Language("lua", "", "--", "lua", dict.fromkeys(("function", "then", "do"), "end"),
              grammar="tree_sitter_lua", query="lua", modules="required"),
     Language("sh bash zsh shellscript", "", "#", "bash", {"then": "fi", "do": "done", "case": "esac"},
              grammar="tree_sitter_bash", query="shell", has_bare_text=True),
-    Language("html", "htm", "", grammar="tree_sitter_html", query="html"),
+    Language("html", "htm", "", grammar="tree_sitter_html", query="html", block_comment=ANGLE_DASHES),
     *(Language(name, lexer=name) for name in ("kotlin", "swift", "scala", "dart", "zig", "css")),
     Language("r", "", "#", "r"),
     Language("sql", "", "--", "sql", has_bare_text=True),
