@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from llm_ls.project.availability import why_no_background_work
+from llm_ls.project.availability import why_off
 from llm_ls.project.disk import read, read_as_saved
 from llm_ls.project.document import Document
 from llm_ls.project.gate import ContextGate, SourceFile
@@ -159,7 +159,7 @@ class ProjectView:
         files = list(files)
         for file in (each for each in files if each not in self._is_admitted):
             if file in self._opened:  # the user has it before their eyes, and no model is shown it from here
-                self._is_admitted[file] = not why_no_background_work(self._opened[file].copy)
+                self._is_admitted[file] = not why_off(self._opened[file].copy)
             else:  # git was asked when the file was listed
                 source = SourceFile(file.name, file, wanted_for=self._edited)
                 self._is_admitted[file] = not self._gate.why_kept_out_by_us(source)

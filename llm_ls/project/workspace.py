@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from llm_ls.project.availability import why_no_background_work
+from llm_ls.project.availability import why_off
 from llm_ls.project.disk import MAX_CHARACTERS, read
 from llm_ls.project.document import START, Document
 from llm_ls.project.history import EditHistory
@@ -42,7 +42,7 @@ class Workspace:
         """Keeps the edits of a saved document, since a rename there may go on in the next file that is opened."""
         if not (document := self.documents.pop(uri, None)):
             return
-        if why_no_background_work(document) or self.history.last_line(document) < 0:
+        if why_off(document) or self.history.last_line(document) < 0:
             self.history.forget(document)
         self._seen_on_disk.discard(document.file)
         for each in filter(is_discarded, self.closed_documents()):
