@@ -62,6 +62,16 @@ class Vim(TerminalEditor):
     def ask(self):
         self.press("C-g", "C-g")
 
+    def whole_hint(self):
+        return next((row[row.index("Tab: ") :] for row in self.screen() if "Tab: " in row), "")
+
+    def hint(self):
+        """Without the count, which comes later."""
+        return self.whole_hint().partition(" (")[0] or None
+
+    def hints(self, expected):
+        eventually(self.whole_hint if expected and " (" in expected else self.hint, expected)
+
     def why(self):
         return self.run("LlmLs why").strip()
 
@@ -171,7 +181,7 @@ def area(side):
     total = side * side
     print("side", side)
     return total
-
+unit = 2
 one = area(1)
 print("between")
 two = area(len("é😀"))

@@ -16,20 +16,11 @@ def write(vim, name, lines):
     vim.run(f"edit {name}", "setfiletype python")
 
 
-def whole_hint(vim):
-    return next((row[row.index("Tab: ") :] for row in vim.screen() if "Tab: " in row), "")
-
-
-def hint(vim):
-    """Without the count, which comes later."""
-    return whole_hint(vim).partition(" (")[0] or None
-
-
 def take(vim, *lines):
     for line in lines:
-        eventually(lambda: hint(vim), f"Tab: go to line {line}")
+        vim.hints(f"Tab: go to line {line}")
         vim.press("Tab")
-        eventually(lambda: hint(vim), "Tab: apply")
+        vim.hints("Tab: apply")
         vim.press("Tab")
 
 
@@ -37,7 +28,7 @@ def take(vim, *lines):
 def offered(vim):
     write(vim, f"rename{vim.eval('bufnr()')}.py", RENAME)
     vim.type("0fscwn\x1b")
-    eventually(lambda: hint(vim), "Tab: go to line 2")
+    vim.hints("Tab: go to line 2")
     return vim
 
 
@@ -54,19 +45,19 @@ def test_three_changes_are_finished_by_tab_from_the_first_edit_after_start(launc
     vim.type("gg0f)i, unit\x1b")
     take(vim, 7, 9)
     vim.holds(*AFTER_TAB.splitlines())
-    eventually(lambda: (hint(vim), vim.eval("maparg('<Tab>', 'n')"), vim.eval("v:errmsg")), (None, "", ""))
+    eventually(lambda: (vim.hint(), vim.eval("maparg('<Tab>', 'n')"), vim.eval("v:errmsg")), (None, "", ""))
 
 
 def test_quick_tabs_lose_nothing_and_each_undo_takes_back_one_edit(offered):
     offered.type("\t\t")
-    eventually(lambda: hint(offered), "Tab: go to line 4")
+    offered.hints("Tab: go to line 4")
     offered.type("\t\t")
     offered.holds("def f(n):", "    a = n + 1", "    b = 2", "    return n")
     offered.type("u")
     offered.holds("def f(n):", "    a = n + 1", *RENAME[2:])
     offered.type("u")
     offered.holds("def f(n):", *RENAME[1:])
-    assert hint(offered) is None
+    assert offered.hint() is None
 
 
 def test_it_works_in_insert_mode_where_tab_still_indents(vim):
@@ -74,14 +65,14 @@ def test_it_works_in_insert_mode_where_tab_still_indents(vim):
     vim.run("setlocal noexpandtab softtabstop=0")
     vim.type("0fscwn")
     take(vim, 2)
-    eventually(lambda: hint(vim), "Tab: go to line 4")
+    vim.hints("Tab: go to line 4")
     vim.press("Down", *["Left"] * 9, "Tab")
     vim.holds("def f(n):", "    a = n + 1", "\t    b = 2", RENAME[3])
 
 
 def test_moving_towards_it_keeps_it_and_moving_away_gives_tab_back(offered):
     offered.press("Down")
-    eventually(lambda: hint(offered), "Tab: apply")
+    offered.hints("Tab: apply")
     offered.type("j")
     offered.shows("def f(n):", *RENAME[1:])
     assert offered.eval("maparg('<Tab>', 'n')") == ""
@@ -123,9 +114,9 @@ def test_tab_goes_to_another_buffer(launch, program, server):
     write(vim, "user.py", ["x = 1", "y = area(1)"])
     write(vim, "shapes.py", ["def area(side):", "    pass"])
     vim.type("wcwsize\x1b")
-    eventually(lambda: hint(vim), "Tab: go to user.py:2")
+    vim.hints("Tab: go to user.py:2")
     vim.press("Tab")
-    eventually(lambda: hint(vim), "Tab: apply")
+    vim.hints("Tab: apply")
     vim.press("Tab")
     vim.holds("x = 1", "y = size(1)")
 
@@ -144,10 +135,43 @@ def test_a_command_line_only_delays_the_offer(vim, server):
     wait_until(lambda: vim.eval("mode()") == "c")
     wait_until(lambda: name in json.dumps(server.sent("textDocument/didChange")))
     vim.type("w\r")
-    eventually(lambda: hint(vim), "Tab: go to line 2")
+    vim.hints("Tab: go to line 2")
 
 
 def test_saving_keeps_the_offer(offered):
     offered.type(":w\r")
     take(offered, 2)
     offered.holds("def f(n):", "    a = n + 1", *RENAME[2:])
+
+
+def test_a_read_only_buffer_has_no_offer(offered):
+    offered.type(":setlocal readonly\r")
+    offered.hints(None)
+    assert offered.eval("maparg('<Tab>', 'n')") == ""
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig"])
+def test_the_first_rename_is_followed_in_any_encoding(vim, encoding):
+    lines = ["def f(size):  # é", "    return 'é', size"]
+    (vim.folder / f"{encoding}.py").write_bytes("\r\n".join([*lines, ""]).encode(encoding))
+    vim.run(f"edit {encoding}.py", "setfiletype python", "noautocmd normal! 0fscwn", "LlmLs restart")
+    vim.run("doautocmd TextChanged")
+    take(vim, 2)
+    vim.holds("def f(n):  # é", "    return 'é', n")
+
+
+def test_tab_takes_it_from_under_an_open_menu(vim):
+    write(vim, "menu.py", [*RENAME, "other_one = other_two = 0"])
+    vim.run("set completeopt=menuone,noselect")
+    vim.type("0fscwoth\x0e")
+    wait_until(lambda: vim.eval("pumvisible()") and vim.eval("llm_ls#next_edit#is_visible()"))
+    vim.type("\t\t\t\t")
+    eventually(lambda: vim.lines()[:4], [line.replace("size", "oth") for line in RENAME])
+
+
+def test_tabs_that_outrun_a_busy_server_put_nothing_in_the_code(vim):
+    write(vim, "busy.py", RENAME)
+    vim.type("0fscwn")
+    vim.hints("Tab: go to line 2")
+    vim.type("\t" * 5 + "0")
+    vim.holds("def f(n):", "    a = n + 1", "    b = 2", "    return n0")

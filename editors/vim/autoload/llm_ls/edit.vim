@@ -16,7 +16,12 @@ endfunction
 " The edit's buffer, which may not be loaded yet, or 0. By using its number, no command ever reads a file's name.
 function! llm_ls#edit#buffer(edit) abort
   let buffer = get(llm_ls#sync#buffers_with(a:edit.textDocument.uri), 0)
-  return buffer || !llm_ls#edit#is_on_disk(a:edit) ? buffer : bufadd(llm_ls#edit#path(a:edit))
+  if buffer || !llm_ls#edit#is_on_disk(a:edit)
+    return buffer
+  endif
+  " A whole path may make the message on opening so long that it asks for Enter.
+  let name = fnamemodify(llm_ls#edit#path(a:edit), ':.')
+  return bufadd(name =~# '^\~' ? llm_ls#edit#path(a:edit) : name)
 endfunction
 
 " Shows a buffer in this window, unless that would lose the one that is there. Returns whether it is now the current one.

@@ -1,9 +1,10 @@
 " Takes all the edits that are left of a change, in whatever files they lie.
 
+let s:METHOD = 'llm/remainingEdits'
 let s:WAIT_SECONDS = 30
 
 function! llm_ls#remaining#request(callback) abort
-  return llm_ls#server#request('llm/remainingEdits', llm_ls#sync#at_cursor(), a:callback)
+  return llm_ls#server#request(s:METHOD, llm_ls#sync#at_cursor(), a:callback)
 endfunction
 
 function! llm_ls#remaining#take() abort
@@ -14,11 +15,16 @@ function! llm_ls#remaining#take() abort
     return llm_ls#server#say_why_not()
   endif
   call llm_ls#suggestion#dismiss()
+  let has_offer = llm_ls#next_edit#is_visible()
   call llm_ls#next_edit#cancel()
-  let reply = s:ask()
+  " The rest is counted from an offer, and a quick command may have come before the first one.
+  if !has_offer
+    call s:ask('textDocument/copilotInlineEdit')
+  endif
+  let reply = s:ask(s:METHOD)
   " Once a file is open, the server has its text as Vim reads it, which may differ from its own reading of the disk.
   if has_key(reply, 'result') && !empty(s:visit(reply.result.edits, 0).outdated)
-    let reply = s:ask()
+    let reply = s:ask(s:METHOD)
   endif
   if has_key(reply, 'error')
     return llm_ls#message#reply(reply)
@@ -29,9 +35,9 @@ function! llm_ls#remaining#take() abort
 endfunction
 
 " It waits, as a command must, or a :wall that is typed next would save too little. Ctrl-C ends the wait.
-function! s:ask() abort
+function! s:ask(method) abort
   let [replies, began] = [[], reltime()]
-  let id = llm_ls#remaining#request(function('add', [replies]))
+  let id = llm_ls#server#request(a:method, llm_ls#sync#at_cursor(), function('add', [replies]))
   while empty(replies) && llm_ls#server#is_initialized() && reltimefloat(reltime(began)) < s:WAIT_SECONDS
     sleep 5m
   endwhile
