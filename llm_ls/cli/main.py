@@ -29,6 +29,7 @@ FLAGS = (*FLAG_TYPES, "completionMenu")
 # A command's module is imported only when it runs, which keeps start-up light.
 COMMAND_MODULES = {"doctor": "doctor", "bench": "bench"} | dict.fromkeys(("complete", "continue", "tokenize"), "text")
 COMMAND_MODULES |= dict.fromkeys(("models", "pull", "remove", "stop", "rebuild"), "models") | {"forget": "forget"}
+COMMAND_MODULES |= {"stats": "stats"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -92,6 +93,10 @@ def build_parser() -> Parser:
     add("models", "list the models, with their sizes and whether they fit this machine")
     add("remove", "delete a downloaded model").add_argument("name", metavar="MODEL")
     add("forget", "delete the stored takes of a notebook, or of all").add_argument("file", nargs="?", metavar="FILE")
+    stats = add("stats", "count the suggestions that were shown and accepted here, and the keystrokes saved")
+    output = stats.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true", help="print one JSON object")
+    output.add_argument("--reset", action="store_true", help="set the counts back to zero")
     add("doctor", "check the set-up, and say how to fix any problem")
     add("rebuild", "replace llama.cpp with the build that suits this machine's GPU")
     add("stop", "unload every model now, and free its memory")

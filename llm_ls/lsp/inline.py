@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import re
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -17,12 +17,12 @@ from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, Range, add_own, add_standard, range_of
 from llm_ls.lsp.status import StatusReporter
 from llm_ls.project.availability import why_no_background_work
-from llm_ls.project.document import Document, Point
+from llm_ls.project.document import Document, LineChange, Point
 from llm_ls.project.snooze import DEFAULT_MINUTES, MAX_MINUTES, SNOOZE
 from llm_ls.suggest.fitting import Suggestion
 from llm_ls.suggest.presenter import Presenter
-from llm_ls.suggest.screen import Screen
 from llm_ls.suggest.suggester import Suggester, Suggestions
+from llm_ls.suggest.tally import Tally
 
 ACCEPTED_COMMAND = "llm-ls.accepted"
 TRIGGERS = (".", "(", "[", " ")
@@ -41,25 +41,25 @@ class SnoozeParams(msgspec.Struct, frozen=True):
 class InlineMethods:
     def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: StatusReporter) -> None:
         self._documents, self._models, self._reporter = documents, models, reporter
-        self._screen = Screen()
+        self.tally = Tally(reporter.warn)
         self._suggester = self._new_suggester()
-        self._presenter = Presenter(self._suggester, models.settings, self._screen)
+        self._presenter = Presenter(documents.workspace, self._suggester, models.settings, self.tally.add)
         self._latest = LatestOnly()
         self._wake_up: asyncio.TimerHandle | None = None
-        documents.close_watchers.append(self._forget)
+        documents.close_watchers.append(self._presenter.forget)
+        documents.change_watchers.append(self._changed)
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
         add_own(server, "llm/finishItem", AtUnfinished, self._finish)
         add_own(server, "llm/lastPrompt", dict, self._last_prompt)
         add_own(server, "llm/snooze", SnoozeParams, self._snooze)
         add_standard(server, "llm/cursor", self._settle)
-        add_standard(server, "llm/dismissed", lambda params: self._call_at(self._suggester.dismiss, params))
+        add_standard(server, "llm/dismissed", lambda params: self._call_at(self._presenter.dismiss, params))
 
     def settings_changed(self) -> None:
         self._suggester.prefetcher.stop()
         self._reporter.context_checked(None)
-        self._screen.clear()
         self._suggester = self._new_suggester()
-        self._presenter = Presenter(self._suggester, self._models.settings, self._screen)
+        self._presenter.configure(self._suggester, self._models.settings)
 
     def _new_suggester(self) -> Suggester:
         models = self._models
@@ -69,9 +69,9 @@ class InlineMethods:
         if (document := self._suggester.prefetcher.document) and why_no_background_work(document):
             self._suggester.prefetcher.stop()
 
-    def _forget(self, document: Document) -> None:
-        self._suggester.forget(document)
-        self._screen.clear()
+    def _changed(self, uri: str, changes: Sequence[LineChange]) -> None:
+        if document := self._documents.get(uri):
+            self._presenter.follow(document, changes)
 
     async def _snooze(self, params: SnoozeParams) -> dict[str, str]:
         minutes = DEFAULT_MINUTES if params.minutes is None else params.minutes
@@ -81,7 +81,6 @@ class InlineMethods:
         if minutes:
             self._latest.interrupt()
             self._suggester.prefetcher.stop()
-            self._screen.clear()
             self._wake_up = asyncio.get_running_loop().call_later(60 * minutes, self._reporter.snooze_changed)
         self._reporter.snooze_changed()
         return {"message": SNOOZE.reason or "Suggestions are on again."}
@@ -97,7 +96,8 @@ class InlineMethods:
             with contextlib.suppress(msgspec.ValidationError):
                 ends = msgspec.convert(raw_params.get("visibleRange"), Range)
                 lines = range(ends.start.point(document).line, ends.end.point(document).line + 1)
-            self._suggester.settle(document, cursor, lines)
+            if not self._presenter.why_silent(document, cursor):
+                self._suggester.settle(document, cursor, lines)
 
         if not (raw_params or SNOOZE.reason):  # with no place, it only asks for the model
             self._models.backend(Role.CODE).start()
@@ -132,7 +132,7 @@ class InlineMethods:
         if not (document := self._documents.get(params.text_document.uri)):
             return self._refuse(self._documents.why_missing(params.text_document.uri))
         cursor = params.position.point(document)
-        found = await self._run(self._latest, self._suggester.extend_line(document, cursor, params.unfinished))
+        found = await self._run(self._latest, self._presenter.extend_line(document, cursor, params.unfinished))
         return types.InlineCompletionList([self._item(each, document, cursor, cursor, "") for each in found])
 
     def _item(

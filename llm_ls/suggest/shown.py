@@ -16,6 +16,16 @@ class Shown:
         self._kept = rest_at(document, cursor)[suggestion.replaces :]
         self._below = document.after(document.line_end(cursor.line), REACH)
 
+    def move_down(self, lines: int) -> None:
+        self.cursor = Point(self.cursor.line + lines, self.cursor.column)
+
+    def accounts_for(self, inserted: str, part: str) -> bool:
+        """Whether an edit that inserted this text brought only that part of the suggestion, and what goes with it."""
+        closers = "".join(closer.text for closer in self.suggestion.closers)
+        # A change of indent shows as the whole line's being written again.
+        moved = self._line_start if inserted.lstrip().startswith(self._line_start.lstrip()) else ""
+        return letters_in(inserted) <= letters_in(part + closers + moved)
+
     def matched(self, document: Document) -> int:
         """How many of its characters the document now holds in its place, whatever the line's indent has become."""
         start = Point(self.cursor.line, self.cursor.column - len(self._line_start))
@@ -72,6 +82,10 @@ def closers_left(suggestion: Suggestion, typed: int, covered: str) -> tuple[Clos
             closers.append(Closer(-1, closes - typed, text))
             waiting = waiting.removeprefix(mark)
     return None if waiting else tuple(closers)
+
+
+def letters_in(text: str) -> int:
+    return sum(map(str.isalnum, text))
 
 
 def line_start_at(document: Document, cursor: Point) -> str:
