@@ -64,6 +64,7 @@ class Server(LanguageServer):
         )
         self.documents.close_watchers.append(self.project.note_close)
         self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
+        self.tally = self._inline.tally
         self._menu = CompletionMenu(self, self.documents, self._inline)
         NextEditMethods(self, self.documents, self.models)
         DefinitionMethods(self, self.documents, self.models)
@@ -199,6 +200,7 @@ async def serve_stdio(flags: SettingsLayer) -> NoReturn:
     )
     await asyncio.wait(map(asyncio.create_task, endings), return_when=asyncio.FIRST_COMPLETED)
     server.notebooks.close_all()
+    await server.tally.store()
     await server.models.close()
     # Returning normally would cancel the open requests, and send answers to an editor that has gone.
     os._exit(int(server.should_exit.is_set() and not server.reader.is_shut_down))

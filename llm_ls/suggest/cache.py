@@ -1,4 +1,4 @@
-"""Remembers recent answers, so that typing along a suggestion needs no model, and the dismissed suggestions."""
+"""Remembers recent answers, so that typing along a suggestion needs no model."""
 
 import functools
 from collections import deque
@@ -9,7 +9,7 @@ from llm_ls.project.document import Document
 from llm_ls.suggest.cursor import CursorContext
 from llm_ls.suggest.fitting import Suggestion
 
-REMEMBERED, DISMISSALS = 16, 256
+REMEMBERED = 16
 # After an answer that ended for one of these reasons, the model may have more to say on the same line.
 CUT_SHORT = ("unsure", "length", "stop", "clause", "loop")
 
@@ -31,15 +31,12 @@ class ModelAnswer:
 class SuggestionCache:
     def __init__(self) -> None:
         self._answers: deque[ModelAnswer] = deque(maxlen=REMEMBERED)
-        # Each is a path, the line above, what was typed, and the suggested line. It survives edits elsewhere.
-        self._dismissed: deque[tuple[str | None, str, str, str]] = deque(maxlen=DISMISSALS)
 
     def keep(self, answer: ModelAnswer) -> None:
         self._answers.appendleft(answer)
 
     def forget(self, path: str | None) -> None:
         self._answers = deque((each for each in self._answers if each.context.path != path), REMEMBERED)
-        self._dismissed = deque((each for each in self._dismissed if each[0] != path), DISMISSALS)
 
     def recall(self, document: Document, context: CursorContext) -> ModelAnswer | None:
         """If the user has typed the beginning of a recent answer, returns the rest of it."""
@@ -62,20 +59,3 @@ class SuggestionCache:
             if not (typed and may_go_on and not left.suggestion.text):
                 return left
         return None
-
-    def dismiss(self, context: CursorContext, suggestion: Suggestion) -> None:
-        self._dismissed.append((context.path, context.line_above, context.line_start, first_line(context, suggestion)))
-
-    def is_dismissed(self, context: CursorContext, suggestion: Suggestion) -> bool:
-        """Whether this line, or a beginning of it, was dismissed here or earlier on the same line."""
-        line = first_line(context, suggestion)
-        return any(
-            (path, above) == (context.path, context.line_above)
-            and context.line_start.startswith(start)
-            and old.startswith(line)
-            for path, above, start, old in self._dismissed
-        )
-
-
-def first_line(context: CursorContext, suggestion: Suggestion) -> str:
-    return (context.line_start + suggestion.text.lstrip("\n")).partition("\n")[0]

@@ -20,6 +20,7 @@ from llm_ls.project.gate import ContextGate
 from llm_ls.project.workspace import Workspace
 from llm_ls.suggest.anchors import Anchor, Anchors
 from llm_ls.suggest.asker import Asker
+from llm_ls.suggest.bodies import BodyWriter
 from llm_ls.suggest.cache import ModelAnswer, SuggestionCache
 from llm_ls.suggest.cursor import CursorContext
 from llm_ls.suggest.fitting import Suggestion
@@ -137,9 +138,11 @@ class Suggester:
             screen = range(screen.start + shift, screen.stop + shift)
             self.prefetcher.start(seen, context, self._set_anchor(seen, context), None, screen)
 
-    def dismiss(self, document: Document, cursor: Point) -> None:
-        if recalled := self._cache.recall(*self._as_seen(document, cursor)):
-            self._cache.dismiss(recalled.context, recalled.suggestion)
+    async def write_body(self, document: Document, cursor: Point) -> Suggestion | None:
+        """The body of an empty block, if the user pauses there. It takes seconds."""
+        if why_no_background_work(document) or self._why_not_automatic(document, cursor):
+            return None
+        return await BodyWriter(self._asker, self._anchors, self._settings).write(*self._as_seen(document, cursor))
 
     def forget(self, document: Document) -> None:
         """The document has been closed, and its text may have been discarded."""
@@ -168,8 +171,6 @@ class Suggester:
         if not items:
             otherwise = NOTHING_TO_ADD if answers[0].text.strip() in context.rest else DOES_NOT_FIT
             return Suggestions(reason=WHY_EMPTY.get(answers[0].finish_reason, otherwise))
-        if not invoked and any(self._cache.is_dismissed(context, item) for item in items.values()):
-            return Suggestions(reason="You dismissed this suggestion. Ask by hand to see it again.")
         if self._workspace.takes_rich_items:
             return Suggestions(tuple(items.values()))
         plain = tuple(each for item in items.values() if (each := item.plain(context.rest)).text)
