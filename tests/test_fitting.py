@@ -81,6 +81,12 @@ def accept(marked, emitted, language="python", reason="eos", size=None):
         ("rust", 'f("(or \'-‸)")', "g' too)\");", "f(\"(or '-g' too)\");"),
         ("sh", 'dir="$(‸)"', 'dirname "$0")"', 'dir="$(dirname "$0")"'),
         ("", "f(g(‸))", "x), y)", "f(g(x), y)"),
+        ("lisp", "(cons (car ‸))", "'(1 2)) 'b)", "(cons (car '(1 2)) 'b)"),
+        ("lisp", "(list 'a (f ‸))", "`(,x)) `(y))", "(list 'a (f `(,x)) `(y))"),
+        ("scheme", "(eq? (f ‸))", '"it\'s)") #\\))', '(eq? (f "it\'s)") #\\))'),
+        ("clojure", "(f [‸])", "'a 'b] 'c)", "(f ['a 'b] 'c)"),
+        ("ocaml", "let f (x : ‸)", "'a list) (y : 'b) =", "let f (x : 'a list) (y : 'b) ="),
+        ("haskell", "f (g ‸)", "')' x')", "f (g ')' x')"),
     ],
 )
 def test_the_models_line_replaces_the_closers_after_the_cursor(language, line, emitted, result):
@@ -163,6 +169,14 @@ def test_in_mid_line(language, line, emitted, result):
         ("lua", "if a then\n  b()\n‸\nend", "elseif c then", "if a then\n  b()\nelseif c then‸\nend"),
         ("sh", "for f in *; ‸", "do", "for f in *; do\n    ‸\ndone"),
         ("sh", "case $a in\n  ‸\nesac", "b) go ;;", "case $a in\n  b) go ;;‸\nesac"),
+        ("python", "headers = H‸", "eaders(\n", "headers = Headers(‸)"),
+        ("python", "headers = H‸", "eaders(\n)", "headers = Headers()‸"),
+        ("python", "headers = Headers‸", "(\n", "headers = Headers(‸)"),
+        ("python", "send(‸)", "Headers(\n", "send(Headers(‸))"),
+        ("python", "x = ‸", "dict(a=Headers(\n", "x = dict(a=Headers(‸))"),
+        ("python", "x = H‸", "eaders(\n    a,\n)", "x = Headers(\n    a,\n)‸"),
+        ("rust", "if a ‸", "{\n    println!(\n", "if a {\n    println!(‸)\n}"),
+        ("go", "imp‸", "ort (\n", "import (\n    ‸\n)"),
         ("ruby", "‸", "def add(a)", "def add(a)\n    ‸\nend"),
         ("ruby", "‸", "return if done", "return if done‸"),
     ],
@@ -221,6 +235,10 @@ def test_a_beginning_ends_where_a_person_could_stop(language, marked, sure, show
         ("‸", 'go("a b", { c });', 'go("a', 'go("a‸")'),
         ("‸", 'go("a b", { c });', 'go("a b", {', 'go("a b", {‸ })'),
         ("‸", "go(() => {\n  a();\n});", "go(() => {", "go(() => {‸\n});"),
+        ("return (‸)", "\n  <div>a</div>\n);", "\n  <div>", "return (\n  <div>‸\n);"),
+        ("return (‸);", "\n  <div>a</div>\n);", "\n  <div>", "return (\n  <div>‸\n);"),
+        ("go(() => {‸})", "\n  a();\n});", "\n  a", "go(() => {\n  a‸\n});"),
+        ("a: [‸]", "\n  b,\n],", "\n  b", "a: [\n  b‸\n],"),
     ],
 )
 def test_a_part_brings_the_closers_that_it_needs(marked, emitted, typed, result):

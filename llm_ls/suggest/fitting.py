@@ -16,6 +16,8 @@ SEPARATORS = (";", ",", ":")
 # Each place where a text might be cut costs lexing it again, so only this many are tried.
 MAX_CUTS = 16
 COMMENT_LINE = re.compile(r"""\s*(?:[#;%"]+|//+|--+|\*)\s""")
+OPENS_CALL = re.compile(r"[\w)\]>!]\(\Z")
+EMPTY_CALL_AT_END = re.compile(r"(?<=[\w)\]>!]\()\s*\n\s*(?=\)[)\];,]*\Z)")
 INDENT = re.compile(r"^(?:\t+| +)(?=[^\s*])", re.MULTILINE)  # not the star of a block comment
 # Only these are changed: a mix of tabs and spaces is alignment.
 PURE_INDENT = re.compile(r"^(?:\t+|(?:  )+)(?=\S)", re.MULTILINE)
@@ -59,7 +61,7 @@ def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str, goes_on
 
     `unit` is one level of the file's indent. `goes_on` says that the model wrote a line break after the text.
     """
-    text = without_doubled_closer(text.rstrip(), balance)
+    text = without_doubled_closer(EMPTY_CALL_AT_END.sub("", text.rstrip()), balance)
     if not is_whole or leaves_string_open(text, balance):
         text = balance.clean_beginning(text.partition("\n")[0])
     text, replaced = over_closers(text, balance)
@@ -73,7 +75,7 @@ def fit_line_end(text: str, is_whole: bool, balance: Balance, unit: str, goes_on
     unclosed = needing_closers(text, balance.opened_by(text)[::-1] if left else balance.unclosed(text), balance)
     if not text.strip():
         return Suggestion()
-    ending, cursor = closing_lines(text, unclosed, unit)
+    ending, cursor = closing_lines(text, unclosed, unit, balance.line_start)
     # The user's closer ends a block, or a string of several lines, on a line of its own.
     if (is_in_bracket and text.startswith("\n") and not replaced) or (goes_on and is_in_long_string):
         ending += "\n" + leading_space(balance.line_start) * (not left.startswith("`"))
@@ -143,34 +145,42 @@ def before_loose_end(text: str, balance: Balance) -> str:
     return "" if is_loose or balance.scan(text).kind_at(len(text) - 1) == "operator" else text
 
 
-def closing_lines(text: str, unclosed: list[Pair], unit: str) -> tuple[str, int | None]:
-    """The lines that close these pairs, and the cursor's place. A block that has no body yet gets a blank line."""
+def closing_lines(text: str, unclosed: list[Pair], unit: str, line_start: str) -> tuple[str, int | None]:
+    """The lines that close these pairs, and the cursor's place. A block that has no body yet gets a blank line.
+
+    A call that has no arguments yet is closed on its own line, with the cursor inside.
+    """
     if not unclosed:
         return "", None
     lines, innermost = [text.count("\n", 0, max(0, pair.start)) for pair in unclosed], unclosed[0]
     inner = {"*/": " * "}.get(innermost.closer, "" if innermost.is_quote else unit)
-    ending = f"\n{innermost.indent}{inner}" if lines[0] == text.count("\n") else ""
+    is_empty_call = innermost.start == len(text) - 1 and bool(OPENS_CALL.search(line_start + text))
+    ending = f"\n{innermost.indent}{inner}" if lines[0] == text.count("\n") and not is_empty_call else ""
     cursor = len(text + ending)
     for number, pair in enumerate(unclosed):
-        is_on_new_line = not number or lines[number] != lines[number - 1] or pair.closer.isalpha()
+        is_on_new_line = (lines[number] != lines[number - 1] or pair.closer.isalpha()) if number else not is_empty_call
         ending += f"\n{pair.indent}" * is_on_new_line + " " * (pair.closer == "*/") + pair.closer
     return ending, cursor
 
 
 def closers_of(text: str, balance: Balance, replaced: list[Closer]) -> tuple[Closer, ...]:
     """What keeps each beginning of the text balanced, in the order in which it follows the cursor."""
-    closers = [with_line_break(text, closer) for closer in replaced]
+    closers = [with_separator(text, with_line_break(text, closer), replaced) for closer in replaced]
     for pair in balance.scan(text).pairs:
         if pair.start >= 0 and pair.is_closed and pair.end <= len(text):
             spaces = " " * (text[pair.closer_start - 1] == " " and (not pair.is_quote or pair.closer == "*/"))
             closer = with_line_break(text, Closer(pair.start, pair.closer_start, spaces + pair.closer))
-            # A block's last line is put in place whole, since no later word is offered from it.
-            separator = re.match(r"[;,](?=\n|$)", text[int(pair.end) :])
-            if separator and "\n" in text[pair.start : pair.closer_start]:
-                is_theirs = any(each.closes == pair.end for each in replaced)
-                closer = closer._replace(text=closer.text + separator[0] * (not is_theirs))
-            closers.append(closer)
+            closers.append(with_separator(text, closer, replaced))
     return tuple(sorted(closers, key=lambda closer: closer.closes))
+
+
+def with_separator(text: str, closer: Closer, replaced: list[Closer]) -> Closer:
+    """A block's last line is put in place whole, since no later word is offered from it."""
+    end = closer.closes + len(closer.text.lstrip())
+    separator = re.match(r"[;,:](?=\n|$)", text[end:])
+    is_block = "\n" in text[max(0, closer.opens) : closer.closes]
+    is_theirs = any(each.closes == end for each in replaced)
+    return closer._replace(text=closer.text + separator[0]) if separator and is_block and not is_theirs else closer
 
 
 def with_line_break(text: str, closer: Closer) -> Closer:

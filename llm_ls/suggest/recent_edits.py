@@ -8,7 +8,7 @@ from llm_ls.core.text import leading_space
 from llm_ls.credentials.masks import mask_between
 from llm_ls.project.document import BOM, Document, Point, with_lf
 from llm_ls.project.history import EditHistory
-from llm_ls.syntax.languages import language_with_id
+from llm_ls.syntax.comments import as_comment
 
 MAX_LINES, MAX_LINE_LENGTH = 2, 120
 # The model sees so many lines above the cursor anyway.
@@ -19,10 +19,7 @@ SCANNED = 1000
 
 def describe_recent_edits(history: EditHistory, document: Document, cursor: Point) -> str:
     """The last edit elsewhere, and the lines that the edit at the cursor replaces. Each follows a line break."""
-    edits, comment = (
-        [edit for edit in history.edits if edit.document is document],
-        language_with_id(document.language).comment,
-    )
+    edits = [edit for edit in history.edits if edit.document is document]
     current = edits.pop() if edits and edits[-1].line <= cursor.line <= edits[-1].end - bool(edits[-1].new) else None
     line, diff = current.line if current else cursor.line, list[tuple[str, list[str]]]()
     for last in edits[-1:]:
@@ -36,11 +33,9 @@ def describe_recent_edits(history: EditHistory, document: Document, cursor: Poin
     if current and current.has_deleted and not current.is_bulk:
         diff.append(("-", first_lines(document, current.line, current.old)))
     indent = leading_space("".join(document.lines(max(0, line - 1), line)).rstrip())
-    return "".join(
-        f"\n{indent}{comment} {sign} {text[:MAX_LINE_LENGTH]}"
-        for sign, lines in (diff if comment else [])
-        for text in lines
-    )
+    texts = (f"{sign} {text[:MAX_LINE_LENGTH]}" for sign, lines in diff for text in lines)
+    comments = (as_comment(document.language, text) for text in texts)
+    return "".join(f"\n{indent}{comment}" for comment in comments if comment)
 
 
 def first_lines(document: Document, line: int, lines: list[str]) -> list[str]:

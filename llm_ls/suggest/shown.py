@@ -76,6 +76,8 @@ def closers_left(suggestion: Suggestion, typed: int, covered: str) -> tuple[Clos
     waiting = covered.replace(" ", "")
     for opens, closes, text in suggestion.closers:
         mark = text.strip()
+        if not waiting.startswith(mark):
+            mark = mark.rstrip(";,:") or mark  # a block's closer brings the separator after it
         if opens >= typed:
             closers.append(Closer(opens - typed, closes - typed, text))
         elif closes >= typed and waiting.startswith(mark):

@@ -1,9 +1,9 @@
-"""Whether a place is in a comment. It uses only a lexer, so a keystroke may ask."""
+"""Writes comments, and tells whether a place is in one. It uses only a lexer, so a keystroke may ask."""
 
 import re
 
 from llm_ls.syntax.languages import language_with_id
-from llm_ls.syntax.pairs import Scanner, simple_lexer
+from llm_ls.syntax.pairs import Scanner, lexer_for
 
 MAX_LINE, MAX_LEXED_BELOW = 1000, 3000
 
@@ -27,15 +27,28 @@ def is_in_comment(language_id: str, before: str, after: str) -> bool:
         openers = [match.end() for match in re.finditer(rf"(?<![\w\"'*/.]){re.escape(opener)}", before)]
         if openers and closer not in before[openers[-1] :]:
             return True
-    return bool(language.comment) and has_line_comment(line, language.comment)
+    return bool(language.comment) and has_line_comment(line, language_id)
 
 
-def has_line_comment(line: str, mark: str) -> bool:
+def as_comment(language_id: str, line: str) -> str:
+    """One line of text as a comment. It is empty if we know of no comments in the language."""
+    language = language_with_id(language_id)
+    if language.comment:
+        return f"{language.comment} {line}"
+    if not language.block_comment:
+        return ""
+    opener, closer = language.block_comment
+    for mark in (opener, closer):  # the text's own would end the comment early, or nest
+        line = line.replace(mark, f"{mark[0]} {mark[1:]}")
+    return f"{opener} {line} {closer}"
+
+
+def has_line_comment(line: str, language_id: str) -> bool:
     """For a language with no lexer. The mark counts at the line's start, or after a space outside any string."""
-    mark = ";" if mark == ";;" else mark  # the second is only a custom
+    mark = language_with_id(language_id).comment.replace(";;", ";")  # the second is only a custom
     if line.lstrip().startswith(mark):
         return True
-    for start, kind, _ in simple_lexer(line):
+    for start, kind, _ in lexer_for(language_id)(line):
         if kind == "quote":
             return False
         if kind == "code" and line.startswith(mark, start) and line[start - 1].isspace():

@@ -40,6 +40,7 @@ class Language(NamedTuple):
     grammar_without: tuple[str, str] | None = None
     # The ends of a comment that may span lines. It is needed only where there is no lexer, or no `comment`.
     block_comment: tuple[str, str] | None = None
+    has_lone_apostrophes: bool = False  # one marks a symbol, a type or a number, and begins no string
 
     @property
     def is_prose(self) -> bool:
@@ -47,6 +48,7 @@ class Language(NamedTuple):
 
 
 SLASH_STAR, ANGLE_DASHES = ("/*", "*/"), ("<!--", "-->")
+HASH_COMMENTED = ("nim", "crystal", "nix", "terraform", "graphql", "tcl", "fish", "awk", "gdscript", "coffeescript")
 RUBY_OPENERS = ("def", "class", "module", "begin", "case", "do", "if", "unless", "while")
 LANGUAGES = (
     Language("python", "py pyi ipynb", "#", "python", grammar="tree_sitter_python", query="python",
@@ -77,7 +79,17 @@ LANGUAGES = (
     Language("sh bash zsh shellscript", "", "#", "bash", {"then": "fi", "do": "done", "case": "esac"},
              grammar="tree_sitter_bash", query="shell", has_bare_text=True),
     Language("html", "htm", "", grammar="tree_sitter_html", query="html", block_comment=ANGLE_DASHES),
-    *(Language(name, lexer=name) for name in ("kotlin", "swift", "scala", "dart", "zig", "css")),
+    *(Language(name, lexer=name) for name in ("kotlin", "swift", "scala", "dart", "zig")),
+    Language("css", "", "", "css", block_comment=SLASH_STAR),
+    *(Language(name, comment="", block_comment=ANGLE_DASHES) for name in ("xml", "xhtml", "svg", "xsl")),
+    Language("elixir", "ex exs", "#"),
+    *(Language(name, comment="#") for name in HASH_COMMENTED),
+    Language("ocaml", "ml mli", "", block_comment=("(*", "*)"), has_lone_apostrophes=True),
+    Language("fsharp", "fs", has_lone_apostrophes=True),
+    Language("verilog systemverilog", "sv", has_lone_apostrophes=True),
+    Language("vhdl", "vhd", "--", has_lone_apostrophes=True),
+    Language("fortran", "f90", "!"),
+    Language("ini dosini", "", ";"),
     Language("r", "", "#", "r"),
     Language("sql", "", "--", "sql", has_bare_text=True),
     Language("makefile make automake", "mk", "#", needs_tabs=True),
@@ -88,9 +100,9 @@ LANGUAGES = (
     Language("toml", "", "#", strict_parser="tomllib:loads"),
     Language("dotenv", "", "#", holds_secrets=True),
     Language("powershell cmake dockerfile", "", "#"),
-    Language("haskell elm ada", "hs", "--"),
+    Language("haskell elm ada", "hs", "--", has_lone_apostrophes=True),
     Language("matlab erlang prolog", "", "%"),
-    Language("lisp scheme clojure racket", "", ";;"),
+    Language("lisp scheme clojure racket commonlisp elisp emacs-lisp fennel", "", ";;", has_lone_apostrophes=True),
     Language("vim", "", '"'),
     Language("markdown", "md", "", kind="writing"),
     Language("plaintext text", "txt", "", kind="writing"),

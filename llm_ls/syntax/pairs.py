@@ -49,6 +49,14 @@ SIMPLE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+# The same rule where apostrophes enclose at most one character.
+SIMPLE_WITH_LONE_APOSTROPHES = re.compile(
+    r"""
+    (?P<string> "{3}.*?"{3} | (?<!\\)"(?!"{2})(?:\\.|[^"\\\n])*" | (?<!\w)'(?:\\.|[^'\\\n])'(?![\w(]) | [#?]\\\S )
+    | (?P<quote> "{3} | " ) | \w+ | [^\S\n]+ | .
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 
 
 def without_long_lines(text: str) -> str:
@@ -56,13 +64,15 @@ def without_long_lines(text: str) -> str:
     return LONG_LINE_MIDDLE.sub(lambda line: line[1] + " " * len(line[2]), text)
 
 
-def simple_lexer(text: str) -> Iterator[Lexeme]:
-    for match in SIMPLE.finditer(without_long_lines(text)):
+def simple_lexer(text: str, rule: re.Pattern[str] = SIMPLE) -> Iterator[Lexeme]:
+    for match in rule.finditer(without_long_lines(text)):
         yield Lexeme(match.start(), "string" if match["string"] else "quote" if match["quote"] else "code", match[0])
 
 
 @functools.cache
 def lexer_for(language: str) -> Lexer:
+    if language_with_id(language).has_lone_apostrophes:
+        return functools.partial(simple_lexer, rule=SIMPLE_WITH_LONE_APOSTROPHES)
     if not (name := language_with_id(language).lexer):
         return simple_lexer
     from pygments import token
