@@ -5,6 +5,7 @@ import contextlib
 import re
 import textwrap
 import time
+from collections.abc import AsyncGenerator
 
 from msgspec.structs import replace
 
@@ -19,7 +20,6 @@ from llm_ls.suggest.cursor import CursorContext
 from llm_ls.suggest.fitting import COMMENT_LINE, Suggestion
 from llm_ls.syntax.languages import language_with_id
 from llm_ls.syntax.validity import has_errors
-from llm_ls.tokens.stop_rules import find_ending
 
 # A user who knows what to write has pressed a key by now, and the model has then done nothing in vain.
 PAUSE_SECONDS = 1.0
@@ -58,36 +58,37 @@ class BodyWriter:
         return settings.work_ahead and is_fast and not is_careful and not settings.remote_url
 
     async def _write(self, document: Document, context: CursorContext) -> Suggestion | None:
-        anchor = self._anchors.find(document, context)
-        rules = context.rules(0, invoked=True)
-        began = time.monotonic()
-        text = ""
         best = None
+        began = time.monotonic()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(MAX_SECONDS):
-                is_finished = False
-                while not (is_finished or (best and time.monotonic() - began > WRITE_SECONDS)):
-                    further = anchor._replace(typed=anchor.typed + text)
-                    line_rules = replace(rules, line_start=context.line_start + last_line(text))
-                    # The priority below this one would first read the full window, which outlasts most pauses.
-                    result = await self._asker.send(
-                        further, context, Priority.PREFETCH, line_rules, max_tokens=LINE_TOKENS, patience=LONG_PATIENCE
-                    )
-                    generation = result.generations[0]
-                    text += with_lf(generation.text)
-                    is_finished = generation.finish_reason != "length" or not generation.text
-                    if ending := find_ending(text, rules, is_finished):
-                        text = text[: ending.size]
-                        is_finished = True
-                    lines = text.split("\n") if is_finished else text.split("\n")[:-1]
-                    is_finished = is_finished or len(lines) >= MAX_LINES
+            async with asyncio.timeout(MAX_SECONDS), contextlib.aclosing(self._lines(document, context)) as stages:
+                async for lines in stages:
                     best = await longest_that_parses(document, context, lines[:MAX_LINES])
+                    if len(lines) >= MAX_LINES or (best and time.monotonic() - began > WRITE_SECONDS):
+                        break
         return best
 
-
-def last_line(text: str) -> str:
-    """The line being written, moved to the body's own indent. The stop rules take the body's extent from it."""
-    return text.rstrip().rpartition("\n")[2].lstrip() + text[len(text.rstrip()) :]
+    async def _lines(self, document: Document, context: CursorContext) -> AsyncGenerator[list[str], None]:
+        """Yields all the finished lines after each request."""
+        anchor = self._anchors.find(document, context)
+        text = ""
+        while True:
+            # The stop rules need the whole body, to see where it ends and whether it loops.
+            rules = replace(context.rules(0, invoked=True), line_start=context.line_start + text)
+            further = anchor._replace(typed=anchor.typed + text)
+            # The priority below this one would first read the full window, which outlasts most pauses.
+            result = await self._asker.send(
+                further, context, Priority.PREFETCH, rules, max_tokens=LINE_TOKENS, patience=LONG_PATIENCE
+            )
+            generation = result.generations[0]
+            new = with_lf(generation.text)
+            if generation.finish_reason != "length" or not new:
+                yield (text + new).split("\n")
+                return
+            yield (text + new).split("\n")[:-1]
+            # A line that is only begun is asked for again, which the cached logits make free.
+            whole_lines = new.rpartition("\n")[0]
+            text += whole_lines if whole_lines.strip() else new
 
 
 def is_in_empty_block(context: CursorContext) -> bool:
