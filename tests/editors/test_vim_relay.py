@@ -37,8 +37,7 @@ def vim(request, server, tmp_path_factory):
             command = [shutil.which(program), *flags]
             start = {"name": name, "cmd": command, "cmd_env": {"GOPROXY": "off"}, "root_dir": str(vim.folder)}
             vim.run(f"edit {name}", f"lua vim.lsp.start(vim.json.decode([[{json.dumps(start)}]]))")
-        for name in SERVERS:
-            wait_until(lambda name=name: vim.eval(f"v:lua.vim.diagnostic.get(bufnr('{name}'))"))
+        eventually(lambda: vim.eval("len(luaeval('vim.tbl_keys(vim.lsp.get_clients())'))"), len(SERVERS))
         yield vim
 
 
@@ -54,13 +53,19 @@ def ask(vim, *question):
     return json.loads(wait_until(lambda: vim.eval("g:answer")))
 
 
-def answer(vim, *question):
-    """On a busy machine, even a sound server is sometimes late."""
-    return wait_until(lambda: ask(vim, *question))
+def answer(vim, *question, holding=""):
+    """A server that has just started has not read everything, and on a busy machine it is sometimes late."""
+
+    def reply_if_whole():
+        reply = ask(vim, *question)
+        return holding in json.dumps(reply) and reply
+
+    return wait_until(reply_if_whole)
 
 
 def places(reply):
-    found = [(item.get("targetUri") or item["uri"], item.get("range") or item["targetRange"]) for item in reply["items"]]
+    items = reply["items"]
+    found = ((item.get("targetUri") or item["uri"], item.get("range") or item["targetRange"]) for item in items)
     return {(uri.rpartition("/")[2], span["start"]["line"]) for uri, span in found}
 
 
@@ -79,27 +84,28 @@ def held(process):
 
 
 def test_definitions_and_references_also_from_a_file_that_is_not_open(vim):
-    assert places(answer(vim, "definitions", "use.py", 2, "grow")) == {("box.py", 3)}
-    assert places(answer(vim, "definitions", "use.go", 2, "Area")) == {("area.go", 2)}
-    eventually(lambda: places(answer(vim, "references", "box.py", 3, "grow")), {("box.py", 3), ("use.py", 2)})
-    assert places(answer(vim, "references", "area.go", 2, "Area")) == {("area.go", 2), ("use.go", 2)}
+    for name, word, definition in [("use.py", "grow", ("box.py", 3)), ("use.go", "Area", ("area.go", 2))]:
+        assert places(answer(vim, "definitions", name, 2, word, holding=definition[0])) == {definition}
+        assert places(answer(vim, "references", *definition, word, holding=name)) == {definition, (name, 2)}
     assert vim.eval("bufexists('box.py') || bufexists('area.go')") == 0
     assert ask(vim, "definitions", "go.mod") is None
 
 
 def test_members(vim):
-    assert {"width", "grow"} <= {item["label"] for item in answer(vim, "members", "use.py", 2, "grow")["items"]}
+    reply = answer(vim, "members", "use.py", 2, "grow", holding="label")
+    assert {"width", "grow"} <= {item["label"] for item in reply["items"]}
 
 
 def test_diagnostics_count_in_the_encoding_that_the_reply_names(vim):
-    reply = answer(vim, "diagnostics", "use.py")
+    reply = answer(vim, "diagnostics", "use.py", holding="missing")
     (span,) = (item["range"] for item in reply["items"] if "missing" in item["message"])
     line = FILES["use.py"].splitlines()[2].encode(reply["encoding"])
     assert line[span["start"]["character"] : span["end"]["character"]] == b"missing"
 
 
 def test_fixes(vim):
-    assert "strings" in json.dumps([item["edit"] for item in answer(vim, "fixes", "use.go", 3, "strings")["items"]])
+    reply = answer(vim, "fixes", "use.go", 3, "strings", holding="title")
+    assert "import" in json.dumps([item["edit"] for item in reply["items"]])
     assert answer(vim, "fixes", "use.py", 0, "box")["items"] == []
 
 
@@ -131,6 +137,11 @@ def test_tab_accepts_under_the_menu_that_the_language_server_opens(vim):
     vim.run(f"lua vim.lsp.completion.enable(false, {client}, 0)", "$delete")
 
 
+def definition_requests(vim):
+    requests = vim.eval("""luaeval('vim.tbl_values(vim.lsp.get_clients({name = "use.py"})[1].requests)')""")
+    return [each for each in requests if each["method"] == "textDocument/definition"]
+
+
 def rename_a_method(vim, old, new):
     vim.run("edit box.py", "call cursor(1, 1)", f"call search('{old}')")
     vim.type(f"cw{new}\x1b")
@@ -145,8 +156,7 @@ def test_a_slow_and_then_a_dead_server_hold_nothing_up(vim):
         start_asking(vim, "definitions", "use.py", 2, "grow")
         rename_a_method(vim, "grow", "widen")
         assert wait_until(lambda: vim.eval("g:answer")) == "null"
-        pending = "vim.iter(vim.lsp.get_clients({name = [[use.py]]})[1].requests):any(function(_, r) return r.type == [[pending]] and r.method == [[textDocument/definition]] end)"
-        wait_until(lambda: not vim.eval(f"luaeval('{pending}')"))
+        wait_until(lambda: not any(each["type"] == "pending" for each in definition_requests(vim)))
         start_asking(vim, "definitions", "use.py", 2, "grow")
         pyright.kill()
     assert wait_until(lambda: vim.eval("g:answer")) == "null"

@@ -182,9 +182,9 @@ def test_a_repeated_block_closes_before_the_rest_of_the_line(vim):
     wait_until(lambda: "  run([1]);" in vim.lines())
     vim.escape()
     *block, last = vim.lines()
-    vim.run("call append('$', ' // end')")
+    vim.run("call append('$', 'end')")
     vim.type("G0.")
-    vim.holds(*block, last, *block, f"{last} // end")
+    vim.holds(*block, last, *block, f"{last}end")
 
 
 @pytest.mark.parametrize("key", ["Tab", "C-Down"])
@@ -194,9 +194,21 @@ def test_a_block_inside_auto_pairs(vim, key):
     vim.press("Left", "Left")
     vim.ask()
     vim.shows(*block)
-    for lines in [block] if key == "Tab" else ([block[0], "})"], [*block[:2], "})"], [*block[:3], "})"]):
+    for lines in [block] if key == "Tab" else ([*block[:size], "});"] for size in (1, 2, 3)):
         vim.press(key)
         vim.holds(*lines)
+
+
+@pytest.mark.parametrize("key", ["C-Right", "C-Down"])
+def test_a_block_that_is_accepted_in_parts_ends_with_its_semicolon(vim, key):
+    vim.run("setfiletype javascript", "inoremap <buffer> ( ()<C-G>U<Left>")
+    vim.type("ireturn (R")
+    vim.ask()
+    wait_until(lambda: vim.screen()[1:3] == ["  <b>x</b>", ");"])
+    while "</b>" not in str(lines := vim.lines()):
+        vim.press(key)
+        wait_until(lambda lines=lines: vim.lines() != lines)
+    vim.holds("return (R", "  <b>x</b>", ");")
 
 
 def test_a_branch_lands_at_its_own_indent(vim):

@@ -153,8 +153,9 @@ function! s:on_reply(asked, is_visit, reply) abort
   let s:is_due = 0
   let s:is_unfinished = !empty(a:reply.result.edits)
   for edit in a:reply.result.edits
-    let buffer = llm_ls#sync#buffer_of(edit.textDocument)
+    " Neovim 0.10 leaves out a key whose value is null.
     let is_unopened = get(edit.textDocument, 'version', v:null) is# v:null
+    let buffer = is_unopened ? 0 : llm_ls#sync#buffer_of(edit.textDocument)
     let can_be_made = is_unopened ? llm_ls#edit#is_on_disk(edit) : buffer && llm_ls#edit#is_writable(buffer)
     if can_be_made && (!a:is_visit || (buffer == bufnr() && !get(edit, 'isRepair')))
       call s:make_offer(edit, buffer)
