@@ -62,6 +62,16 @@ class Vim(TerminalEditor):
     def ask(self):
         self.press("C-g", "C-g")
 
+    def whole_hint(self):
+        return next((row[row.index("Tab: ") :] for row in self.screen() if "Tab: " in row), "")
+
+    def hint(self):
+        """Without the count, which comes later."""
+        return self.whole_hint().partition(" (")[0] or None
+
+    def hints(self, expected):
+        eventually(self.whole_hint if expected and " (" in expected else self.hint, expected)
+
     def why(self):
         return self.run("LlmLs why").strip()
 
@@ -91,6 +101,7 @@ class Server:
             ["V", 'alid", () => {\n  run([1]);\n  stop();\n});'],
             ["l", "se:"],
             ["Z", "ero]"],
+            ["R", "\n  <b>x</b>", "\n);"],
             ["Y", ("es:\n", 0.5), "    one()"],
             ["Y", ("ou:\n", 0.4), "    two()"],
             ["!", "<Esc>|\\ 'q' \"é\"\t<CR>"],
@@ -171,7 +182,7 @@ def area(side):
     total = side * side
     print("side", side)
     return total
-
+unit = 2
 one = area(1)
 print("between")
 two = area(len("é😀"))
