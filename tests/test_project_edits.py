@@ -1,7 +1,10 @@
 """Next edits across a project on the disk, from a real server."""
 
+import os
 import re
+import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -10,6 +13,8 @@ from bench.waiting import wait_until
 from llm_ls.project import index
 from llm_ls.project.gate import ContextGate
 from llm_ls.project.workspace import Workspace
+from llm_ls.replay.editor import Editor
+from llm_ls.replay.lsp_client import LspClient
 from tests.editor import Session
 from tests.ggufs import write_scripted
 from tests.project_cases import CASES
@@ -227,3 +232,59 @@ def test_a_kind_that_is_dismissed_again_and_again_goes_quiet(connect, tmp_path):
     assert offered == [True, True, True, False]
     retype(editor, "a.py", "def |f0|", "first")
     assert editor.ask()
+
+
+class Relaying:
+    """Tells a real language server of every edit too, and lets it answer our server's questions."""
+
+    def __init__(self, client, root):
+        self.request = client.request
+        self._clients = [client, Editor(LspClient(["pyright-langserver", "--stdio"]), root=root.as_uri()).client]
+        self.answers = []
+        receive = client._receive
+        client._receive = lambda message: (
+            self._relay(message) if message.get("method") == "llm/relay" else receive(message)
+        )
+
+    def notify(self, method, params):
+        for client in self._clients:
+            client.notify(method, params)
+
+    def ask(self, kind, uri, line, character):
+        place = {"textDocument": {"uri": uri}, "position": {"line": line, "character": character}}
+        method = "definition" if kind == "definitions" else kind
+        return self._clients[1].request(f"textDocument/{method}", place | {"context": {"includeDeclaration": True}})
+
+    def _relay(self, message):
+        params, at = message["params"], message["params"]["position"]
+        is_known = params["kind"] in ("definitions", "references")
+        items = is_known and self.ask(params["kind"], params["textDocument"]["uri"], at["line"], at["utf16"])
+        self._clients[0].send({"id": message["id"], "result": {"encoding": "utf-16", "items": items or []}})
+        self.answers.append(params["kind"])
+
+    def close(self):
+        self._clients[1].close()
+
+
+@pytest.mark.skipif(not (shutil.which("pyright-langserver") or os.environ.get("CI")), reason="needs pyright")
+def test_the_users_language_server_tells_a_method_from_its_namesakes(connect, tmp_path):
+    files = {
+        "a.py": "class Store:\n    def get(self): pass\n    def total_seconds(self): pass\ndef make(): return Store()\n",
+        "b.py": "from a import make\nimport datetime\nx = make().get()\ny = {}.get(1)\nmake().total_seconds()\n"
+        "gap = datetime.timedelta(1)\ngap.total_seconds()\n",
+    }
+    write(tmp_path, files)
+    relay = {"experimental": {"llmLsRichItems": True, "llmLsRelay": True}}
+    with closing(Relaying(connect(NO_MODEL, capabilities=relay, root=tmp_path.as_uri()).client, tmp_path)) as client:
+        editor = ProjectEditor(client, tmp_path)
+        editor.open("a.py")
+        wait_until(lambda: len(client.ask("references", editor.file.as_uri(), 1, 8) or ()) == 2)
+        place = {"textDocument": {"uri": editor.file.as_uri()}, "position": {"line": 1, "character": 0}}
+        client.notify("llm/cursor", place)
+        wait_until(lambda: "references" in client.answers)
+        client.request("llm/status")
+        for old, new in (("get", "fetch"), ("total_seconds", "age")):
+            retype(editor, "a.py", old, new)
+            editor.take_all()
+        expected = files["b.py"].replace("().get", "().fetch").replace("().total_seconds", "().age")
+        assert editor.open("b.py") == expected

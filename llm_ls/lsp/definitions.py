@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -33,19 +34,13 @@ class DefinitionMethods:
         self._documents, self._models = documents, models
         add_own(server, "llm/names", AtPosition, self._names)
         add_standard(server, "llm/definitions", self._found)
-        listen_to(server, "llm/cursor", self._settled)
+        documents.cursor_watchers.append(functools.partial(self._look_up_after, 0))
         documents.change_watchers.append(self._changed)
         self._lookup: asyncio.Task[None] | None = None
 
     def _wants_definitions(self, document: Document) -> bool:
         is_off = is_prose(document.language) or why_no_background_work(document)
         return self._models.settings.work_ahead and not is_off
-
-    def _settled(self, raw_params: object) -> None:
-        with contextlib.suppress(msgspec.ValidationError):  # it is only a hint
-            params = msgspec.convert(raw_params, AtPosition)
-            if document := self._documents.get(params.text_document.uri):
-                self._look_up_after(0, document, params.position.point(document))
 
     def _changed(self, uri: str, changes: Sequence[LineChange]) -> None:
         """Clients do not report the cursor while a suggestion shows, so a pause in the edits counts too."""
@@ -80,14 +75,3 @@ class DefinitionMethods:
             if document := self._documents.get(params.text_document.uri):
                 found = [(file_of(each.uri), each.line) for each in params.definitions if each.uri.startswith("file:")]
                 keep_definitions(document, found)
-
-
-def listen_to(server: LanguageServer, method: str, listener: Callable[[object], None]) -> None:
-    """Adds a listener to a notification that has a handler already. pygls allows only one."""
-    handler = server.protocol.fm.features.pop(method)
-
-    def handle(raw_params: object) -> None:
-        handler(raw_params)
-        listener(raw_params)
-
-    add_standard(server, method, handle)

@@ -8,7 +8,7 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from llm_ls.core.errors import BadRequestError
-from llm_ls.project.document import Document, LineChange
+from llm_ls.project.document import Document, LineChange, Point
 from llm_ls.project.secrets import names_of
 from llm_ls.project.workspace import Workspace
 
@@ -29,6 +29,7 @@ class Documents:
         self._too_large: set[str] = set()
         self.watchers: list[Callable[[str, Document | None], None]] = []  # told of each change, and of the end
         self.change_watchers: list[Callable[[str, Sequence[LineChange]], None]] = []  # told which lines changed
+        self.cursor_watchers: list[Callable[[Document, Point], None]] = []  # told where the cursor has come to rest
         self.close_watchers: list[Callable[[Document], None]] = []
 
     def get(self, uri: str) -> Document | None:

@@ -98,6 +98,8 @@ class InlineMethods:
                 lines = range(ends.start.point(document).line, ends.end.point(document).line + 1)
             if not self._presenter.why_silent(document, cursor):
                 self._suggester.settle(document, cursor, lines)
+            for watcher in self._documents.cursor_watchers:
+                watcher(document, cursor)
 
         if not (raw_params or SNOOZE.reason):  # with no place, it only asks for the model
             self._models.backend(Role.CODE).start()

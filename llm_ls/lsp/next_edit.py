@@ -1,5 +1,6 @@
 """Next edits over LSP, in the form that Copilot's clients know."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,15 @@ class NextEditMethods:
         add_standard(server, "llm/nextEditDismissed", lambda _: self._predictor.dismiss())
         documents.watchers.append(self._opened_or_changed)
         documents.change_watchers.append(self._changed)
+        documents.cursor_watchers.append(self._settled)
+        self._models = models
+        self._settling: asyncio.Task[None] | None = None
+
+    def _settled(self, document: Document, cursor: Point) -> None:
+        if self._settling:
+            self._settling.cancel()
+        if self._documents.workspace.language_server and self._models.settings.work_ahead:
+            self._settling = asyncio.create_task(self._predictor.settle(document, cursor))
 
     def _opened_or_changed(self, _uri: str, document: Document | None) -> None:
         self._latest.interrupt()

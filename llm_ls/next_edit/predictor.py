@@ -82,9 +82,9 @@ class NextEditPredictor:
         return offers
 
     async def settle(self, document: Document, cursor: Point) -> None:
-        if self._workspace.language_server and takes_offers(document):
-            target = (await self._search.stop_at(document, cursor, self._project.view())).target
-            await self._references.look_ahead(document, cursor, target.code, target.cursor)
+        if takes_offers(document):
+            stop = await self._search.stop_at(document, cursor, self._project.view())
+            await self._references.look_ahead(document, cursor.line, stop.target.code)
 
     def dismiss(self) -> None:
         """The user has said no. This change is offered nowhere until they make it again, and never at that place."""

@@ -1,16 +1,20 @@
 """What the user's language server says about a member's uses. It knows types, and we do not."""
 
 import asyncio
+import itertools
 from pathlib import Path
 from typing import NamedTuple
 
-from llm_ls.next_edit.example import Example
+from llm_ls.next_edit.example import WORD, Example
 from llm_ls.next_edit.owners import declares_member
 from llm_ls.next_edit.rules import Match, Need
 from llm_ls.project.document import Document, Point
 from llm_ls.project.language_server import Location
 from llm_ls.project.workspace import Workspace
 from llm_ls.syntax.code import Code
+from llm_ls.syntax.names import Name
+
+MAX_WORDS = 8  # before a name, on the line that defines it
 
 
 class Known(NamedTuple):
@@ -24,16 +28,19 @@ class References:
         self._workspace = workspace
         self._known: Known | None = None
 
-    async def look_ahead(self, document: Document, cursor: Point, code: Code, offset: int) -> None:
+    async def look_ahead(self, document: Document, line: int, code: Code) -> None:
         """If the cursor rests on a member's definition, we must ask now, since a rename leaves that with no uses."""
         server = self._workspace.language_server
-        name = await asyncio.to_thread(code.name_at, offset)
-        if not (server and document.file and name and declares_member(name, name.namespace)):
-            return
         revision = document.revision
-        uses = await server.references(document, cursor)
+        name = await asyncio.to_thread(member_defined_on, code, line)
+        if not (server and document.file and name):
+            return
+        definition = Location(document.file, line)
+        if self._known and self._known.definition == definition and self._known.name != name.text:
+            return  # it is being renamed
+        uses = await server.references(document, Point(line, name.span.start - code.start_of_line(line)))
         if uses is not None and document.revision == revision:
-            self._known = Known(Location(document.file, cursor.line), name.text, uses)
+            self._known = Known(definition, name.text, uses)
 
     def lines_in(self, file: Path | None, example: Example) -> frozenset[int]:
         """The lines of a file that use the member whose name the user has changed."""
@@ -50,3 +57,9 @@ class References:
             return []
         line = code.line_of(match.anchor)
         return await server.definitions(document, Point(line, match.anchor - code.start_of_line(line))) or []
+
+
+def member_defined_on(code: Code, line: int) -> Name | None:
+    words = WORD.finditer(code.text, code.start_of_line(line), code.start_of_line(line + 1))
+    names = filter(None, (code.name_at(word.start()) for word in itertools.islice(words, MAX_WORDS)))
+    return next((name for name in names if declares_member(name, name.namespace)), None)

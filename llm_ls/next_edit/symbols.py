@@ -100,7 +100,8 @@ class Judge:
         if symbol.is_local:
             return None
         if name.role == "member" and self._code.line_of(name.span.start) in self._target.referring_lines:
-            return self._need_as_member(name) and Need.CERTAIN if self._has_namesake_beside(name) else Need.CERTAIN
+            if not self._has_namesake_beside(name):  # we know only the line
+                return Need.CERTAIN
         if name.role == "keyword":
             calls = calls_around(self._code, name.span.start)
             is_to_constructor = calls and calls[0].name.text in self._family
