@@ -13,7 +13,6 @@ from bench.waiting import wait_until
 from llm_ls.project import index
 from llm_ls.project.gate import ContextGate
 from llm_ls.project.workspace import Workspace
-from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient
 from tests.editor import Session
 from tests.ggufs import write_scripted
@@ -239,7 +238,11 @@ class Relaying:
 
     def __init__(self, client, root):
         self.request = client.request
-        self._clients = [client, Editor(LspClient(["pyright-langserver", "--stdio"]), root=root.as_uri()).client]
+        pyright = LspClient(["pyright-langserver", "--stdio"])
+        folders = [{"uri": root.as_uri(), "name": "project"}]
+        pyright.request("initialize", {"processId": None, "capabilities": {}, "workspaceFolders": folders})
+        pyright.notify("initialized", {})
+        self._clients = [client, pyright]
         self.answers = []
         receive = client._receive
         client._receive = lambda message: (
@@ -269,7 +272,8 @@ class Relaying:
 @pytest.mark.skipif(not (shutil.which("pyright-langserver") or os.environ.get("CI")), reason="needs pyright")
 def test_the_users_language_server_tells_a_method_from_its_namesakes(connect, tmp_path):
     files = {
-        "a.py": "class Store:\n    def get(self): pass\n    def total_seconds(self): pass\ndef make(): return Store()\n",
+        "a.py": "class Store:\n    def get(self): pass\n    def total_seconds(self): pass\n"
+        "def make(): return Store()\n",
         "b.py": "from a import make\nimport datetime\nx = make().get()\ny = {}.get(1)\nmake().total_seconds()\n"
         "gap = datetime.timedelta(1)\ngap.total_seconds()\n",
     }

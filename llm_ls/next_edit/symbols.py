@@ -99,9 +99,8 @@ class Judge:
             return Need.CERTAIN
         if symbol.is_local:
             return None
-        if name.role == "member" and self._code.line_of(name.span.start) in self._target.referring_lines:
-            if not self._has_namesake_beside(name):  # we know only the line
-                return Need.CERTAIN
+        if name.role == "member" and self._is_referred_to(name):
+            return Need.CERTAIN
         if name.role == "keyword":
             calls = calls_around(self._code, name.span.start)
             is_to_constructor = calls and calls[0].name.text in self._family
@@ -116,9 +115,11 @@ class Judge:
             return None
         return self._need_as_member(name) if symbol.is_member else self._need_as_global(name)
 
-    def _has_namesake_beside(self, name: Name) -> bool:
+    def _is_referred_to(self, name: Name) -> bool:
+        """The language server's word is for a whole line, so it counts only if that has no namesake."""
         line = self._code.line_of(name.span.start)
-        return sum(self._code.line_of(each.span.start) == line for each in self._code.names(name.text)) > 1
+        lines = (self._code.line_of(each.span.start) for each in self._code.names(name.text))
+        return line in self._target.referring_lines and list(lines).count(line) == 1
 
     def _need_as_global(self, name: Name) -> Need | None:
         code = self._code
