@@ -54,6 +54,14 @@ def test_a_snooze_loads_no_model_and_offers_no_next_edit(scripted):
     assert [edit["text"] for edit in next_edits(session, renamed)] == ["count"]
 
 
+def test_a_snooze_silences_next_words(scripted):
+    session = scripted([" ", "rain", " "])
+    session.open("a.md", "The ")
+    assert session.client.request("llm/nextWords", session.place(4))["words"]
+    snooze(session)
+    assert session.client.request("llm/nextWords", session.place(4))["words"] == []
+
+
 def test_a_delayed_suggestion_is_superseded_and_typing_along_is_not_delayed(scripted):
     session = scripted(SCRIPT, settings={"delay": NEVER})
     reply = session.start_inline("x =‸")[1]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from llm_ls.project.document import START, Document, Point
 from llm_ls.project.history import EditHistory
-from llm_ls.suggest.bodies import is_in_empty_block, parses
+from llm_ls.suggest.bodies import LINE_TOKENS, is_in_empty_block, parses
 from llm_ls.suggest.dismissals import Dismissals
 from llm_ls.suggest.fitting import Suggestion
 from llm_ls.suggest.misses import PAUSE_SECONDS, Misses
@@ -131,6 +131,25 @@ def test_a_long_body_is_written_in_several_requests(scripted):
     letters = "bcdefghijklmnopqrstuvwxyzABCDEFG"
     session = scripted([" ", ("a(", 0.05), *letters, ")", "\n    go(1)", "\nout"], capabilities=RICH)
     assert session.ghost(EMPTY) == f"a({letters})\n    go(1)"
+
+
+def test_an_edit_with_no_request_ends_the_work_on_a_body(scripted):
+    session = scripted([" ", ("go", 0.05), "(1)"], capabilities=RICH)
+    assert session.ghost(EMPTY) == "go(1)"
+    session.edit("")
+    held = session.start_inline(EMPTY)[1]
+    session.status()
+    session.edit("x = 1\n")
+    assert held.result(30)["items"] == []
+
+
+def test_a_remote_model_writes_no_body(connect, mock):
+    mock.pieces = []
+    session = connect({"remote.url": mock.url}, capabilities=RICH)
+    assert session.ghost(EMPTY) == ""
+    limits = {body["max_tokens"] for path, body in mock.requests if path == "/v1/completions"}
+    assert limits
+    assert LINE_TOKENS not in limits
 
 
 def test_a_slow_model_writes_no_body(scripted, monkeypatch, no_forks):

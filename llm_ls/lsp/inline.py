@@ -68,6 +68,7 @@ class InlineMethods:
     def stop_work_where_off(self) -> None:
         if (document := self._suggester.prefetcher.document) and why_no_background_work(document):
             self._suggester.prefetcher.stop()
+            self._presenter.stop_body()
 
     def _changed(self, uri: str, changes: Sequence[LineChange]) -> None:
         if document := self._documents.get(uri):

@@ -39,14 +39,12 @@ class BodyWriter:
         self._settings = settings
 
     async def write(self, document: Document, context: CursorContext) -> Suggestion | None:
-        """None at once where no body is wanted, and later if none that parses has come."""
+        """None at once where no body is wanted, and later if none that parses has come. Cancel it at an edit."""
         if not (is_in_empty_block(context) and self._is_wanted(context.language)):
             return None
-        revision = document.revision
         await asyncio.sleep(PAUSE_SECONDS)
-        if document.revision == revision:
-            with contextlib.suppress(LlmLsError):  # the status reports it
-                return await self._write(document.copy(), context)
+        with contextlib.suppress(LlmLsError):  # the status reports it
+            return await self._write(document.copy(), context)
         return None
 
     def _is_wanted(self, language: str) -> bool:

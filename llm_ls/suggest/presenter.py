@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 
+from llm_ls.core.latest import LatestOnly
 from llm_ls.core.settings import Settings
 from llm_ls.core.stats import Counts
 from llm_ls.project.availability import why_off
@@ -33,10 +34,12 @@ class Presenter:
         self._settings = settings
         self._screen = Screen(count)
         self._dismissals = Dismissals()
+        self._body = LatestOnly()
 
     def configure(self, suggester: Suggester, settings: Settings) -> None:
         self._suggester = suggester
         self._settings = settings
+        self.stop_body()
         self._screen.clear()
         self._screen.misses.clear()
 
@@ -75,7 +78,8 @@ class Presenter:
             return found._replace(items=(), reason=TEXT_CHANGED)
         if found.items and (reason := self._why_withheld(document, cursor, found, added)):
             return found._replace(items=(), reason=reason)
-        self._screen.show(document, cursor, () if added else found.items)
+        if not (added or self._screen.remainder(document, cursor)):  # the menu may have asked at the same key
+            self._screen.show(document, cursor, found.items)
         return found
 
     def why_silent(self, document: Document, cursor: Point) -> str | None:
@@ -85,17 +89,22 @@ class Presenter:
         before = document.before(cursor, MAX_LEXED)
         return IN_COMMENT if is_in_comment(document.language, before, document.after(cursor, MAX_LEXED)) else None
 
+    def stop_body(self) -> None:
+        self._body.interrupt()
+
     def dismiss(self, document: Document, cursor: Point) -> None:
         if text := self._screen.text_at(document, cursor):
             self._dismissals.add(document, cursor, text)
         self._screen.clear()
 
     def follow(self, document: Document, changes: Sequence[LineChange]) -> None:
+        self.stop_body()
         self._screen.follow(document, changes)
         self._dismissals.follow(document, changes)
 
     def forget(self, document: Document) -> None:
         """The document has been closed, and its text may have been discarded."""
+        self.stop_body()
         self._suggester.forget(document)
         self._screen.forget(document)
         self._dismissals.forget(document)
@@ -104,7 +113,7 @@ class Presenter:
         """Editors ask only after a key, so that key's request stays open while a body is written."""
         if document.revision != revision or self._dismissals.has_any(document, cursor.line):
             return nothing
-        body = await self._suggester.write_body(document, cursor)
+        body = await self._body.run(self._suggester.write_body(document, cursor))
         return nothing._replace(items=(body,), reason=None) if body else nothing
 
     def _why_withheld(self, document: Document, cursor: Point, found: Suggestions, added: str) -> str | None:
