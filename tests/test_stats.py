@@ -50,6 +50,14 @@ def test_the_server_counts_by_language_and_stores_no_text(scripted, stats):
     assert json.loads(stats("--json")[1])["total"] == {"shown": 0, "accepted": 0, "keystrokesSaved": 0}
 
 
+def test_counts_are_stored_when_an_editor_ends_the_server_by_a_signal(scripted, no_forks):
+    session = scripted(["=", " 1"])
+    assert session.ghost("x =‸") == " 1"
+    session.client.process.terminate()
+    session.client.process.wait(30)
+    assert read_stats().languages == {"python": Counts(shown=1)}
+
+
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 @pytest.mark.parametrize(
     ("marked", "emitted", "texts", "saved"),

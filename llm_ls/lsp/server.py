@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Sequence
@@ -39,6 +40,7 @@ from llm_ls.project.project import Project
 
 NAME = "llm-ls"
 WATCH_SECONDS = 1
+CLEAN_UP_SECONDS = 5
 
 
 class SwitchParams(msgspec.Struct, frozen=True):
@@ -187,12 +189,26 @@ async def editor_death(server: Server) -> None:
             await asyncio.sleep(WATCH_SECONDS)
 
 
+def exit_at_sigterm(server: Server) -> None:
+    """Vim ends its jobs with this signal, and what we hold only in memory must be stored first."""
+    if sys.platform == "win32":
+        return
+    loop = asyncio.get_running_loop()
+
+    def begin_exit(*_: object) -> None:
+        signal.alarm(CLEAN_UP_SECONDS)  # this ends a server that is stuck
+        loop.call_soon_threadsafe(server.should_exit.set)
+
+    signal.signal(signal.SIGTERM, begin_exit)
+
+
 async def serve_stdio(flags: SettingsLayer) -> NoReturn:
     """Serves standard input and output until the editor exits, closes them, or dies."""
     reader, writer = claim_stdio()
     logging.getLogger("pygls").setLevel(logging.CRITICAL + 1)  # its errors quote whole messages
     server = Server(flags)
     server.protocol.set_writer(StdoutWriter(writer))
+    exit_at_sigterm(server)
     endings = (
         server.reader.listen(reader),
         server.should_exit.wait(),
