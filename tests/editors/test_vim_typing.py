@@ -165,7 +165,7 @@ def test_a_block_inside_auto_pairs(vim, key):
     vim.press("Left", "Left")
     vim.ask()
     vim.shows(*block)
-    for lines in [block] if key == "Tab" else ([block[0], "})"], [*block[:2], "})"], [*block[:3], "})"]):
+    for lines in [block] if key == "Tab" else ([block[0], "});"], [*block[:2], "});"], [*block[:3], "});"]):
         vim.press(key)
         vim.holds(*lines)
 
