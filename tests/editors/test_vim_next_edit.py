@@ -175,3 +175,22 @@ def test_tabs_that_outrun_a_busy_server_put_nothing_in_the_code(vim):
     vim.hints("Tab: go to line 2")
     vim.type("\t" * 5 + "0")
     vim.holds("def f(n):", "    a = n + 1", "    b = 2", "    return n0")
+
+
+@pytest.mark.parametrize(
+    ("typed", "hint", "imports", "line"),
+    [
+        ("hashlib.md5(digest)", "Tab: import hashlib", ["import hashlib"], "hashlib.md5(digest)"),
+        ("mimteype.strip()", "Tab: mimteype → mimetype", [], "mimetype.strip()"),
+    ],
+    ids=["import", "slip"],
+)
+def test_a_repair_takes_one_tab_and_typing_goes_on_where_it_was(vim, typed, hint, imports, line):
+    above = ["import os", "", "", *(f"x{number} = os.sep" for number in range(30)), "mimetype = digest = ''"]
+    write(vim, f"repair{len(typed)}.py", above)
+    vim.type(f"Goy = {typed}")
+    vim.hints(hint)
+    row = vim.eval("winline()")
+    vim.type("\t0")
+    vim.holds(*imports, *above, f"y = {line}0")
+    assert vim.eval("winline()") == row

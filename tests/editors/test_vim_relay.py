@@ -97,6 +97,7 @@ def test_members(vim):
 
 
 def test_diagnostics_count_in_the_encoding_that_the_reply_names(vim):
+    vim.run("buffer use.py", "call append('$', '')")  # Neovim may not pull them until a change
     reply = answer(vim, "diagnostics", "use.py", holding="missing")
     (span,) = (item["range"] for item in reply["items"] if "missing" in item["message"])
     line = FILES["use.py"].splitlines()[2].encode(reply["encoding"])
@@ -151,6 +152,7 @@ def rename_a_method(vim, old, new):
 
 
 def test_a_slow_and_then_a_dead_server_hold_nothing_up(vim):
+    vim.run("lua vim.notify = function() end")  # Neovim's own report of the death asks for Enter
     pyright = process_of(vim, "pyright-langserver")
     with held(pyright):
         start_asking(vim, "definitions", "use.py", 2, "grow")

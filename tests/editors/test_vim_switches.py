@@ -122,3 +122,17 @@ def test_why_gives_the_servers_reason(vim):
     vim.type("izzz")
     vim.holds("zzz")
     eventually(lambda: "nothing to add" in vim.why() + vim.run("messages"), True)
+
+
+def test_a_snooze_silences_suggestions_until_it_is_ended(vim):
+    assert "minutes" in vim.run("LlmLs snooze soon")
+    vim.type(":LlmLs snooze 2.5\r")
+    wait_until(lambda: "snooze" in vim.screen()[-1] and "LlmLs snooze 2" not in vim.screen()[-1])
+    try:
+        vim.type("ix =")
+        wait_until(lambda: vim.lines() == ["x ="] and not vim.eval("llm_ls#suggestion#is_awaited()"))
+        vim.shows("x =")
+    finally:
+        vim.run("LlmLs snooze 0")
+    vim.type(" ")
+    vim.shows("x = sum(xs)")
