@@ -194,3 +194,9 @@ def test_a_repair_takes_one_tab_and_typing_goes_on_where_it_was(vim, typed, hint
     vim.type("\t0")
     vim.holds(*imports, *above, f"y = {line}0")
     assert vim.eval("winline()") == row
+
+
+def test_the_whole_hint_shows_after_a_long_line(vim):
+    write(vim, "long.py", [f"{RENAME[0]}  # {'long ' * 8}end", *RENAME[1:]])
+    vim.type("0fscwn\x1b")
+    vim.hints("Tab: go to line 2 (2 left, S-Tab for all)")

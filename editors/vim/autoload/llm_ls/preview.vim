@@ -50,15 +50,35 @@ function! llm_ls#preview#draw(buffer, preview, hint) abort
   endfor
   " In Neovim 0.10.0, a list from mapnew() cannot be changed afterwards.
   let rows = map(copy(a:preview.below), {_, row -> empty(row) ? ' ' : Expand(row)})
-  if has('nvim')
+  call s:add_rows(a:buffer, a:preview.line + 1, rows, 'LlmLsNew')
+  let parts_here = filter(copy(a:preview.parts), {_, part -> a:buffer == bufnr() && part[0] == line('.') - 1})
+  call s:add_hint(a:hint, Expand(join(map(parts_here, 'v:val[3]'), '')))
+  if !has('nvim')
+    call llm_ls#ghost#force_layout()
+  endif
+endfunction
+
+" The editor would cut the hint off at the window's edge, so after a long line it gets a row of its own, if one is free.
+function! s:add_hint(hint, new_text) abort
+  let width = max([1, winwidth(0) - getwininfo(win_getid())[0].textoff])
+  let used = strdisplaywidth(getline('.') . a:new_text)
+  let room = width - (&wrap ? used % width : used - winsaveview().leftcol)
+  if strwidth(a:hint) + 2 >= room && winline() < winheight(0)
+    call s:add_rows(bufnr(), line('.'), [repeat(' ', max([0, width - strwidth(a:hint) - 1])) . a:hint], 'LlmLsHint')
+  elseif has('nvim')
     call nvim_buf_set_extmark(0, s:namespace, line('.') - 1, 0, {'virt_text': [[' ' . a:hint, 'LlmLsHint']]})
-    call nvim_buf_set_extmark(a:buffer, s:namespace, a:preview.line, 0, {'virt_lines': map(rows, '[[v:val, "LlmLsNew"]]')})
   else
     call prop_add(line('.'), 0, {'type': 'LlmLsHint', 'text': '  ' . a:hint})
-    for row in rows
-      call prop_add(a:preview.line + 1, 0, {'type': 'LlmLsNew', 'bufnr': a:buffer, 'text': row, 'text_align': 'below'})
+  endif
+endfunction
+
+function! s:add_rows(buffer, line, rows, group) abort
+  if !has('nvim')
+    for row in a:rows
+      call prop_add(a:line, 0, {'type': a:group, 'bufnr': a:buffer, 'text': row, 'text_align': 'below'})
     endfor
-    call llm_ls#ghost#force_layout()
+  elseif !empty(a:rows)
+    call nvim_buf_set_extmark(a:buffer, s:namespace, a:line - 1, 0, {'virt_lines': map(copy(a:rows), '[[v:val, a:group]]')})
   endif
 endfunction
 
