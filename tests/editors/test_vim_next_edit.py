@@ -162,7 +162,7 @@ def test_the_first_rename_is_followed_in_any_encoding(vim, encoding):
 
 def test_tab_takes_it_from_under_an_open_menu(vim):
     write(vim, "menu.py", [*RENAME, "other_one = other_two = 0"])
-    vim.run("set completeopt=menuone,noselect")
+    vim.run("set completeopt=menuone,noselect", "if exists('+autocomplete') | setlocal autocomplete | endif")
     vim.type("0fscwoth\x0e")
     wait_until(lambda: vim.eval("pumvisible()") and vim.eval("llm_ls#next_edit#is_visible()"))
     vim.type("\t\t\t\t")
@@ -188,7 +188,7 @@ def test_tabs_that_outrun_a_busy_server_put_nothing_in_the_code(vim):
 def test_a_repair_takes_one_tab_and_typing_goes_on_where_it_was(vim, typed, hint, imports, line):
     above = ["import os", "", "", *(f"x{number} = os.sep" for number in range(30)), "mimetype = digest = ''"]
     write(vim, f"repair{len(typed)}.py", above)
-    vim.type(f"Goy = {typed}")
+    vim.type(f"Gzzoy = {typed}")
     vim.hints(hint)
     row = vim.eval("winline()")
     vim.type("\t0")

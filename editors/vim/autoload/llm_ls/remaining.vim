@@ -15,10 +15,8 @@ function! llm_ls#remaining#take() abort
     return llm_ls#server#say_why_not()
   endif
   call llm_ls#suggestion#dismiss()
-  let has_offer = llm_ls#next_edit#is_visible()
-  call llm_ls#next_edit#cancel()
   " The rest is counted from an offer, and a quick command may have come before the first one.
-  if !has_offer
+  if !llm_ls#next_edit#is_visible()
     call s:ask('textDocument/copilotInlineEdit')
   endif
   let reply = s:ask(s:METHOD)
@@ -36,6 +34,8 @@ endfunction
 
 " It waits, as a command must, or a :wall that is typed next would save too little. Ctrl-C ends the wait.
 function! s:ask(method) abort
+  " The count of an offer that came meanwhile would supersede this request.
+  call llm_ls#next_edit#cancel()
   let [replies, began] = [[], reltime()]
   let id = llm_ls#server#request(a:method, llm_ls#sync#at_cursor(), function('add', [replies]))
   while empty(replies) && llm_ls#server#is_initialized() && reltimefloat(reltime(began)) < s:WAIT_SECONDS
