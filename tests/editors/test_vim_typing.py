@@ -158,6 +158,35 @@ def test_an_opened_block_gets_its_closer_and_typing_goes_on_inside(vim):
     vim.holds("  if ? != nil {", "    0", "  }")
 
 
+def test_an_insert_with_a_block_in_it_repeats_whole(vim):
+    vim.run("call setline(1, ['[]', '[]'])")
+    vim.type("oif ?")
+    vim.shows("[]", "if ? != nil {", "", "}")
+    vim.type("\t0")
+    eventually(lambda: vim.lines()[3:], ["}", "[]"])
+    vim.escape()
+    block = vim.lines()[1:4]
+    assert block[1].strip() == "0"
+    vim.type("G.")
+    vim.holds("[]", *block, "[]", *block)
+    vim.type("uggox\x1bj.")
+    vim.holds("[]", "x", block[0], "x", *block[1:], "[]")
+
+
+def test_a_repeated_block_closes_before_the_rest_of_the_line(vim):
+    vim.run("inoremap <buffer> ( ()<C-G>U<Left>", 'inoremap <buffer> " ""<C-G>U<Left>')
+    vim.type('iit("V')
+    vim.ask()
+    vim.shows('it("Valid", () => {', "  run([1]);")
+    vim.press("C-Down", "C-Down")
+    wait_until(lambda: "  run([1]);" in vim.lines())
+    vim.escape()
+    *block, last = vim.lines()
+    vim.run("call append('$', 'end')")
+    vim.type("G0.")
+    vim.holds(*block, last, *block, f"{last}end")
+
+
 @pytest.mark.parametrize("key", ["Tab", "C-Down"])
 def test_a_block_inside_auto_pairs(vim, key):
     block = ['it("Valid", () => {', "  run([1]);", "  stop();", "});"]
@@ -165,9 +194,21 @@ def test_a_block_inside_auto_pairs(vim, key):
     vim.press("Left", "Left")
     vim.ask()
     vim.shows(*block)
-    for lines in [block] if key == "Tab" else ([block[0], "});"], [*block[:2], "});"], [*block[:3], "});"]):
+    for lines in [block] if key == "Tab" else ([*block[:size], "});"] for size in (1, 2, 3)):
         vim.press(key)
         vim.holds(*lines)
+
+
+@pytest.mark.parametrize("key", ["C-Right", "C-Down"])
+def test_a_block_that_is_accepted_in_parts_ends_with_its_semicolon(vim, key):
+    vim.run("setfiletype javascript", "inoremap <buffer> ( ()<C-G>U<Left>")
+    vim.type("ireturn (R")
+    vim.ask()
+    wait_until(lambda: vim.screen()[1:3] == ["  <b>x</b>", ");"])
+    while "</b>" not in str(lines := vim.lines()):
+        vim.press(key)
+        wait_until(lambda lines=lines: vim.lines() != lines)
+    vim.holds("return (R", "  <b>x</b>", ");")
 
 
 def test_a_branch_lands_at_its_own_indent(vim):
@@ -296,6 +337,22 @@ def test_the_completion_menu_keeps_its_keys(vim, key, line):
     vim.shows("os.path_of_it()")
     vim.press(key)
     vim.holds(line)
+
+
+@pytest.mark.parametrize("selection", ["noselect", "noinsert"])
+def test_tab_accepts_beside_a_menu_that_has_no_use_for_it(vim, selection):
+    vim.run(
+        "fun! Omni(start, _)\nreturn a:start ? 3 : ['pa_one', 'pa_two']\nendfun",
+        "setlocal omnifunc=Omni",
+        f"set completeopt=menu,{selection}",
+    )
+    vim.type("ios.pa")
+    vim.shows("os.path_of_it()")
+    vim.press("C-x", "C-o")
+    eventually(lambda: "pa_one" in vim.screen()[1], True)
+    vim.shows("os.path_of_it()")
+    vim.press("Tab")
+    vim.holds("os.path_of_it()")
 
 
 def test_tab_jumps_in_a_snippet(vim):
