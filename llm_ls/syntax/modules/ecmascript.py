@@ -58,22 +58,36 @@ class EcmaScript:
         return []
 
 
-def aliased(module: str, importer: Path, files: Files) -> Iterator[Path]:
-    """Where a module that is not relative may be: by the compiler's settings, or in one of the project's packages."""
+def configs_of(importer: Path, files: Files) -> Iterator[tuple[str, Path]]:
+    """The compiler's settings around a file, the nearest first, each with the folder that its paths start from."""
     for config in (folder / name for folder in importer.parents for name in ("tsconfig.json", "jsconfig.json")):
         text = files.manifest(config)
         base_url = BASE_URL.search(text)
-        base = config.parent / (base_url[1] if base_url else "")
+        yield text, config.parent / (base_url[1] if base_url else "")
+
+
+def aliased(module: str, importer: Path, files: Files) -> Iterator[Path]:
+    """Where a module that is not relative may be: by the compiler's settings, or in one of the project's packages."""
+    for text, base in configs_of(importer, files):
         for alias, target in PATH_ALIAS.findall("".join(PATHS.findall(text))):
             if module == alias or (alias.endswith("*") and module.startswith(alias[:-1])):
                 yield base / target.replace("*", module[len(alias) - 1 :])
-        if base_url:
+        if BASE_URL.search(text):
             yield base / module
     for manifest in files.named("package.json"):
         name = PACKAGE_NAME.search(files.manifest(manifest))
         if name and f"{module}/".startswith(f"{name[1]}/"):
             inner = module[len(name[1]) + 1 :]
             yield from (manifest.parent / folder / inner for folder in ("src", "lib", ""))
+
+
+def aliases_of(path: Path, importer: Path, files: Files) -> Iterator[str]:
+    """The names that the compiler's settings give to a path."""
+    for text, base in configs_of(importer, files):
+        for alias, target in PATH_ALIAS.findall("".join(PATHS.findall(text))):
+            folder = Path(os.path.normpath(base / target.removesuffix("*")))
+            if alias.endswith("*") and folder in path.parents:
+                yield alias[:-1] + path.relative_to(folder).as_posix()
 
 
 def imports_in(reader: Reader, statement: "Node") -> Iterator[Import]:
