@@ -140,10 +140,19 @@ def meaning_of(item: Import, file: Path, view: ProjectView) -> object:
         passed_on = [each for each in view.module_of(through[0]).imports if each.local == item.name]
         is_passed_on = passed_on and through[0] != file
         return meaning_of(passed_on[-1], through[0], view) if is_passed_on else (through, item.name)
+    if item.module.startswith(("./", "../")):
+        return (file.parent / item.module).resolve(), item.name
     path = [part for part in re.split(r"::|(?<=\w)\.", item.module.removeprefix("node:")) if part]
     if item.name not in ("", "default"):
         return [*path, item.name]
     return path[:1] if path[:1] == [item.local] else path  # `import a.b` binds `a`
+
+
+def is_exported(item: Import, file: Path, view: ProjectView) -> bool:
+    """A module may import a name without letting others take it from there."""
+    modules = map(view.module_of, view.files_of(item.module, file))
+    kept = [each.is_private for module in modules for each in module.imports if each.local == item.name]
+    return not kept or not all(kept)
 
 
 def outcome_of(editor: Editor, repo: Path, trial: Trial, view: ProjectView) -> tuple[list[str], str]:
@@ -159,7 +168,8 @@ def outcome_of(editor: Editor, repo: Path, trial: Trial, view: ProjectView) -> t
     after = text[:start] + offer["text"] + text[end:]
     bound = [each for each in imports_of(Code(after, language_id_of(name))) if each.local == item.local]
     shown = f"{offer.get('summary')}: {offer['text']!r} at line {offer['range']['start']['line'] + 1}"
-    if bound and meaning_of(bound[0], file, view) == meaning_of(item, file, view):
+    is_same = bound and meaning_of(bound[0], file, view) == meaning_of(item, file, view)
+    if is_same and (bound[0].module == item.module or is_exported(bound[0], file, view)):
         return ["right", "exact" if after == whole else "inexact"], shown
     return ["wrong" if bound or offer.get("isRepair") else "missing"], shown
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from llm_ls.next_edit.import_sources import Source, files_of, identity_of
+from llm_ls.next_edit.import_sources import Precedent, Source, files_of, identity_of
 from llm_ls.project.origins import Definition, Origins
 from llm_ls.project.view import ProjectView
-from llm_ls.syntax.importing.writer import ImportWriter, Sample, Site
+from llm_ls.syntax.importing.writer import NOWHERE, ImportWriter, Sample, Site
 from llm_ls.syntax.modules.system import WHOLE_MODULE, Import
 from llm_ls.syntax.roles import is_aside, may_import
 
@@ -46,7 +46,8 @@ class Routes:
 
     def _modules_in_use(self) -> Iterator[str]:
         site = self._site
-        for module in dict.fromkeys(item.module for item in site.module.imports if not item.is_only_passed_on):
+        counts = Counter(item.module for item in site.module.imports if item.name and not item.is_only_passed_on)
+        for module, _ in counts.most_common():
             files = self._view.files_of(module, site.file)
             if files and not self._is_own_package(files[0]):
                 yield module
@@ -66,15 +67,22 @@ class Routes:
         precedents = [each for each in source.precedents if each.file.name not in self._writer.entry_files]
         peers = [each for each in precedents if is_aside(each.file, site.file) == is_aside(site.file, each.file)]
         yield from (each.item for each in peers if each.file.parent == site.file.parent)
+        for each in () if is_module else peers:
+            yield from self._like(each, source)
+        for file in source.exporters:
+            yield from self._spelt(Import("", wanted.local, wanted.local, NOWHERE), file, source)
         if is_module:
             yield from self._spelt(wanted._replace(name=WHOLE_MODULE), home, source)
         else:
-            for each in peers:
-                for file in self._view.files_of(each.item.module, each.file)[:1]:
-                    yield from self._spelt(each.item, file, source)
-            for file in (*self._entries_for(home), home):
+            for file in (*self._entries_for(home), home, *self._entries_above(home)):
                 yield from self._spelt(wanted, file, source)
-        yield from (each.item for each in source.precedents)
+        for each in source.precedents:
+            yield each.item
+            yield from self._like(each, source)
+
+    def _like(self, precedent: Precedent, source: Source) -> Iterator[Import]:
+        for file in self._view.files_of(precedent.item.module, precedent.file)[:1]:
+            yield from self._spelt(precedent.item, file, source)
 
     def _entries_for(self, home: Path) -> list[Path]:
         """The files that may pass a name on to this one, the outermost first, unless the project goes around them."""
@@ -82,7 +90,10 @@ class Routes:
         users = (each for each in site.samples if each.file.name not in self._writer.entry_files)
         if any(home in self._view.files_of(item.module, each.file) for each in users for item in each.module.imports):
             return []
-        folders = [folder for folder in home.parents if not site.file.is_relative_to(folder)]
+        return self._entries_above(home)
+
+    def _entries_above(self, home: Path) -> list[Path]:
+        folders = [folder for folder in home.parents if not self._site.file.is_relative_to(folder)]
         entries = (folder / name for folder in reversed(folders) for name in self._writer.entry_files)
         return list(filter(self._view.has, entries))
 
@@ -91,7 +102,7 @@ class Routes:
         # A name such as a package's own cannot be made from the path.
         named = [each.item.module for each in source.precedents if not self._writer.is_relative(each.item.module)]
         known = [module for module in named if file in self._view.files_of(module, self._site.file)]
-        is_relative = self._prefers_relative(file)
+        is_relative = not (known and is_aside(self._site.file, file)) and self._prefers_relative(file)
         for module in sorted([*known, *modules], key=lambda each: self._writer.is_relative(each) != is_relative):
             yield item._replace(module=module)
 
@@ -111,10 +122,22 @@ class Routes:
             for file in self._view.files_of(module, sample.file)[:1]:
                 yield file.is_relative_to(sample.file.parent), self._writer.is_relative(module)
 
+    def _is_kept(self, module: str, name: str) -> bool:
+        """Whether a module has a name only for its own use."""
+        for file in self._view.files_of(module, self._site.file)[:1]:
+            items = [item for item in self._view.module_of(file).imports if item.local == name]
+            is_hidden = bool(items) and all(item.is_private for item in items)
+            is_parent = file.parent in self._site.file.parents and self._writer.is_relative(module)
+            is_module = any(item.name == WHOLE_MODULE for item in items)
+            return is_hidden and not ((is_parent or is_module) and self._writer.sees_into(file, self._site))
+        return False
+
     def _leads_to(self, item: Import, source: Source) -> bool:
         here = self._site.file
         through = self._view.files_of(item.module, here)
         if here in through or not self._writer.can_name(item.module, through, self._site):
+            return False
+        if any(self._is_kept(module, name) for module, name in self._writer.steps_to(item)):
             return False
         origin = self._origins.of_import(here, item)
         if not files_of(origin):
@@ -122,6 +145,7 @@ class Routes:
         if isinstance(origin, Definition) and through and origin.file not in through:
             # A module that only uses a name is no place to import it from.
             is_usual = any(through == self._view.files_of(each.item.module, each.file) for each in source.precedents)
-            if not is_usual and through[0].name not in self._writer.entry_files:
+            passes_on = any(each.is_only_passed_on for each in self._view.module_of(through[0]).imports)
+            if not (is_usual or passes_on or through[0].name in self._writer.entry_files):
                 return False
         return identity_of(origin) == identity_of(source.origin)

@@ -39,6 +39,7 @@ class Source:
     origin: Origin | None = None  # None for a library
     precedents: list[Precedent] = field(default_factory=list)
     weight: float = 0
+    exporters: list[Path] = field(default_factory=list)  # the files that give it this name in place of its own
 
 
 def files_of(origin: Origin | None) -> Sequence[Path]:
@@ -94,6 +95,7 @@ class Sources:
             key = identity_of(source.origin) or self._writer.identity(source.item)
             known = found.setdefault(key, Source(source.item, source.origin))
             known.precedents += source.precedents
+            known.exporters += source.exporters
             known.weight += source.weight
         # Where one file passes a library's name on to the others, it is the project's source of that name.
         passing = {file for source in found.values() if source.precedents for file in files_of(source.origin)}
@@ -142,7 +144,8 @@ class Sources:
             origin = Definition(through[0], item.name)
             return Source(item, origin) if (has_name or is_anonymous) and self._fits(origin) else None
         if not self._writer.is_library(item, self._view.module_of(file)):
-            return None
+            rebased = self._writer.rebased(item, file, self._site)
+            return Source(rebased) if rebased else None
         fitted = self._writer.fitted(item, self._use)
         return Source(fitted) if fitted else None
 
@@ -160,7 +163,10 @@ class Sources:
     def _weight_of(self, file: Path, source: Source) -> float:
         site = self._site
         weight = SAME_FOLDER if file.parent == site.file.parent else OTHER_FOLDER
-        if not may_import(site.file, file):
+        # What a folder's files import from each other says little about what is meant outside it.
+        is_foreign = not site.file.is_relative_to(file.parent)
+        is_internal = is_foreign and any(each.parent == file.parent for each in files_of(source.origin))
+        if is_internal or not may_import(site.file, file):
             weight = SIDE_FOLDER
         if self._use.member:
             alike = re.compile(rf"\b{self._word}(?:\.|::){self._use.member}\b")
@@ -181,8 +187,22 @@ class Sources:
                 yield Source(Import("", DEFAULT_EXPORT, word, NOWHERE), Definition(file, word), weight=UNPRECEDENTED)
             elif module.definitions.get(word) or (is_near and word in module.definitions):
                 yield Source(Import("", word, word, NOWHERE), Definition(file, word), weight=UNPRECEDENTED)
+            else:
+                yield from self._renamed_by(file)
         if use.member:
             yield from self._modules_with(use.member)
+
+    def _renamed_by(self, file: Path) -> Iterator[Source]:
+        """A file may pass a name on under another."""
+        word = self._word
+        for item in self._view.module_of(file).imports:
+            origin = (
+                self._origins.of_import(file, item)
+                if item.is_only_passed_on and item.local == word != item.name
+                else None
+            )
+            if origin and files_of(origin) and self._fits(origin):
+                yield Source(Import("", word, word, NOWHERE), origin, weight=UNPRECEDENTED, exporters=[file])
 
     def _modules_with(self, member: str) -> Iterator[Source]:
         files = nearest_first(self._view.mentioning(member, self._site.code.language_id), self._site.file)
@@ -204,7 +224,7 @@ class Sources:
         return [file for file in files if not is_test(file) and not is_aside(file, here)][:MAX_FILES]
 
     def _standard(self) -> Iterator[Source]:
-        for item in self._writer.standard(self._use):
+        for item in self._writer.standard(self._use, self._site):
             if fitted := self._writer.fitted(item, self._use):
                 yield Source(fitted, weight=UNPRECEDENTED)
 

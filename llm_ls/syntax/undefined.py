@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from llm_ls.core.text import Span
+from llm_ls.core.text import Span, line_at, line_start
 from llm_ls.syntax.bindings import resolve
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.modules.system import Module
@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 
 WORD = re.compile(r"(?<!\w)[^\W\d]\w*")
 MEMBER = re.compile(r"(\.|::)([^\W\d]\w*)?")
+BEFORE_DEFINITION = re.compile(
+    r"\b(?:as|class|const|def|enum|fn|func|function|infer|interface|let|namespace|static|struct|trait|type|var) +$"
+    r"|\b(?:import|use)\b"
+)
+AFTER_DEFINITION = re.compile(r" *(?::?=(?![=>])|:(?!:)|extends\b)")
 IMPORTED_NAMESPACES = (DEFAULT_NAMESPACE, "macro")
 
 
@@ -78,8 +83,20 @@ def is_defined_nearby(code: Code, name: Name) -> bool:
 
 
 def is_in_broken_code(code: Code, word: str) -> bool:
-    spans = (Span(*found.span()) for found in word_pattern(word).finditer(code.text))
-    return any(node.is_error for span in spans for node in ancestors(code, span))
+    """Whether the word may be defined in a part that does not parse. Some valid code does not."""
+    text = code.text
+    for found in word_pattern(word).finditer(text):
+        start, end = found.span()
+        may_be_variable = word[0].islower() and not MEMBER.match(text, end)
+        is_declared = BEFORE_DEFINITION.search(text, line_start(text, start), start) or AFTER_DEFINITION.match(
+            text, end
+        )
+        is_listed = line_at(text, start).strip(" \t,") == word
+        if (may_be_variable or is_declared or is_listed) and any(
+            node.is_error for node in ancestors(code, Span(start, end))
+        ):
+            return True
+    return False
 
 
 def use_of(code: Code, name: Name) -> Use:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from llm_ls.core.text import Span
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.importing.placing import Change, Line, add_first, add_item, add_line, below, insertion
-from llm_ls.syntax.importing.writer import NOWHERE, ImportWriter, Site, named_in
+from llm_ls.syntax.importing.writer import NOWHERE, ImportWriter, Site, named_in, named_in_dependencies
 from llm_ls.syntax.modules.ecmascript import SCRIPT_SUFFIX, SUFFIXES, aliases_of
 from llm_ls.syntax.modules.system import DEFAULT_EXPORT, WHOLE_MODULE, Import, Module, Reader
 from llm_ls.syntax.tables import table_named
@@ -34,13 +34,20 @@ class EcmaScriptWriter(ImportWriter):
     keywords = ("import", "require")
     entry_files = tuple(f"index{suffix}" for suffix in SUFFIXES)
 
-    def standard(self, use: Use) -> list[Import]:
+    def standard(self, use: Use, site: Site) -> list[Import]:
         table = table_named("javascript")
         name = use.name.text
         members = table.modules.get(NODE + name)
         if members is not None and use.member and (not members or use.member in members):
             return [Import(NODE + name, DEFAULT_EXPORT, name, NOWHERE)]
-        return named_in(table, name) if use.is_called or not name.islower() else []
+        if name.islower() and not use.is_called:
+            return []
+        return named_in(table, name) + named_in_dependencies(table, name, site, "package.json")
+
+    def rebased(self, item: Import, importer: Path, site: Site) -> Import | None:
+        """That is a file such as a picture or a bundle. A module with no ending has more likely been deleted."""
+        path = importer.parent / item.module
+        return item._replace(module=relative_path(path, site)) if path.suffix else None
 
     def identity(self, item: Import) -> str:
         return f"{item.module.removeprefix(NODE)} {item.name or DEFAULT_EXPORT}"
@@ -58,8 +65,7 @@ class EcmaScriptWriter(ImportWriter):
         path = Path(SCRIPT_SUFFIX.sub("", str(file)).removesuffix(".d"))
         if path.name == "index" and not ending:
             path = path.parent
-        relative = Path(os.path.relpath(path, site.file.parent)).as_posix()
-        yield (relative if relative.split("/")[0] in (".", "..") else f"./{relative}") + ending
+        yield relative_path(path, site) + ending
         yield from (alias + ending for alias in aliases_of(path, site.file, site.files))
 
     def may_have(self, use: Use, site: Site) -> bool:
@@ -95,6 +101,11 @@ class EcmaScriptWriter(ImportWriter):
         if change.span.start <= lines[0].span.start and re.match(r"import\s*['\"]", lines[0].span.of(text)):
             return below(text, lines[0].span, statement)
         return change if has_sections(text, lines) else change._replace(text=change.text.replace("\n\n", "\n"))
+
+
+def relative_path(path: Path, site: Site) -> str:
+    relative = Path(os.path.relpath(path, site.file.parent)).as_posix()
+    return relative if relative.split("/")[0] in (".", "..") else f"./{relative}"
 
 
 def leading_imports(site: Site, use: Use) -> dict[Span, str]:

@@ -14,16 +14,20 @@ from llm_ls.syntax.undefined import Use
 
 # Where two packages have the same member, and a file shows no more, this is the one that is meant.
 USUAL = {"rand.Read": "crypto/rand", "rand.Int": "math/rand"}
+# One that is marked as indirect is not for this module's own files.
+REQUIREMENT = re.compile(r"^(?:require)?[ \t]+(\S+\.\S+) v\S+[ \t]*$", re.MULTILINE)
 
 
 class GoWriter(ImportWriter):
     allows_cycles = False
     imports_only_modules = True
 
-    def standard(self, use: Use) -> list[Import]:
+    def standard(self, use: Use, site: Site) -> list[Import]:
         name = use.name.text
         usual = USUAL.get(f"{name}.{use.member}")
         paths = [usual] if usual else [path for path in table_named("go").modules if usual_name(path) == name]
+        manifest = next(filter(None, (site.files.manifest(folder / "go.mod") for folder in site.file.parents)), "")
+        paths += [path for path in REQUIREMENT.findall(manifest) if usual_name(path) == name]
         return [Import(path, WHOLE_MODULE, name, NOWHERE) for path in paths]
 
     def fitted(self, item: Import, use: Use) -> Import | None:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 Order = Callable[[str], Any]
+# A list is not sorted if a larger share of it is out of order, and then it grows at its end.
+MAX_DISORDER = 0.25
 BOM = "\ufeff"
 BLANK_LINE = re.compile(r"\n[ \t]*\n")
 # Such a comment is about the whole file, and works only at its top.
@@ -41,7 +43,13 @@ def by_kind(name: str) -> tuple[bool, bool, str]:
 
 def place_in(texts: Sequence[str], new: str, orders: Sequence[Order]) -> int:
     """The index for a new text, in the first of the orders that the others keep best."""
-    order = min(orders, key=lambda key: sum(key(a) > key(b) for a, b in itertools.pairwise(texts)))
+
+    def disorder(key: Order) -> int:
+        return sum(key(a) > key(b) for a, b in itertools.pairwise(texts))
+
+    order = min(orders, key=disorder)
+    if disorder(order) > MAX_DISORDER * len(texts):
+        return len(texts)
     return max((index + 1 for index, text in enumerate(texts) if order(text) <= order(new)), default=0)
 
 

@@ -32,7 +32,7 @@ class PythonWriter(ImportWriter):
     allows_cycles = False
     can_import_private_names = True
 
-    def standard(self, use: Use) -> list[Import]:
+    def standard(self, use: Use, site: Site) -> list[Import]:
         name = use.name.text
         is_module = bool(use.member) and name in sys.stdlib_module_names
         whole = [Import(name, WHOLE_MODULE, name, NOWHERE)] if is_module else []

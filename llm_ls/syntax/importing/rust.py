@@ -5,10 +5,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from llm_ls.core.text import Span
+from llm_ls.core.text import Span, line_start
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.importing.placing import Change, Line, above, add_first, add_item, add_line, place_in
-from llm_ls.syntax.importing.writer import NOWHERE, ImportWriter, Site, named_in, takes_one_name_a_line
+from llm_ls.syntax.importing.writer import (
+    NOWHERE,
+    ImportWriter,
+    Site,
+    named_in,
+    named_in_dependencies,
+    takes_one_name_a_line,
+)
 from llm_ls.syntax.modules.rust import CRATE_NAME, FOLDER_FILES, crate_folder, folder_of, split
 from llm_ls.syntax.modules.system import WHOLE_MODULE, Import, Module, Reader
 from llm_ls.syntax.tables import table_named
@@ -19,6 +26,7 @@ if TYPE_CHECKING:
 
 STANDARD_CRATES = ("std", "core", "alloc")
 OWN_CRATE = ("crate", "self", "super")
+CONDITION = re.compile(r"\bcfg!\([^;{]*$")
 # The two orders of rustfmt: before the 2024 edition, and since.
 ORDERS = (
     lambda path: [(part != "self", part[:1].isupper(), part.isupper(), part) for part in split(path)],
@@ -31,11 +39,12 @@ class RustWriter(ImportWriter):
     entry_files = FOLDER_FILES
     prefers_relative = False
 
-    def standard(self, use: Use) -> list[Import]:
+    def standard(self, use: Use, site: Site) -> list[Import]:
         table = table_named("rust")
         name = use.name.text
         modules = [path for path in table.modules if path.endswith(f"::{name}") and name.islower()]
-        return named_in(table, name) + [Import(path, WHOLE_MODULE, name, NOWHERE) for path in modules if use.is_path]
+        whole = [Import(path, WHOLE_MODULE, name, NOWHERE) for path in modules if use.is_path]
+        return whole + named_in(table, name) + named_in_dependencies(table, name, site, "Cargo.toml")
 
     def is_relative(self, module: str) -> bool:
         return module.partition("::")[0] in ("self", "super")
@@ -78,9 +87,12 @@ class RustWriter(ImportWriter):
                 yield "::".join((name[1].replace("-", "_"), *parts))
 
     def may_have(self, use: Use, site: Site) -> bool:
-        """A path may begin with any crate that the package depends on, and an attribute has words of its own."""
+        """A path may begin with any crate that the package depends on, and attributes and conditions have their own words."""
         if any(node.type.endswith("attribute_item") for node in ancestors(site.code, use.name.span)):
             return not use.name.text[0].isupper()
+        text = site.code.text
+        if CONDITION.search(text, line_start(text, use.name.span.start), use.name.span.start):
+            return True
         crate = use.name.text.replace("_", "[-_]")
         listed = re.compile(rf'^(?:\[.*dependencies\.|name\s*=\s*")?{crate}\s*[]=."]', re.MULTILINE)
         manifests = (site.files.manifest(folder / "Cargo.toml") for folder in site.file.parents)
@@ -96,6 +108,13 @@ class RustWriter(ImportWriter):
             return True
         return any(each.partition("::")[0] == first for each in self.spellings(files[0], site))
 
+    def steps_to(self, item: Import) -> Iterator[tuple[str, str]]:
+        path = path_of(item)
+        return (("::".join(path[:index]), path[index]) for index in range(1, len(path)))
+
+    def sees_into(self, file: Path, site: Site) -> bool:
+        return site.file == file or site.file.is_relative_to(folder_of(file))
+
     def open_imports(self, use: Use, code: Code, stars: Sequence[Import]) -> Sequence[Import]:
         found = []
         for star in stars:
@@ -103,7 +122,9 @@ class RustWriter(ImportWriter):
             is_in_reach = bool(block and Reader(code).span(block).covers(use.name.span))
             is_this_file = star.module == "super" and not star.is_top_level
             is_traits = star.module.startswith("std::") and star.module.endswith("::prelude")
-            if is_in_reach and not is_this_file and not is_traits:
+            is_variants = star.module.rpartition("::")[2][:1].isupper()
+            may_be_variant = use.name.text[0].isupper() and not use.is_path
+            if is_in_reach and not is_this_file and not is_traits and (may_be_variant or not is_variants):
                 found.append(star)
         return found
 
@@ -113,8 +134,7 @@ class RustWriter(ImportWriter):
     def add(self, item: Import, use: Use, site: Site) -> Change | None:
         reader = Reader(site.code)
         text = site.code.text
-        inner = next((node for node in ancestors(site.code, use.name.span) if node.type == "mod_item"), None)
-        body = inner.child_by_field_name("body") if inner else None
+        body = inner_module(reader, use)
         if body and self.is_relative(item.module):
             item = item._replace(module=f"super::{item.module.removeprefix('self::')}".removesuffix("::self"))
         statement = self.summary(item, site)
@@ -132,6 +152,16 @@ class RustWriter(ImportWriter):
         paths = [reader.field(node, "argument") for node in uses]
         lines = [Line(with_attributes(reader, a), section_of(b), b) for a, b in zip(uses, paths, strict=True)]
         return add_line(text, lines, Line(NOWHERE, section_of(item.module), entry_of(item, 0)), statement, ORDERS)
+
+
+def inner_module(reader: Reader, use: Use) -> "Node | None":
+    """The body of the module that a name is used in, unless the file's top level needs it too and passes it on."""
+    code = reader.code
+    module = next((node for node in ancestors(code, use.name.span) if node.type == "mod_item"), None)
+    is_used_outside = any(all(each.kind != "module" for each in name.scopes) for name in code.occurrences(use.name))
+    if not module or (is_used_outside and "use super::*" in reader.text(module)):
+        return None
+    return module.child_by_field_name("body")
 
 
 def path_of(item: Import) -> list[str]:

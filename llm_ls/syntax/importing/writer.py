@@ -1,5 +1,6 @@
 """What is asked of a language in order to add an import to a file."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from llm_ls.core.text import Span
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.importing.placing import Change
-from llm_ls.syntax.modules.system import Files, Import, Module
+from llm_ls.syntax.modules.system import WHOLE_MODULE, Files, Import, Module
 from llm_ls.syntax.tables import Table
 from llm_ls.syntax.undefined import Use
 
@@ -52,8 +53,8 @@ class ImportWriter(ABC):
     prefers_relative = True  # where the project shows no habit
 
     @abstractmethod
-    def standard(self, use: Use) -> list[Import]:
-        """The imports from the standard library that would give this name."""
+    def standard(self, use: Use, site: Site) -> list[Import]:
+        """The imports that would give this name, from the standard library or from a well-known dependency."""
 
     @abstractmethod
     def spellings(self, file: Path, site: Site) -> Iterator[str]:
@@ -73,6 +74,10 @@ class ImportWriter(ABC):
     def is_library(self, item: Import, importer: Module) -> bool:
         """Whether an import that leads to none of the project's files would mean the same in another file."""
         return not self.is_relative(item.module)
+
+    def rebased(self, item: Import, importer: Path, site: Site) -> Import | None:
+        """Another file's import of something that is not in the index, as the site would write it."""
+        return None
 
     def identity(self, item: Import) -> str:
         """It is the same for all the ways of importing one thing from a library."""
@@ -98,6 +103,15 @@ class ImportWriter(ABC):
         """Whether the site may write this for the module in these files of the project."""
         return True
 
+    def steps_to(self, item: Import) -> Iterator[tuple[str, str]]:
+        """Each module that an import goes through, with the name that it must not keep to itself."""
+        if item.name != WHOLE_MODULE:
+            yield item.module, item.name
+
+    def sees_into(self, file: Path, site: Site) -> bool:
+        """Whether the site may take from a file what that keeps to itself."""
+        return False
+
     def open_imports(self, use: Use, code: Code, stars: Sequence[Import]) -> Sequence[Import]:
         """Those of a file's imports of all names that may give this name here."""
         return stars
@@ -109,6 +123,16 @@ class ImportWriter(ABC):
 
 def named_in(table: Table, name: str) -> list[Import]:
     return [Import(module, name, name, NOWHERE) for module, names in table.names.items() if name in names]
+
+
+def named_in_dependencies(table: Table, name: str, site: Site, manifest: str) -> list[Import]:
+    """A library's names count only in a package that depends on it."""
+    found = []
+    for module in (module for module, names in table.libraries.items() if name in names):
+        listed = re.compile(rf'(?:^|"){re.split("/|::", module)[0]}(?:"\s*:|\s*=|\.workspace)', re.MULTILINE)
+        if any(listed.search(site.files.manifest(folder / manifest)) for folder in site.file.parents):
+            found.append(Import(module, name, name, NOWHERE))
+    return found
 
 
 def takes_one_name_a_line(site: Site) -> bool:

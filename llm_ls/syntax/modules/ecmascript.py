@@ -19,6 +19,10 @@ PATH_ALIAS = re.compile(r'"([^"]+)"\s*:\s*\[\s*"([^"]+)"')
 PATHS = re.compile(r'"paths"\s*:\s*\{([^}]*)\}')
 BASE_URL = re.compile(r'"baseUrl"\s*:\s*"([^"]*)"')
 PACKAGE_NAME = re.compile(r'"name"\s*:\s*"([^"]*)"')
+EXPORTED = re.compile(
+    r"^export (?:declare |abstract |async )*(?:class|const|enum|function|interface|type) (?!enum )([\w$]+)",
+    re.MULTILINE,
+)
 BOUND_NAMES = ("identifier", "shorthand_property_identifier_pattern")
 
 
@@ -29,7 +33,7 @@ class EcmaScript:
         definitions: dict[str, bool] = {}
         exported: set[str] = set()
         default_export = ""
-        for node in reader.top_level():
+        for node in statements_in(reader.top_level()):
             found = [*imports_in(reader, node), *required_in(reader, node)]
             imports += found
             declaration = node.child_by_field_name("declaration")
@@ -40,6 +44,9 @@ class EcmaScript:
             elif not found:
                 exported.update(names if declaration else exported_by(reader, node))
         definitions |= dict.fromkeys(exported.intersection(definitions), True)
+        if code.errors:  # the grammar gives up on some valid declarations
+            definitions |= dict.fromkeys(EXPORTED.findall(code.text), True)
+        imports = [each._replace(is_private=not (each.is_only_passed_on or each.local in exported)) for each in imports]
         return Module(imports, definitions, default_export=default_export if default_export in definitions else "")
 
     def files_of(self, module: str, importer: Path, files: Files) -> Sequence[Path]:
@@ -56,6 +63,16 @@ class EcmaScript:
 
     def siblings_of(self, file: Path, files: Files) -> Sequence[Path]:
         return []
+
+
+def statements_in(nodes: Sequence["Node"]) -> Iterator["Node"]:
+    for node in nodes:
+        if node.is_error:
+            yield from (
+                child for child in node.named_children if child.type in ("import_statement", "export_statement")
+            )
+        else:
+            yield node
 
 
 def configs_of(importer: Path, files: Files) -> Iterator[tuple[str, Path]]:

@@ -23,14 +23,17 @@ class Rust:
         for statement in reader.nodes_at("use", ("use_declaration",)):
             is_top_level = bool(statement.parent and not statement.parent.parent)
             for path, alias in paths_in(reader, statement.child_by_field_name("argument"), []):
-                imports.append(import_from(path, alias, reader, statement)._replace(is_top_level=is_top_level))
+                item = import_from(path, alias, reader, statement)
+                imports.append(item._replace(is_top_level=is_top_level, is_private=not is_public(statement)))
         definitions = {}
         for node in reader.top_level():
             name = reader.field(node, "name")
             if node.type == "mod_item" and not node.child_by_field_name("body"):
-                imports.append(Import(f"self::{name}", WHOLE_MODULE, name, reader.span(node)))
+                imports.append(
+                    Import(f"self::{name}", WHOLE_MODULE, name, reader.span(node), is_private=not is_public(node))
+                )
             elif name:
-                definitions[name] = node.children[0].type == "visibility_modifier"
+                definitions[name] = is_public(node)
         return Module(imports, definitions)
 
     def files_of(self, module: str, importer: Path, files: Files) -> Sequence[Path]:
@@ -54,6 +57,10 @@ class Rust:
 
     def siblings_of(self, file: Path, files: Files) -> Sequence[Path]:
         return []
+
+
+def is_public(item: "Node") -> bool:
+    return item.children[0].type == "visibility_modifier"
 
 
 def folder_of(file: Path) -> Path:

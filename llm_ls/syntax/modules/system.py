@@ -21,6 +21,7 @@ class Import(NamedTuple):
     is_top_level: bool = True
     is_only_passed_on: bool = False  # other files can import it from this one, but this one cannot use it
     is_type_only: bool = False
+    is_private: bool = False  # other files cannot take the name from this one
 
 
 class Module(NamedTuple):

@@ -12,6 +12,7 @@ class Table(NamedTuple):
     builtins: frozenset[str]
     names: Mapping[str, frozenset[str]]  # for a module, the names that are commonly imported from it
     modules: Mapping[str, frozenset[str]]  # the modules that are imported whole, with their members if those are listed
+    libraries: Mapping[str, frozenset[str]]  # as `names`, for the most used libraries that are not standard
 
 
 @functools.cache
@@ -21,7 +22,8 @@ def table_named(name: str) -> Table:
     file = Path(__file__).with_name(f"{name}.toml")
     data = tomllib.loads(file.read_text("utf-8")) if file.exists() else {}
     modules = dict.fromkeys(data.get("modules", "").split(), "") | data.get("members", {})
-    return Table(frozenset(data.get("builtins", "").split()), as_sets(data.get("names", {})), as_sets(modules))
+    builtins = frozenset(data.get("builtins", "").split())
+    return Table(builtins, as_sets(data.get("names", {})), as_sets(modules), as_sets(data.get("libraries", {})))
 
 
 def table_of(language: Language) -> Table:
