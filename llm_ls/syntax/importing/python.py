@@ -1,5 +1,6 @@
 """Writes Python's imports, in isort's sections."""
 
+import datetime  # noqa: F401 - once it is loaded, its members can be told from those of its class
 import functools
 import re
 import sys
@@ -21,9 +22,14 @@ if TYPE_CHECKING:
 
 STATEMENTS = ("import_statement", "import_from_statement", "future_import_statement")
 NAME_ORDERS = (by_kind, str.lower, str)
-LINE_ORDERS = (lambda line: (line.startswith("from"), line.lower().split()), lambda line: line.lower().split()[1:])
+LINE_ORDERS = (
+    lambda line: (line.startswith("from"), line.lower().split()[:2], by_kind(line.split()[-1])),
+    lambda line: (line.startswith("from"), line.lower().split()),
+    lambda line: line.lower().split()[1:],
+)
 MIN_WIDTH, MAX_WIDTH = 88, 120
 FUTURE, STANDARD, LIBRARY, PROJECT, RELATIVE = range(5)
+MAKES_NAMES = re.compile(r"^ *from \S+ import \*|globals\(\)(?:\[|\.update)|global_enum", re.MULTILINE)
 LAZY_ANNOTATIONS = "from __future__ import annotations"
 
 
@@ -140,17 +146,15 @@ def has_member(module: str, member: str) -> bool:
     """Whether a module of the standard library may have a name. Importing it to see could have effects."""
     if module not in sys.stdlib_module_names:
         return False
-    if hasattr(sys.modules.get(module), member):
-        return True
+    if module in sys.modules:
+        return hasattr(sys.modules[module], member)
     source = source_of(module)
-    if not source:
-        return module not in sys.modules and not hasattr(str, member) and not hasattr(list, member)
-    text = source.read_text("utf-8", "replace")
-    if re.search(rf"""^(?:(?:async )?def |class |(?: *from .*)?import .*)?\b{member}\b|["']{member}["']""", text, re.M):
+    text = source.read_text("utf-8", "replace") if source else ""
+    if re.search(
+        rf"""^(?:(?:async )?def |class | *from .* import .*)?\b{member}\b|["']{member}["'][],)]""", text, re.M
+    ):
         return True
-    if module == "datetime":  # it has all its names from a module that is not written in Python
-        return member in ("date", "datetime", "time", "timedelta", "timezone", "tzinfo", "UTC", "MINYEAR", "MAXYEAR")
-    is_open = bool(re.search(r"^ *from \S+ import \*|globals\(\)|global_enum", text, re.M))
+    is_open = not source or bool(MAKES_NAMES.search(text))
     return is_open and not any(hasattr(kind, member) for kind in (str, list, dict))
 
 

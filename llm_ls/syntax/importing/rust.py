@@ -87,7 +87,7 @@ class RustWriter(ImportWriter):
                 yield "::".join((name[1].replace("-", "_"), *parts))
 
     def may_have(self, use: Use, site: Site) -> bool:
-        """A path may begin with any crate that the package depends on, and attributes and conditions have their own words."""
+        """A path may begin with any of the package's dependencies. Attributes and conditions have their own words."""
         if any(node.type.endswith("attribute_item") for node in ancestors(site.code, use.name.span)):
             return not use.name.text[0].isupper()
         text = site.code.text
