@@ -74,6 +74,13 @@ IMPORTS = {
         "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',
         **TAX,
     },
+    "another package, by its name": {
+        "app/a.ts": "import { b } from 'b'\n⟦import { addTax } from 'tax'\n⟧\n«addTax(b)»\n",
+        "tax/package.json": '{"name": "tax"}',
+        "tax/src/index.ts": "export * from './add'\n",
+        "tax/src/add.ts": "export function addTax() {}\n",
+    },
+    "from a standard module that is in use": {"a.py": "from logging import ⟦NullHandler, ⟧info\n\n«NullHandler()»\n"},
     "require": {"a.js": "const fs = require('fs');\n⟦const path = require('path');\n⟧\n«path.join('a');»\n"},
     "a group is made": {
         "a.go": 'package a\n\nimport ⟦"os"→(\n\t"fmt"\n\t"os"\n)⟧\n\nfunc f() {\n\t«fmt.Println(os.Args)»\n}\n'

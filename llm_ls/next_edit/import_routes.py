@@ -30,6 +30,8 @@ class Routes:
         """Whether the module imports this file as it loads. A package's own file is loaded first in any case."""
         here = self._site.file
         pending = self._loaded_by(item, here)
+        if here.name in self._writer.entry_files and all(file.is_relative_to(here.parent) for file in pending):
+            return False
         seen: set[Path] = set()
         while pending and len(seen) < MAX_FILES_FOLLOWED:
             file = pending.pop(0)

@@ -158,6 +158,8 @@ class Sources:
         if not self._use.member:
             return not self._use.is_called
         member = self._use.member
+        if any(item.local == member for item in self._view.module_of(files[0]).imports):
+            return True
         return bool(self._origins.of_import(origin.importer, Import(origin.module, member, member, NOWHERE)))
 
     def _weight_of(self, file: Path, source: Source) -> float:
@@ -179,7 +181,7 @@ class Sources:
         use = self._use
         word = self._word
         # A plain word is more often a variable that is still to be defined.
-        is_plain = word.isalpha() and word.islower() and not (use.is_called or use.is_in_type)
+        is_plain = word.isalpha() and word.islower() and not (use.is_called or use.is_in_type or use.is_quoted)
         for file in () if is_plain or self._writer.imports_only_modules else self._reachable(self._mentioning):
             module = self._view.module_of(file)
             is_near = self._writer.can_import_private_names and not is_aside(self._site.file, file)

@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 
 from llm_ls.core.text import Span, line_start
 from llm_ls.next_edit.import_routes import Routes
-from llm_ls.next_edit.import_sources import Sources, nearest_first
+from llm_ls.next_edit.import_sources import Source, Sources, nearest_first
 from llm_ls.next_edit.rules import MAX_LINE_LENGTH, Splice, Target
 from llm_ls.next_edit.slips import meant_member, meant_variable
 from llm_ls.project.document import Document, Point
 from llm_ls.project.language_server import Fix, LanguageServer
 from llm_ls.project.view import ProjectView
 from llm_ls.syntax.importing import writer_of
-from llm_ls.syntax.importing.writer import Sample, Site
+from llm_ls.syntax.importing.writer import ImportWriter, Sample, Site
 from llm_ls.syntax.in_scope import can_tell_undefined, is_own_member
 from llm_ls.syntax.modules import system_of
 from llm_ls.syntax.modules.system import Import, Module
@@ -51,7 +51,8 @@ class Finding(NamedTuple):
 
 async def find_repairs(written: Written, view: ProjectView, server: LanguageServer | None) -> list[Repair]:
     """The sure repairs, the most pressing first. Each stands alone, against the text as it is."""
-    if not written.lines or not written.target.code.language.grammar:
+    # A notebook's cell has the names of all the others.
+    if not written.lines or not written.target.code.language.grammar or written.document.cells:
         return []
     repairer = Repairer(written, view)
     findings = await asyncio.to_thread(repairer.findings)
@@ -149,16 +150,19 @@ class Repairer:
         if is_being_typed or sources.is_global():
             return Finding(None)
         source = sources.sure_one()
-        if not source:
-            return Finding(None, unknown)
-        routes = Routes(self._site, self._writer, self._view)
+        return self._import_from(source, use, self._writer) if source else Finding(None, unknown)
+
+    def _import_from(self, source: Source, use: Use, writer: ImportWriter) -> Finding:
+        if self._file == NO_FILE and (source.origin or writer.is_relative(source.item.module)):
+            return Finding(None)
+        routes = Routes(self._site, writer, self._view)
         item = routes.import_of(source)
         if not item:
-            return Finding(None, unknown)
-        is_cycle = bool(source.origin) and not self._writer.allows_cycles and routes.closes_cycle(item)
+            return Finding(None, use)
+        is_cycle = bool(source.origin) and not writer.allows_cycles and routes.closes_cycle(item)
         was_deferred = bool(source.precedents) and not any(each.item.is_top_level for each in source.precedents)
-        may_defer = self._writer.allows_cycles or is_cycle or was_deferred
-        is_only_type = may_defer and self._writer.is_only_type(use, self._site)
+        may_defer = writer.allows_cycles or is_cycle or was_deferred
+        is_only_type = may_defer and writer.is_only_type(use, self._site)
         if is_cycle and not is_only_type:
             return Finding(None)
         return Finding(self._import(item._replace(is_type_only=is_only_type), use))

@@ -1,8 +1,9 @@
 """Tells by its path whether a file is part of what a project ships, or only tests or shows that."""
 
-import os
 import re
 from pathlib import Path
+
+from llm_ls.core.text import common_prefix_length
 
 TEST_FILE = re.compile(r"^(?:test_|conftest\.|tests\.)|[._](?:test|spec|test-d|stories)\.\w+$")
 SIDE_FOLDER = re.compile(
@@ -16,8 +17,8 @@ def is_test(file: Path) -> bool:
 
 def is_aside(file: Path, importer: Path) -> bool:
     """Whether a file lies in a folder of tests or examples that the importer is not in."""
-    shared = os.path.commonpath([file.parent, importer.parent])
-    return any(SIDE_FOLDER.fullmatch(part) for part in file.parent.relative_to(shared).parts)
+    shared = common_prefix_length(file.parent.parts, importer.parent.parts)
+    return any(SIDE_FOLDER.fullmatch(part) for part in file.parent.parts[shared:])
 
 
 def may_import(importer: Path, file: Path) -> bool:

@@ -32,6 +32,7 @@ class Use(NamedTuple):
     is_path: bool  # it stands before `::`
     is_called: bool
     is_in_type: bool
+    is_quoted: bool  # as in a list of the names that a module exports
 
 
 def names_in(code: Code, span: Span) -> Iterator[Name]:
@@ -104,7 +105,9 @@ def use_of(code: Code, name: Name) -> Use:
     after = MEMBER.match(text, name.span.end)
     is_called = text.startswith("(", name.span.end) or (not after and text.endswith("@", 0, name.span.start))
     is_in_type = name.is_type or any(node.type == "type" for node in ancestors(code, name.span))
-    return Use(name, (after[2] or "") if after else "", bool(after and after[1] == "::"), is_called, is_in_type)
+    is_quoted = text.endswith(("'", '"'), 0, name.span.start)
+    member = (after[2] or "") if after else ""
+    return Use(name, member, bool(after and after[1] == "::"), is_called, is_in_type, is_quoted)
 
 
 def word_pattern(word: str) -> re.Pattern[str]:

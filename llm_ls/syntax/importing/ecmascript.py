@@ -10,7 +10,7 @@ from llm_ls.core.text import Span
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.importing.placing import Change, Line, add_first, add_item, add_line, below, insertion
 from llm_ls.syntax.importing.writer import NOWHERE, ImportWriter, Site, named_in, named_in_dependencies
-from llm_ls.syntax.modules.ecmascript import SCRIPT_SUFFIX, SUFFIXES, aliases_of
+from llm_ls.syntax.modules.ecmascript import PACKAGE_NAME, SCRIPT_SUFFIX, SUFFIXES, aliases_of
 from llm_ls.syntax.modules.system import DEFAULT_EXPORT, WHOLE_MODULE, Import, Module, Reader
 from llm_ls.syntax.tables import table_named
 from llm_ls.syntax.undefined import Use
@@ -65,7 +65,11 @@ class EcmaScriptWriter(ImportWriter):
         path = Path(SCRIPT_SUFFIX.sub("", str(file)).removesuffix(".d"))
         if path.name == "index" and not ending:
             path = path.parent
-        yield relative_path(path, site) + ending
+        package = package_of(file, site)
+        if package in (None, *site.file.parents):
+            yield relative_path(path, site) + ending
+        elif package and (name := PACKAGE_NAME.search(site.files.manifest(package / "package.json"))):
+            yield name[1]  # a path must not reach into another package
         yield from (alias + ending for alias in aliases_of(path, site.file, site.files))
 
     def may_have(self, use: Use, site: Site) -> bool:
@@ -101,6 +105,10 @@ class EcmaScriptWriter(ImportWriter):
         if change.span.start <= lines[0].span.start and re.match(r"import\s*['\"]", lines[0].span.of(text)):
             return below(text, lines[0].span, statement)
         return change if has_sections(text, lines) else change._replace(text=change.text.replace("\n\n", "\n"))
+
+
+def package_of(file: Path, site: Site) -> Path | None:
+    return next((folder for folder in file.parents if site.files.has(folder / "package.json")), None)
 
 
 def relative_path(path: Path, site: Site) -> str:

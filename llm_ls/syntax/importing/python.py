@@ -45,7 +45,11 @@ class PythonWriter(ImportWriter):
         # A word such as `date` or `field` is more often a variable that is still to be defined.
         is_plain = name.isalpha() and name.islower() and not (use.is_called or use.is_in_type or name == "datetime")
         is_owner = name in ("date", "timezone", "chain") and use.member in ("today", "utc", "from_iterable")
-        return whole + ([] if is_plain and not is_owner else named_in(table_named("python"), name))
+        if is_plain and not is_owner:
+            return whole
+        in_use = {item.module for item in site.module.imports if item.name != WHOLE_MODULE}
+        near = [Import(module, name, name, NOWHERE) for module in sorted(in_use) if defines(module, name)]
+        return whole + (named_in(table_named("python"), name) or near)
 
     def identity(self, item: Import) -> str:
         if item.name == WHOLE_MODULE:
@@ -156,6 +160,16 @@ def has_member(module: str, member: str) -> bool:
         return True
     is_open = not source or bool(MAKES_NAMES.search(text))
     return is_open and not any(hasattr(kind, member) for kind in (str, list, dict))
+
+
+def defines(module: str, name: str) -> bool:
+    """Whether a module of the standard library has a public name of its own."""
+    if name.startswith("_") or module.partition(".")[0] not in sys.stdlib_module_names:
+        return False
+    source = source_of(module.replace(".", "/"))
+    if not source:
+        return hasattr(sys.modules.get(module), name)
+    return bool(re.search(rf"^(?:def |class ){name}\b|^{name} =", source.read_text("utf-8", "replace"), re.MULTILINE))
 
 
 def is_docstring(node: "Node") -> bool:
