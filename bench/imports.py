@@ -166,6 +166,7 @@ def outcome_of(editor: Editor, repo: Path, trial: Trial, view: ProjectView) -> t
         return ["missing"], ""
     start, end = (offset_of(text, offer["range"][side]) for side in ("start", "end"))
     after = text[:start] + offer["text"] + text[end:]
+    editor.edit(after)  # a server may stop making offers that are never taken
     bound = [each for each in imports_of(Code(after, language_id_of(name))) if each.local == item.local]
     shown = f"{offer.get('summary')}: {offer['text']!r} at line {offer['range']['start']['line'] + 1}"
     is_same = bound and meaning_of(bound[0], file, view) == meaning_of(item, file, view)

@@ -81,6 +81,10 @@ IMPORTS = {
         "tax/src/add.ts": "export function addTax() {}\n",
     },
     "from a standard module that is in use": {"a.py": "from logging import ⟦NullHandler, ⟧info\n\n«NullHandler()»\n"},
+    "a module that is a function": {
+        "a.js": "const os = require('os')\n⟦const addTax = require('./tax')\n⟧\n«addTax(1)»\n",
+        "tax.js": "function addTax() {}\nmodule.exports = addTax\n",
+    },
     "require": {"a.js": "const fs = require('fs');\n⟦const path = require('path');\n⟧\n«path.join('a');»\n"},
     "a group is made": {
         "a.go": 'package a\n\nimport ⟦"os"→(\n\t"fmt"\n\t"os"\n)⟧\n\nfunc f() {\n\t«fmt.Println(os.Args)»\n}\n'
@@ -144,6 +148,11 @@ QUIET = {
         "tests/helpers.py": "def make_cart(): ...\n",
         "tests/test_a.py": "from helpers import make_cart\n",
         **PACKAGE,
+    },
+    "a package's list of modules": {
+        "shop/__init__.py": "«__all__ = ['tax']»\n",
+        "shop/tax.py": "",
+        "b.py": "from shop import tax\n",
     },
     "a cycle": {"a.py": "b = 1\n«a = add_tax(1)»\n", "tax.py": "from a import b\ndef add_tax(): ...\n"},
     "an import that a rename left behind": {

@@ -153,7 +153,7 @@ class Sources:
         files = files_of(origin)
         if self._site.file in files or not any(may_import(self._site.file, file) for file in files):
             return False
-        if isinstance(origin, Definition):
+        if isinstance(origin, Definition) or self._writer.is_value(self._view.parsed(files[0]).code.text):
             return True
         if not self._use.member:
             return not self._use.is_called

@@ -78,6 +78,9 @@ class EcmaScriptWriter(ImportWriter):
         declared = rf"/\*\s*globals?\s[^*]*\b{name}\b|\btypeof {name} *[!=]=|\bimport {name} *="
         return bool(re.search(declared, site.code.text))
 
+    def is_value(self, text: str) -> bool:
+        return "module.exports" in text
+
     def has_globals(self, use: Use) -> bool:
         return True
 

@@ -85,6 +85,11 @@ class PythonWriter(ImportWriter):
             if all(part.isidentifier() for part in parts):
                 yield ".".join(parts)
 
+    def may_have(self, use: Use, site: Site) -> bool:
+        """A package's `__all__` may list its modules."""
+        is_listed = use.is_quoted and site.file.name == PACKAGE_FILE
+        return is_listed and bool(SYSTEM.files_of(f".{use.name.text}", site.file, site.files))
+
     def is_only_type(self, use: Use, site: Site) -> bool:
         text = site.code.text
         if not checking_block(Reader(site.code)):

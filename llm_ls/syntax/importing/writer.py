@@ -95,6 +95,10 @@ class ImportWriter(ABC):
         """Whether something that is particular to the language may give the name, though nothing defines it."""
         return False
 
+    def is_value(self, text: str) -> bool:
+        """Whether the module with this text can be any value, such as a function, and not only a set of names."""
+        return False
+
     def has_globals(self, use: Use) -> bool:
         """Whether a project's settings can give all its files a name that is used so."""
         return False

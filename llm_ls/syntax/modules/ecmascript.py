@@ -23,6 +23,7 @@ EXPORTED = re.compile(
     r"^export (?:declare |abstract |async )*(?:class|const|enum|function|interface|type) (?!enum )([\w$]+)",
     re.MULTILINE,
 )
+WHOLE_EXPORT = re.compile(r"module\.exports\s*=\s*([\w$]+);?")
 BOUND_NAMES = ("identifier", "shorthand_property_identifier_pattern")
 
 
@@ -41,6 +42,8 @@ class EcmaScript:
             definitions |= dict.fromkeys(names, False)
             if node.type == "export_statement" and any(child.type == "default" for child in node.children):
                 default_export = names[0] if names else reader.field(node, "value")
+            elif whole := WHOLE_EXPORT.fullmatch(code.text, *reader.span(node)):
+                default_export = whole[1]
             elif not found:
                 exported.update(names if declaration else exported_by(reader, node))
         definitions |= dict.fromkeys(exported.intersection(definitions), True)
