@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from llm_ls.core.text import Span, common_prefix_length
+from llm_ls.core.text import common_prefix_length
 from llm_ls.project.origins import Definition, ModuleFiles, Origin, Origins
 from llm_ls.project.view import ProjectView
 from llm_ls.syntax.importing.writer import NOWHERE, ImportWriter, Site
@@ -17,11 +17,13 @@ from llm_ls.syntax.roles import is_aside, is_test, may_import
 from llm_ls.syntax.undefined import Use, is_undefined, word_pattern
 
 # Only so many of the files that mention a name are parsed, the nearest first.
-MAX_FILES, MAX_FILES_WITHOUT_IMPORT = 30, 4
+MAX_FILES, MAX_FILES_WITHOUT_IMPORT, MAX_MENTIONS = 30, 4, 30
 # A source is sure if it has so many times the weight of the next.
 LEAD = 3
-# The weight of another file's import, by where that file is, and that of a source that no file imports from.
-SAME_FOLDER, OTHER_FOLDER, SIDE_FOLDER, UNPRECEDENTED = 30, 10, 1, 3
+# The weight of another file's import, by where that file is.
+SAME_FOLDER, OTHER_FOLDER, SIDE_FOLDER = 30, 10, 1
+# The weight of a source before any file imports from it: a definition in the same folder, and any other.
+DEFINED_NEARBY, UNPRECEDENTED = 6, 3
 # An import counts so many times if that file uses the same member, or if this one imports from the same library.
 SAME_MEMBER, SAME_MODULE = 4, 2
 
@@ -137,7 +139,8 @@ class Sources:
         origin = self._origins.of_import(file, item)
         if files_of(origin):
             return Source(item, origin) if origin and self._fits(origin) else None
-        if through := self._view.files_of(item.module, file):
+        through = self._view.files_of(item.module, file)
+        if through:
             # The file passes on a library's name, unless a rename or a deletion has left this import behind.
             has_name = any(each.local == item.name for each in self._view.module_of(through[0]).imports)
             is_anonymous = item.name == DEFAULT_EXPORT and not self._view.module_of(through[0]).default_export
@@ -185,10 +188,11 @@ class Sources:
         for file in () if is_plain or self._writer.imports_only_modules else self._reachable(self._mentioning):
             module = self._view.module_of(file)
             is_near = self._writer.can_import_private_names and not is_aside(self._site.file, file)
+            weight = DEFINED_NEARBY if file.parent == self._site.file.parent else UNPRECEDENTED
             if module.default_export == word:
-                yield Source(Import("", DEFAULT_EXPORT, word, NOWHERE), Definition(file, word), weight=UNPRECEDENTED)
+                yield Source(Import("", DEFAULT_EXPORT, word, NOWHERE), Definition(file, word), weight=weight)
             elif module.definitions.get(word) or (is_near and word in module.definitions):
-                yield Source(Import("", word, word, NOWHERE), Definition(file, word), weight=UNPRECEDENTED)
+                yield Source(Import("", word, word, NOWHERE), Definition(file, word), weight=weight)
             else:
                 yield from self._renamed_by(file)
         if use.member:
@@ -198,11 +202,8 @@ class Sources:
         """A file may pass a name on under another."""
         word = self._word
         for item in self._view.module_of(file).imports:
-            origin = (
-                self._origins.of_import(file, item)
-                if item.is_only_passed_on and item.local == word != item.name
-                else None
-            )
+            is_renamed = item.is_only_passed_on and item.local == word and item.name != word
+            origin = self._origins.of_import(file, item) if is_renamed else None
             if origin and files_of(origin) and self._fits(origin):
                 yield Source(Import("", word, word, NOWHERE), origin, weight=UNPRECEDENTED, exporters=[file])
 
@@ -244,7 +245,7 @@ class Sources:
         if any(item.local == self._word or item.name == ALL_NAMES for item in module.imports):
             return False
         code = self._view.parsed(file).code
-        spans = (Span(*found.span()) for found in word_pattern(self._word).finditer(code.text))
-        names = (code.name_at(span.start) for span in itertools.islice(spans, MAX_FILES))
+        starts = (found.start() for found in word_pattern(self._word).finditer(code.text))
+        names = map(code.name_at, itertools.islice(starts, MAX_MENTIONS))
         first = next((name for name in names if name and name.role == "variable"), None)
         return bool(first and first.namespace == self._use.name.namespace and is_undefined(code, module, first))

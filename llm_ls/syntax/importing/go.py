@@ -66,7 +66,8 @@ class GoWriter(ImportWriter):
     def add(self, item: Import, use: Use, site: Site) -> Change | None:
         reader = Reader(site.code)
         text = site.code.text
-        if any(other.module == item.module and other.local for other in site.module.imports):
+        has_other_name = any(other.module == item.module and other.local for other in site.module.imports)
+        if has_other_name or not site.module.package:
             return None
         statements = [node for node in reader.top_level() if node.type == "import_declaration"]
         groups = [node for node in statements if '"C"' not in reader.text(node)]
