@@ -15,6 +15,7 @@ from llm_ls.next_edit.slips import meant_member, meant_variable
 from llm_ls.project.document import Document, Point
 from llm_ls.project.language_server import Fix, LanguageServer
 from llm_ls.project.view import ProjectView
+from llm_ls.syntax.code import Code
 from llm_ls.syntax.importing import writer_of
 from llm_ls.syntax.importing.writer import ImportWriter, Sample, Site
 from llm_ls.syntax.in_scope import can_tell_undefined, is_own_member
@@ -26,7 +27,7 @@ from llm_ls.syntax.tables import table_of
 from llm_ls.syntax.undefined import Use, is_undefined, names_in, use_of, word_pattern
 from llm_ls.syntax.validity import has_errors
 
-MAX_NAMES_READ, MAX_NAMES_REPAIRED, MAX_SERVER_QUESTIONS = 400, 8, 2
+MAX_NAMES_READ, MAX_NAMES_REPAIRED, MAX_SERVER_QUESTIONS = 400, 16, 2
 MAX_NEIGHBOURS, MAX_SIBLINGS = 5, 60
 # A buffer that was never saved has no project, but it has the standard library.
 NO_FILE = Path("/untitled/untitled")
@@ -72,6 +73,13 @@ async def find_repairs(written: Written, view: ProjectView, server: LanguageServ
 
 def point_of(text: str, offset: int) -> Point:
     return Point(text.count("\n", 0, offset), offset - line_start(text, offset))
+
+
+def parses_worse(after: Code, before: Code) -> bool:
+    if after.errors is None or after.errors > (before.errors or 0):
+        return True
+    is_refused = bool(after.language.strict_parser and has_errors(after.text, after.language_id))
+    return is_refused and not has_errors(before.text, before.language_id)
 
 
 class Repairer:
@@ -175,13 +183,7 @@ class Repairer:
         code = self._code
         after = code.edited(splice.applied_to(code.text))
         is_bound = any(each.local == use.name.text for each in self._system.read(after).imports)
-        if not is_bound or after.errors is None or after.errors > (code.errors or 0):
-            return None
-        if (
-            code.language.strict_parser
-            and has_errors(after.text, code.language_id)
-            and not has_errors(code.text, code.language_id)
-        ):
+        if not is_bound or parses_worse(after, code):
             return None
         return Repair("import", splice, self._writer.summary(item, self._site))
 

@@ -5,7 +5,7 @@ import re
 from llm_ls.syntax.bindings import resolve
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.names import DEFAULT_NAMESPACE, Name, Scope
-from llm_ls.syntax.undefined import WORD, Use, word_pattern
+from llm_ls.syntax.undefined import WORD, Use
 
 OWN_OBJECT = ("self", "this", "$this", "cls")
 # Any object may have these, with no definition in sight.
@@ -14,6 +14,8 @@ COMMON_MEMBERS = frozenset(
 )
 # What may follow a type's name without bringing members in.
 PLAIN_WORDS = frozenset(("extends", "object", "public", "ABC", "abc", "Generic", "typing", "t"))
+# It ends at a brace or with its line, unless the next line names the bases.
+REST_OF_HEADER = r"(?:[^{\n]|\n(?=\s*(?:extends|implements|:)))*"
 TYPE_ARGUMENTS = re.compile(r"<[^<>]*>|\[[^][]*\]")
 # With any of these, members come from elsewhere or are made while the program runs.
 OPEN_TYPE = re.compile(
@@ -28,11 +30,8 @@ def is_visible_at(code: Code, word: str, place: Name) -> bool:
     """Whether a word would have a definition, if it stood in place of this name."""
     definitions = [name for name in code.names(word) if name.is_definition]
     definition = resolve([*definitions, place])[place].definition
-    return bool(definition and (code.language.module_system or definition.home.kind != "file" or is_script(code)))
-
-
-def is_script(code: Code) -> bool:
-    return code.language.query in ("lua", "php", "ruby", "shell")
+    # Beside a file's own globals, a header may declare others that are much like them.
+    return bool(definition and not (definition.home.kind == "file" and code.language.has_prototypes))
 
 
 def can_tell_undefined(code: Code, use: Use) -> bool:
@@ -74,10 +73,7 @@ def family_of(code: Code, scope: Scope | None) -> set[str]:
 
 
 def family_named(code: Code, name: str, seen: frozenset[str]) -> set[str]:
-    declared = re.compile(
-        rf"\b(?:class|struct) +{word_pattern(name).pattern}((?:[^{{\n]|\n(?=\s*[:(a-z]*(?:extends|implements|:)))*)"
-    )
-    header = declared.search(code.text)
+    header = re.search(rf"\b(?:class|struct) +{re.escape(name)}\b({REST_OF_HEADER})", code.text)
     if not header or name in seen or header[1].count("(") != header[1].count(")"):
         return set()
     family = {name}

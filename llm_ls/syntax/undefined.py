@@ -59,13 +59,10 @@ def is_undefined(code: Code, module: Module, name: Name) -> bool:
     binding = code.binding_of(name)
     if not binding or binding.definition:
         return False
-    # The grammar gives no sign of a definition that it could not parse, or of one in a macro's arguments.
-    others = code.names(word)
-    if any(
-        each.effect in ("link", "assign") or (each.effect == "import" and each.namespace != name.namespace)
-        for each in others
-    ):
-        return False
+    for other in code.names(word):
+        # A global may be defined inside a function, and one import gives a name in every namespace.
+        if other.effect in ("link", "assign") or (other.effect == "import" and other.namespace != name.namespace):
+            return False
     return not (code.errors and is_in_broken_code(code, word))
 
 
@@ -74,10 +71,8 @@ def is_defined_nearby(code: Code, name: Name) -> bool:
     function = next((scope for scope in name.scopes if scope.kind == "function"), None)
     if not function:
         return False
-    starts = (
-        found.start() for found in word_pattern(name.text).finditer(code.text, function.span.start, name.span.start)
-    )
-    for other in filter(None, map(code.name_at, starts)):
+    earlier = word_pattern(name.text).finditer(code.text, function.span.start, name.span.start)
+    for other in filter(None, (code.name_at(found.start()) for found in earlier)):
         if other.is_definition and other.text == name.text and resolve([other, name])[name].definition:
             return True
     return False
@@ -89,13 +84,10 @@ def is_in_broken_code(code: Code, word: str) -> bool:
     for found in word_pattern(word).finditer(text):
         start, end = found.span()
         may_be_variable = word[0].islower() and not MEMBER.match(text, end)
-        is_declared = BEFORE_DEFINITION.search(text, line_start(text, start), start) or AFTER_DEFINITION.match(
-            text, end
-        )
+        has_keyword = BEFORE_DEFINITION.search(text, line_start(text, start), start)
         is_listed = line_at(text, start).strip(" \t,") == word
-        if (may_be_variable or is_declared or is_listed) and any(
-            node.is_error for node in ancestors(code, Span(start, end))
-        ):
+        may_be_defined = may_be_variable or has_keyword or is_listed or AFTER_DEFINITION.match(text, end)
+        if may_be_defined and any(node.is_error for node in ancestors(code, Span(start, end))):
             return True
     return False
 

@@ -195,11 +195,9 @@ def merged(reader: Reader, tree: "Node | None", item: Import, depth: int) -> Cha
         return None
     rest = path_of(item)[depth:]
     head = split(reader.field(tree, "path"))
-    if (
-        tree.type == "scoped_identifier"
-        and head in (rest, rest[:-1])
-        and (len(head) > 1 or depth or rest[-1].istitle())
-    ):
+    # `use std::fs` and `use std::io` are usually left apart.
+    is_module_of_crate = len(head) == 1 and not depth and not item.local[0].isupper()
+    if tree.type == "scoped_identifier" and head in (rest, rest[:-1]) and not is_module_of_crate:
         entries = [reader.field(tree, "name")]
         entry = entry_of(item, depth + len(head))
         entries.insert(place_in(entries, entry, ORDERS), entry)
