@@ -197,6 +197,14 @@ def test_the_value_that_the_user_puts_in_one_call_goes_into_the_others(editor, t
     assert re.findall(r"\d, (\w+)\)", editor.open("a.py")) == ["True"] * 4
 
 
+@pytest.mark.parametrize(("lead", "old", "new"), [("text", "", ", strict: bool"), ("def ", "parse", "read")])
+def test_a_change_can_be_taken_back_by_hand_and_made_again(editor, lead, old, new):
+    write(editor.root, {"a.py": CALLS})
+    for was, now in ((old, new), (new, old), (old, new)):
+        retype(editor, "a.py", f"{lead}|{was}|", now)
+        assert editor.take_all() == 4
+
+
 def test_a_value_takes_the_place_of_an_undefined_name_in_every_call(editor):
     write(
         editor.root, {"a.py": "def f(a, strict): pass\nf(1, strict)\nf(2, strict)\ndef g(strict):\n    f(3, strict)\n"}

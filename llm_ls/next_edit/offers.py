@@ -152,6 +152,7 @@ class Offers:
 
     def _note_taken(self, offer: Offer, latest: Edit) -> None:
         latest.is_finished = True  # what the user types there next is an edit of their own
+        self._withdraw(replace(offer.edit, old=offer.edit.new, new=offer.edit.old))
         self.refusals.note_taken(offer.kind)
         self._wary_edits.pop(offer.edit.document, None)
         if offer.repair:  # if it is undone, it must not come back

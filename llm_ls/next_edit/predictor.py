@@ -165,7 +165,9 @@ class NextEditPredictor:
             if own.document is edit.document and own.line <= last and edit.line <= own.end:
                 # On the line that the user has just written, only another use of a renamed name is still to do.
                 is_just_written = own is self._history.latest and own.line < last and edit.line < own.end
-                if undoes(edit, own) or (is_just_written and offer.kind != "rename" and not offer.repair):
+                # A change may well take back an earlier one, as when a parameter is added and then removed.
+                is_reverse = undoes(edit, own) and (own is self._history.latest or not offer.is_sure)
+                if is_reverse or (is_just_written and offer.kind != "rename" and not offer.repair):
                     return True
         return False
 

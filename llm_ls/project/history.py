@@ -66,14 +66,12 @@ class EditHistory:
             }
             line = previous.end if is_same_text else line
         edit, old_end = Edit(document, line, old, new), line + len(old)
-        is_undo = any(
-            (each.document, each.line, each.new, each.old) == (document, line, old, new) for each in self.edits
-        )
         last = self.edits[-1] if self.edits else edit
+        is_undo = (last.document, *last.change) == (document, line, new, old)
         # Changing the next line is a new edit, but adding a line beside the last edit goes on with it.
         reach = not (old and last.new)
         is_beside = last.document is document and line - reach < last.end and last.line - reach < old_end
-        if last is not edit and is_beside and not last.is_finished:
+        if last is not edit and is_beside and (is_undo or not last.is_finished):
             edit = self.edits.pop()
             edit.line, edit.old, edit.new = (
                 min(line, last.line),

@@ -51,7 +51,10 @@ function! s:on_change() abort
   let old = s:last_size
   let line = getline('.')
   let s:last_size = {'tick': b:changedtick, 'sizes': [line('$'), len(trim(line)), len(line)]}
-  if llm_ls#suggestion#refresh() || llm_ls#suggestion#is_awaited() || get(old, 'tick') == b:changedtick
+  if llm_ls#suggestion#refresh()
+    " Keys that reached the server together would count as an accepted suggestion.
+    return llm_ls#sync#flush_if_open()
+  elseif llm_ls#suggestion#is_awaited() || get(old, 'tick') == b:changedtick
     return
   endif
   let s:skipped = s:why_not_now(old)
