@@ -242,9 +242,11 @@ def f(width, unit):
 module m
 # a.go
 package m
+import "context"
 func load(⟦→ctx context.Context, ⟧id int) {}
 # b.go
 package m
+import "context"
 func f(c context.Context) { load(«→c, »1) }
 func g() { load(«→context.TODO(), »2) }
 """,
@@ -331,6 +333,15 @@ class A:
     def __init__(self, name«→, size»):
         self.name = name⟦→
         self.size = size⟧
+""",
+    "a field that the constructor sets already": """
+# a.py
+class A:
+    name: str⟦→
+    cache: dict⟧
+    def __init__(self, name: str):
+        self.name = name
+        self.cache = {}
 """,
     "a new field in a struct's literals": """
 # src/lib.rs

@@ -41,6 +41,8 @@ def retype(editor, old, new, ending="\n"):
 def offer(editor, cursor=0):
     """The text as the offer would leave it, with the cursor, or None."""
     for edit in editor.client.request(METHOD, editor.place(cursor))["edits"]:
+        if edit.get("isRepair"):  # these texts are fragments, which lack their imports
+            return None
         assert edit["textDocument"] == {"uri": editor.uri, "version": editor.version}
         start, end = (offset_of(editor.text, edit["range"][side]) for side in ("start", "end"))
         return editor.text[:start] + edit["text"] + editor.text[end:], start

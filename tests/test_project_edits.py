@@ -164,6 +164,14 @@ def test_the_index_follows_the_disk_and_open_buffers_outrank_it(editor):
     assert changed_files(editor) == ["a.py", "changed.py", "emptied.py", "new/file.py", "typed.py"]
 
 
+def test_a_linked_work_tree_is_a_project(editor):
+    commit = "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a"
+    subprocess.run(f"git init -q . && {commit} && git worktree add -q linked", shell=True, cwd=editor.root, check=True)
+    editor.root /= "linked"
+    begin_rename(editor, {"b.py": CALLER})
+    assert changed_files(editor) == ["a.py", "b.py"]
+
+
 def test_with_no_workspace_the_files_repository_is_the_project(connect, tmp_path):
     editor = ProjectEditor(connect(NO_MODEL, capabilities=RICH, root=None).client, tmp_path)
     begin_rename(editor, {"b.py": CALLER})

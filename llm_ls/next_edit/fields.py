@@ -7,7 +7,7 @@ from typing import NamedTuple
 from llm_ls.core.text import Span, line_at, line_end, line_start
 from llm_ls.next_edit.example import WORD, Example, words_of
 from llm_ls.next_edit.lists import with_items
-from llm_ls.next_edit.owners import declares_member, owner_of
+from llm_ls.next_edit.owners import declarations_of, declares_member, owner_of
 from llm_ls.next_edit.rules import Guess, Inference, Match, Need, Rule, Splice, Target, by_line
 from llm_ls.next_edit.values import Wanted, choose_value
 from llm_ls.syntax.calls import Parameter, Signature, signature_of, signatures_in
@@ -123,7 +123,8 @@ def match_in_literal(field: Field, target: Target, record: Record) -> Iterator[M
 def matches_in_constructors(field: Field, code: Code) -> Iterator[Match]:
     """The parameter for a field that has no value yet, if the constructor takes the other fields so."""
     stored = re.fullmatch(rf"\s*(?:self|this)\.\w+ = {re.escape(field.name.text.lstrip('_'))};?", field.line)
-    if "=" in field.line and not stored:
+    is_set_elsewhere = len(declarations_of(code, field.name.text, field.name.namespace)) > 1
+    if is_set_elsewhere or ("=" in field.line and not stored):
         return
     name = field.name.text.lstrip("_")
     for head in signatures_in(code, field.owner):

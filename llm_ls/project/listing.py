@@ -21,7 +21,7 @@ def list_files(folder: Path) -> Iterator[str]:
     try:
         with options_for(tree) as options:
             # With no index, every file is untracked. So a rule also holds for one that was added by force.
-            no_index = tree.top / ".git/no-such-index"
+            no_index = tree.top / ".no-such-index"
             names = git(tree.top, *options, *command, "--", str(folder.relative_to(tree.top)), index=no_index)
     except GitError:
         return
