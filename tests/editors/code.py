@@ -36,8 +36,6 @@ QUIET = {
     "scm.autoReveal": False,  # it would scroll the message box out of view
     "telemetry.telemetryLevel": "off",
     "security.workspace.trust.startupPrompt": "never",
-    "editor.quickSuggestions": {"other": "off"},
-    "editor.suggestOnTriggerCharacters": False,
     # Chromium draws without a GPU here, so whatever moves is costly.
     "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,

@@ -1,5 +1,4 @@
 import * as vscode from "vscode";
-import { sendDefinitions } from "./definitions";
 import { chooseModel } from "./models";
 import { NextEdit } from "./nextEdit";
 import { Notebook } from "./notebook";
@@ -7,9 +6,10 @@ import { OffFiles } from "./offFiles";
 import { placeOf, Server } from "./server";
 import { registerLastPrompt } from "./prompt";
 import { SECTION } from "./settings";
-import { showStatus } from "./statusItem";
+import { Snooze, SNOOZE_MINUTES } from "./snooze";
+import { showMenu, showStatus } from "./statusItem";
 import { type Finish, Suggestions } from "./suggestions";
-import { type ToggleResult, Switches } from "./switches";
+import { type State, type ToggleResult, Switches } from "./switches";
 import { registerNextWords } from "./words";
 
 const SETTLE_MS = 400;
@@ -18,13 +18,16 @@ const OUTCOME_MS = 5000;
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel(SECTION, { log: true });
   const item = vscode.window.createStatusBarItem(vscode.StatusBarAlignment.Right);
-  item.command = "llm-ls.why";
+  item.command = `${SECTION}.menu`;
   const offFiles = new OffFiles(context);
   const switches = new Switches(offFiles);
   const finish: Finish = (editor, unfinished) => server.finishItem(editor, unfinished);
-  const suggestions = new Suggestions(switches, finish, () => nextEdit.madeLastEdit);
+  const suggestions: Suggestions = new Suggestions(switches, finish, () => nextEdit.madeLastEdit, () => {
+    nextEdit.redraw();
+  });
   const server: Server = new Server(context.extension, log, suggestions.middleware, refresh);
-  const nextEdit: NextEdit = new NextEdit(server, switches);
+  const nextEdit: NextEdit = new NextEdit(server, switches, (editor) => suggestions.isShowing(editor));
+  const snooze = new Snooze(server, refresh);
 
   function whyOff(): string | undefined {
     const document = vscode.window.activeTextEditor?.document;
@@ -33,7 +36,8 @@ export function activate(context: vscode.ExtensionContext): void {
 
   function refresh(): void {
     const document = vscode.window.activeTextEditor?.document;
-    showStatus(item, server.status, document ? switches.state(document) : switches.isEnabled ? { runs: "suggestions" } : {});
+    const state: State = document ? switches.state(document) : switches.isEnabled ? { runs: "suggestions" } : {};
+    showStatus(item, server.status, state, snooze.isOn);
     server.sendSwitches({ off: switches.offUris, allOff: switches.isAllOff });
     nextEdit.obeySwitches();
   }
@@ -49,6 +53,15 @@ export function activate(context: vscode.ExtensionContext): void {
     }
   }
 
+  async function snoozeFor(minutes: number): Promise<void> {
+    vscode.window.setStatusBarMessage(await snooze.set(minutes), OUTCOME_MS);
+    if (snooze.isOn) {
+      nextEdit.clear();
+      suggestions.forget();
+      await vscode.commands.executeCommand("editor.action.inlineSuggest.hide");
+    }
+  }
+
   let settling: NodeJS.Timeout | undefined;
 
   /** Tells the server where the cursor rests. It starts with the first edit, so that only reading costs no CPU. */
@@ -60,7 +73,6 @@ export function activate(context: vscode.ExtensionContext): void {
         const lines = [editor.visibleRanges[0]?.start.line, editor.visibleRanges.at(-1)?.end.line];
         const [start, end] = lines.map((line) => ({ line: line ?? editor.selection.active.line, character: 0 }));
         server.notify("llm/cursor", { ...placeOf(editor), visibleRange: { start, end } });
-        sendDefinitions(server, editor).catch(() => undefined); // suggestions do without them
       }
     }, SETTLE_MS);
   }
@@ -75,7 +87,7 @@ export function activate(context: vscode.ExtensionContext): void {
     return whyOff() ?? skipped ?? status.why ?? status.message ?? "The server is starting.";
   }
 
-  function command(name: string, run: () => unknown): vscode.Disposable {
+  function command(name: string, run: (argument?: unknown) => unknown): vscode.Disposable {
     return vscode.commands.registerCommand(`${SECTION}.${name}`, run);
   }
 
@@ -100,12 +112,16 @@ export function activate(context: vscode.ExtensionContext): void {
       log.show();
     }),
     command("why", async () => server.repeatFailure() || void vscode.window.showInformationMessage(`llm-ls: ${await why()}`)),
+    command("menu", async () => server.repeatFailure() || showMenu(await why(), snooze.isOn)),
+    command("snooze", (minutes) => snoozeFor(typeof minutes === "number" ? minutes : SNOOZE_MINUTES)),
+    command("endSnooze", () => snoozeFor(0)),
     command("suggest", () => suggestions.ask()),
     command("toggle", async () => announce(await switches.toggle(vscode.window.activeTextEditor?.document))),
     editorCommand("toggleLanguage", async ({ document }) => announce(await switches.toggleLanguage(document))),
     editorCommand("toggleFile", ({ document }) => announce(switches.toggleFile(document))),
     editorCommand("acceptWord", (editor) => suggestions.accept(editor, "word")),
     editorCommand("acceptLine", (editor) => suggestions.accept(editor, "line")),
+    editorCommand("acceptRest", (editor) => suggestions.accept(editor, "rest")),
     editorCommand("next", (editor) => suggestions.cycle(editor, 1)),
     editorCommand("previous", (editor) => suggestions.cycle(editor, -1)),
     editorCommand("dismiss", (editor) => {

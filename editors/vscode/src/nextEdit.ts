@@ -1,64 +1,71 @@
 import * as vscode from "vscode";
-import { type Range, rangeOf, textAt } from "./decorations";
+import { rangeOf } from "./decorations";
+import { applyInBuffers, distanceTo, endOf, fits, type InlineEdit, isIn, showFileOf } from "./inlineEdit";
+import { drawEdit, drawHint, erase, hintFor } from "./offerView";
 import { placeOf, type Server } from "./server";
-import { SECTION } from "./settings";
+import { SECTION, setContext } from "./settings";
+import { SuggestWidget } from "./suggestWidget";
 import type { Switches } from "./switches";
 
-interface InlineEdit {
-  textDocument: { uri: string; version: number };
-  range: Range;
-  text: string;
-  /** Stretches of lines to mark, each with the text that follows it, and whole new lines to show below `line`. */
-  preview: { parts: [line: number, start: number, end: number, text: string][]; line: number; below: string[] };
+interface Offer {
+  edit: InlineEdit;
+  distance: number;
+  /** How many edits of this change are left, once the server has counted them. */
+  left: number;
+  hasRival: boolean;
 }
 
 const PAUSE_MS = 600;
-const colour = (name: string): vscode.ThemeColor => new vscode.ThemeColor(name);
-const OLD = vscode.window.createTextEditorDecorationType({
-  backgroundColor: colour("diffEditor.removedTextBackground"),
-  textDecoration: "line-through",
-  overviewRulerColor: colour("editorOverviewRuler.modifiedForeground"),
-});
-const NEW = vscode.window.createTextEditorDecorationType({
-  after: { backgroundColor: colour("diffEditor.insertedTextBackground"), color: colour("editor.foreground") },
-});
-const HINT = vscode.window.createTextEditorDecorationType({
-  after: { color: colour("editorGhostText.foreground"), margin: "0 0 0 2em" },
-});
+/** Someone who is pressing Tab in a rhythm needs this long to see that the offers have ended. */
+const OVERSHOOT_MS = 1000;
+const OUTCOME_MS = 5000;
 
-function isIn(document: vscode.TextDocument, { textDocument }: InlineEdit): boolean {
-  return document.uri.toString() === textDocument.uri && document.version === textDocument.version;
+function counted(count: number, noun: string): string {
+  return `${String(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** How many lines lie between the cursor and the edit. Another file is infinitely far. */
-function distanceTo(edit: InlineEdit, { document, selection: { active } }: vscode.TextEditor): number {
-  return isIn(document, edit) ? Math.max(0, edit.range.start.line - active.line, active.line - edit.range.end.line) : Infinity;
+function isPastIndent({ document, selection: { active } }: vscode.TextEditor): boolean {
+  return active.character > document.lineAt(active).firstNonWhitespaceCharacterIndex;
 }
 
-/** Asks for the next edit in a pause, draws it, and lets Tab jump to it and then apply it. */
+/** Asks for the next edit in a pause, and lets Tab jump to it and then apply it. */
 export class NextEdit {
   /** Whether the last change to a document was ours. Ghost text there would take Tab from the following offer. */
   madeLastEdit = false;
-  private offer?: { edit: InlineEdit; distance: number };
-  private pause?: NodeJS.Timeout;
+  private offer?: Offer;
+  /** Where Tab last left the cursor, until the user moves it. Tab stays ours there, also between two offers. */
+  private placed?: { document: vscode.TextDocument; cursor: vscode.Position };
+  private timer?: NodeJS.Timeout;
   private request?: vscode.CancellationTokenSource;
-  private isAccepting = false;
-  private accepting = Promise.resolve();
+  /** Set while the edits and the moves of the cursor are our own. */
+  private isActing = false;
+  private queue = Promise.resolve();
+  /** Counts what the user has done other than take offers. A key that waited through such a thing is dropped. */
+  private interruptions = 0;
+  private readonly widget = new SuggestWidget();
 
   constructor(
     private readonly server: Server,
     private readonly switches: Switches,
+    private readonly showsGhostText: (editor: vscode.TextEditor) => boolean,
   ) {}
 
   register(): vscode.Disposable[] {
     return [
-      // Keys may come faster than edits are made, so each waits for the one before.
-      vscode.commands.registerCommand(`${SECTION}.acceptNextEdit`, () => {
-        return (this.accepting = this.accepting.catch(() => undefined).then(() => this.accept()));
+      vscode.commands.registerCommand(`${SECTION}.acceptNextEdit`, () => this.enqueue((editor) => this.accept(editor))),
+      vscode.commands.registerCommand(`${SECTION}.applyRemainingEdits`, () => this.enqueue((editor) => this.applyRemaining(editor))),
+      vscode.commands.registerCommand(`${SECTION}.tab`, () => {
+        const editor = vscode.window.activeTextEditor;
+        // On a busy machine, the key can come before VS Code has heard that we gave it back.
+        const isOurs = this.isActing || (editor && this.takesTab(editor));
+        return vscode.commands.executeCommand(isOurs ? `${SECTION}.acceptNextEdit` : "tab");
       }),
       vscode.commands.registerCommand(`${SECTION}.dismissNextEdit`, () => {
         this.server.notify("llm/nextEditDismissed", {});
         this.clear();
+      }),
+      this.widget.register(() => {
+        this.redraw();
       }),
       vscode.workspace.onDidChangeTextDocument((event) => {
         this.onEdit(event);
@@ -66,8 +73,8 @@ export class NextEdit {
       vscode.window.onDidChangeTextEditorSelection(({ textEditor, kind }) => {
         this.onMove(textEditor, kind === vscode.TextEditorSelectionChangeKind.Mouse);
       }),
-      vscode.window.onDidChangeActiveTextEditor(() => {
-        if (!this.isAccepting) {
+      vscode.window.onDidChangeActiveTextEditor((editor) => {
+        if (!this.isActing && !(editor && this.isPlaced(editor))) {
           this.clear();
         }
       }),
@@ -75,131 +82,268 @@ export class NextEdit {
   }
 
   obeySwitches(): void {
-    if (this.offer && !this.editorIfOn()) {
+    const document = vscode.window.activeTextEditor?.document;
+    if (this.offer && !this.isActing && !(document && this.isOn(document))) {
       this.clear();
     }
   }
 
-  private editorIfOn(): vscode.TextEditor | undefined {
+  /** Draws the offer, and claims the keys that its hint names. */
+  redraw(): void {
     const editor = vscode.window.activeTextEditor;
-    const isOn = editor && vscode.workspace.getConfiguration(SECTION, editor.document).get("nextEdit");
-    return isOn && !this.switches.whyOff(editor.document) ? editor : undefined;
+    if (!editor || !this.offer || this.isActing) {
+      return;
+    }
+    const widgetWantsTab = this.widget.wantsTab(editor.document);
+    this.offer.hasRival = widgetWantsTab || this.showsGhostText(editor);
+    const { edit, left, hasRival } = this.offer;
+    void setContext("hasNextEdit", true);
+    void setContext("nextEditTakesTab", this.takesTab(editor));
+    void setContext("widgetTakesTab", widgetWantsTab);
+    drawEdit(edit);
+    drawHint(editor, this.takesTab(editor) ? hintFor(edit, editor, left, hasRival) : "");
+  }
+
+  clear(): void {
+    this.interruptions++;
+    clearTimeout(this.timer);
+    this.request?.cancel();
+    if (this.offer || this.placed) {
+      this.offer = undefined;
+      this.placed = undefined;
+      erase();
+      void setContext("hasNextEdit", false);
+      void setContext("nextEditTakesTab", false);
+    }
+  }
+
+  private isOn(document: vscode.TextDocument): boolean {
+    return vscode.workspace.getConfiguration(SECTION, document).get("nextEdit", true) && !this.switches.whyOff(document);
+  }
+
+  private isPlaced({ document, selection }: vscode.TextEditor): boolean {
+    return this.placed?.document === document && selection.isEmpty && selection.active.isEqual(this.placed.cursor);
+  }
+
+  /** In a line's indent, Tab indents, unless we have put the cursor there. */
+  private takesTab(editor: vscode.TextEditor): boolean {
+    const hasOneCursor = editor.selection.isEmpty && editor.selections.length === 1;
+    return this.isPlaced(editor) || (this.offer !== undefined && hasOneCursor && isPastIndent(editor));
   }
 
   private onEdit({ document, contentChanges, reason }: vscode.TextDocumentChangeEvent): void {
-    if (contentChanges.length && document === vscode.window.activeTextEditor?.document) {
-      this.madeLastEdit = this.isAccepting;
-      if (!this.isAccepting) {
-        this.clear();
-        // Only undo and redo give a reason.
-        this.pause = reason === undefined ? setTimeout(() => void this.ask(), PAUSE_MS) : undefined;
+    const editor = vscode.window.activeTextEditor;
+    if (!contentChanges.length || this.isActing) {
+      return;
+    }
+    if (document === editor?.document) {
+      // If the hint's first Tab went to ghost text or the widget, its second is on the way.
+      const wentToRival = this.offer?.hasRival && contentChanges.some(({ text }) => text.length > 2);
+      this.madeLastEdit = false;
+      this.clear();
+      if (reason !== undefined) {
+        return; // only undo and redo give a reason
       }
+      if (wentToRival) {
+        void this.enqueue((active) => this.askAfterRival(active));
+      } else {
+        this.timer = setTimeout(() => void this.ask(), PAUSE_MS);
+      }
+    } else if (this.offer && isIn(document, this.offer.edit)) {
+      this.clear();
     }
   }
 
   /** Moving towards the offer keeps it, so that the user can look at it. Moving away means that they have other plans. */
   private onMove(editor: vscode.TextEditor, isClick: boolean): void {
-    if (this.offer && !this.isAccepting && editor === vscode.window.activeTextEditor) {
-      const distance = distanceTo(this.offer.edit, editor);
-      if (distance > this.offer.distance || (isClick && distance > 0)) {
-        this.clear();
-      } else {
-        this.show(this.offer.edit, editor);
-      }
+    if (this.isActing || editor !== vscode.window.activeTextEditor || this.isPlaced(editor)) {
+      return;
     }
+    if (!this.offer) {
+      if (this.placed) {
+        this.clear();
+      }
+      return;
+    }
+    const distance = distanceTo(this.offer.edit, editor);
+    if (distance > this.offer.distance || (isClick && distance > 0)) {
+      this.clear();
+    } else {
+      this.placed = undefined;
+      this.offer.distance = distance;
+      this.redraw();
+    }
+  }
+
+  private async edits(method: string, editor: vscode.TextEditor, token: vscode.CancellationToken): Promise<InlineEdit[]> {
+    // The status item reports a server that has failed.
+    const reply = await this.server.request<{ edits: InlineEdit[] }>(method, placeOf(editor), token).catch(() => undefined);
+    return reply && !token.isCancellationRequested ? reply.edits : [];
+  }
+
+  private newRequest(): vscode.CancellationToken {
+    this.request?.cancel();
+    this.request = new vscode.CancellationTokenSource();
+    return this.request.token;
   }
 
   private async ask(): Promise<void> {
-    const editor = this.editorIfOn();
-    if (editor?.selections.length !== 1) {
+    const editor = vscode.window.activeTextEditor;
+    if (editor?.selections.length !== 1 || !this.isOn(editor.document)) {
       return;
     }
-    const { token } = (this.request = new vscode.CancellationTokenSource());
-    const reply = await this.server
-      .request<{ edits: InlineEdit[] }>("textDocument/copilotInlineEdit", placeOf(editor), token)
-      .catch(() => undefined); // the status item reports a server that has failed
-    if (reply?.edits[0] && !token.isCancellationRequested) {
-      this.show(reply.edits[0], editor);
-    }
-  }
-
-  private show(edit: InlineEdit, editor: vscode.TextEditor): void {
-    const distance = distanceTo(edit, editor);
-    const { parts, line, below } = edit.preview;
-    this.offer = { edit, distance };
-    for (const each of vscode.window.visibleTextEditors.filter(({ document }) => isIn(document, edit))) {
-      const marked = parts.map(([at, start, end, text]) => ({ range: new vscode.Range(at, start, at, end), text }));
-      const added = marked.map(({ range, text }) => textAt(range.end, text));
-      // A decoration cannot take a row of its own, so new lines follow the line above them.
-      added.push(textAt(each.document.lineAt(line).range.end, below.map((row) => ` ⏎ ${row.trim()}`).join("")));
-      each.setDecorations(OLD, marked.map(({ range }) => range));
-      each.setDecorations(NEW, added.filter(({ renderOptions }) => renderOptions?.after?.contentText));
-    }
-    const file = distance === Infinity ? `${vscode.Uri.parse(edit.textDocument.uri).path.split("/").at(-1) ?? ""}:` : "line ";
-    const hint = distance ? `Tab: go to ${file}${String(edit.range.start.line + 1)}` : "Tab: apply";
-    const { range, firstNonWhitespaceCharacterIndex: indent } = editor.document.lineAt(editor.selection.active);
-    editor.setDecorations(HINT, [textAt(range.end, hint)]);
-    // In a line's indent, Tab indents, unless we have put the cursor there.
-    const wasPlaced = this.madeLastEdit || editor.selection.active.isEqual(rangeOf(edit.range).start);
-    this.setKeys(true, wasPlaced || editor.selection.active.character > indent);
-  }
-
-  private setKeys(isVisible: boolean, takesTab: boolean): void {
-    void vscode.commands.executeCommand("setContext", `${SECTION}.hasNextEdit`, isVisible);
-    void vscode.commands.executeCommand("setContext", `${SECTION}.nextEditTakesTab`, takesTab);
-  }
-
-  private erase(): void {
-    this.offer = undefined;
-    for (const editor of vscode.window.visibleTextEditors) {
-      [OLD, NEW, HINT].forEach((type) => {
-        editor.setDecorations(type, []);
+    const token = this.newRequest();
+    const [edit] = await this.edits("textDocument/copilotInlineEdit", editor, token);
+    if (edit) {
+      const offer = { edit, distance: distanceTo(edit, editor), left: 0, hasRival: false };
+      this.offer = offer;
+      this.redraw();
+      void this.edits("llm/remainingEdits", editor, token).then((edits) => {
+        offer.left = edits.length;
+        this.redraw();
       });
     }
   }
 
-  private clear(): void {
-    clearTimeout(this.pause);
-    this.request?.cancel();
-    if (this.offer) {
-      this.erase();
-      this.setKeys(false, false);
+  /** Keys may come faster than edits are made, so each waits for the one before. */
+  private enqueue(work: (editor: vscode.TextEditor) => Promise<void>): Promise<void> {
+    const { interruptions } = this;
+    const run = async (): Promise<void> => {
+      const editor = vscode.window.activeTextEditor;
+      if (editor && interruptions === this.interruptions) {
+        clearTimeout(this.timer);
+        try {
+          await work(editor);
+        } catch (error) {
+          this.clear();
+          throw error;
+        }
+        this.endIfNoOffer();
+      }
+    };
+    this.queue = this.queue.then(run, run);
+    return this.queue;
+  }
+
+  private endIfNoOffer(): void {
+    const editor = vscode.window.activeTextEditor;
+    if (editor && this.placed && !this.offer) {
+      void setContext("hasNextEdit", false);
+      drawHint(editor, "No more edits");
+      this.timer = setTimeout(() => {
+        this.clear();
+      }, OVERSHOOT_MS);
     }
   }
 
-  /** Tab stays ours until the following offer has come, or a quick second Tab would indent. */
-  private async accept(): Promise<void> {
-    const [offer, active] = [this.offer, vscode.window.activeTextEditor];
-    if (!offer || !active) {
+  /** Runs something that edits or moves, and notes where it leaves the cursor. */
+  private async act(action?: () => Promise<void>): Promise<void> {
+    this.isActing = true;
+    erase();
+    try {
+      await action?.();
+      // VS Code answers in order, so once this is back, the events for all that we did have come.
+      await setContext("nextEditTakesTab", true);
+    } finally {
+      this.isActing = false;
+    }
+    const editor = vscode.window.activeTextEditor;
+    this.placed = editor && { document: editor.document, cursor: editor.selection.active };
+  }
+
+  private async askAfterRival(editor: vscode.TextEditor): Promise<void> {
+    await this.act();
+    if (!isPastIndent(editor)) {
+      this.clear();
+    }
+    await this.ask();
+    this.releaseTabIfNoOffer();
+  }
+
+  private async accept(editor: vscode.TextEditor): Promise<void> {
+    const { offer } = this;
+    void vscode.commands.executeCommand("hideSuggestWidget");
+    if (offer?.distance && !offer.edit.isRepair) {
+      await this.jump(offer, editor);
+    } else if (offer) {
+      await this.apply(offer.edit, editor);
+    }
+  }
+
+  private async jump(offer: Offer, from: vscode.TextEditor): Promise<void> {
+    const { edit } = offer;
+    await this.act(async () => {
+      const editor = isIn(from.document, edit) ? from : await showFileOf(edit);
+      const range = editor.document.validateRange(rangeOf(edit.range));
+      editor.selection = new vscode.Selection(range.start, range.start);
+      editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    });
+    const editor = vscode.window.activeTextEditor;
+    if (editor && fits(editor.document, edit) && this.isOn(editor.document)) {
+      offer.distance = distanceTo(edit, editor);
+      this.redraw();
+    } else {
+      // The edit that comes in its place has not been seen, so the keys that are waiting must not apply it.
+      this.interruptions++;
+      this.offer = undefined;
+      await this.ask();
+    }
+  }
+
+  private async apply(edit: InlineEdit, editor: vscode.TextEditor): Promise<void> {
+    this.offer = undefined;
+    this.request?.cancel();
+    this.madeLastEdit = true;
+    await this.act(async () => {
+      if (!fits(editor.document, edit)) {
+        await applyInBuffers([edit], (document) => this.isOn(document));
+        return;
+      }
+      const wasMade = await editor.edit((builder) => {
+        builder.replace(rangeOf(edit.range), edit.text);
+      });
+      if (wasMade) {
+        // An insertion at the cursor would be left selected.
+        const cursor = edit.isRepair ? editor.selection.end : endOf(edit);
+        editor.selection = new vscode.Selection(cursor, cursor);
+      }
+    });
+    await this.ask();
+    if (edit.isRepair) {
+      this.releaseTabIfNoOffer();
+    }
+  }
+
+  /** The user was in the middle of typing, and may want Tab for that. */
+  private releaseTabIfNoOffer(): void {
+    if (!this.offer && this.placed) {
+      this.clear();
+    }
+  }
+
+  private async applyRemaining(editor: vscode.TextEditor): Promise<void> {
+    const token = this.newRequest();
+    const edits = this.isOn(editor.document) ? await this.edits("llm/remainingEdits", editor, token) : [];
+    if (!edits.length) {
+      if (!token.isCancellationRequested) {
+        vscode.window.setStatusBarMessage("There are no edits left.", OUTCOME_MS);
+      }
       return;
     }
-    const [{ edit }, range] = [offer, rangeOf(offer.edit.range)];
-    this.isAccepting = true;
-    this.erase();
-    try {
-      if (offer.distance) {
-        const uri = vscode.Uri.parse(edit.textDocument.uri);
-        const editor = isIn(active.document, edit) ? active : await vscode.window.showTextDocument(uri, { preview: false });
-        if (isIn(editor.document, edit)) {
-          editor.selection = new vscode.Selection(range.start, range.start);
-          editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
-          this.show(edit, editor);
-        }
-      } else if (isIn(active.document, edit)) {
-        const start = active.document.offsetAt(range.start);
-        await active.edit((builder) => {
-          builder.replace(range, edit.text);
-        });
-        const end = active.document.positionAt(start + edit.text.length);
-        active.selection = new vscode.Selection(end, end);
-        this.isAccepting = false;
-        await this.ask();
+    void vscode.commands.executeCommand("hideSuggestWidget");
+    this.offer = undefined;
+    this.madeLastEdit = true;
+    await this.act(async () => {
+      const made = await applyInBuffers(edits, (document) => this.isOn(document));
+      const files = new Set(made.map((edit) => edit.textDocument.uri));
+      const outcome = `Made ${counted(made.length, "edit")} in ${counted(files.size, "file")}.`;
+      vscode.window.setStatusBarMessage(outcome, OUTCOME_MS);
+      if (made.length < edits.length) {
+        // A notification would make links of what is in the files' names, so it gives only a count.
+        const missed = counted(edits.length - made.length, "other");
+        void vscode.window.showWarningMessage(`llm-ls: ${outcome} It left ${missed}, in files that have changed or are switched off.`);
       }
-    } finally {
-      this.isAccepting = false;
-      if (!this.offer) {
-        this.setKeys(false, false);
-      }
-    }
+    });
+    await this.ask();
   }
 }

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, type InitializeParams, type InlineCompletionList, LanguageClient, type Middleware } from "vscode-languageclient/node";
 import { install, installedProgram } from "./installer";
+import { relay, type RelayParams } from "./relay";
 import { hasDefaultCommand, SECTION, serverCommand, serverSettings } from "./settings";
 
 export interface Status {
@@ -47,7 +48,7 @@ class QuietClient extends LanguageClient {
 
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { llmLsRichItems: true, llmLsSwitches: true };
+    params.capabilities.experimental = { llmLsRichItems: true, llmLsSwitches: true, llmLsRelay: true };
   }
 }
 
@@ -178,6 +179,7 @@ export class Server {
     client.onNotification("llm/notebook/changed", (params: { textDocument: { uri: string } }) => {
       this.notebookChanged.fire(params.textDocument.uri);
     });
+    client.onRequest("llm/relay", (params: RelayParams) => relay(params, client.code2ProtocolConverter));
     client.start().then(
       () => {
         if (this.running === running) {

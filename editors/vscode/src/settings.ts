@@ -24,3 +24,8 @@ export function serverSettings(): Record<string, unknown> {
   const all = vscode.workspace.getConfiguration().get<Record<string, unknown>>(SECTION, {});
   return Object.fromEntries(Object.entries(all).filter(([name]) => !EXTENSION_ONLY.includes(name)));
 }
+
+/** Sets a key that the `when` clauses in package.json read. */
+export function setContext(name: string, value: boolean): Thenable<unknown> {
+  return vscode.commands.executeCommand("setContext", `${SECTION}.${name}`, value);
+}

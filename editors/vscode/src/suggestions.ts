@@ -1,5 +1,7 @@
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
+import { isListingMembers } from "./relay";
+import { setContext } from "./settings";
 import type { Switches } from "./switches";
 import { acceptPart, itemOf, leadsTo, snippetOf, type Target, targetOf, type Unit } from "./target";
 
@@ -18,6 +20,7 @@ interface ActiveSuggestion {
 export type Finish = (editor: vscode.TextEditor, unfinished: string) => Promise<vscode.InlineCompletionItem[]>;
 
 const COUNT_MS = 4000;
+const BUILT_IN = { word: "acceptNextWord", line: "acceptNextLine", rest: "commit" };
 
 function run(command: string, ...parameters: unknown[]): Thenable<unknown> {
   return vscode.commands.executeCommand(`editor.action.inlineSuggest.${command}`, ...parameters);
@@ -32,6 +35,7 @@ export class Suggestions {
   private wasDeleting = false;
   private isAccepting = false;
   private accepting = Promise.resolve();
+  private keysWaiting = 0;
   /** Which alternative to select, counted from the present one, once a request by hand has brought them. */
   private step = 0;
 
@@ -39,11 +43,12 @@ export class Suggestions {
     private readonly switches: Switches,
     private readonly finish: Finish,
     private readonly followsNextEdit: () => boolean,
+    private readonly onChange: () => void,
   ) {}
 
   readonly middleware: Middleware = {
     provideCompletionItem: (document, cursor, context, token, next) => {
-      return this.switches.whyOff(document) ? [] : next(document, cursor, context, token);
+      return this.switches.whyOff(document) || isListingMembers(document) ? [] : next(document, cursor, context, token);
     },
     provideInlineCompletionItems: async (document, cursor, context, token, next) => {
       const isInvoked = context.triggerKind === vscode.InlineCompletionTriggerKind.Invoke;
@@ -71,6 +76,8 @@ export class Suggestions {
       }
       this.active = { document, lineCount, cursor, after: line.slice(cursor.character), targets, shown: targets[0], isInvoked };
       this.select(this.active, step);
+      void setContext("wasAskedFor", isInvoked);
+      this.onChange();
       return [itemOf(this.active.shown, line, cursor, selected?.range.start.character)];
     },
   };
@@ -88,6 +95,11 @@ export class Suggestions {
 
   forget(): void {
     this.active = undefined;
+    this.onChange();
+  }
+
+  isShowing({ document, selection }: vscode.TextEditor): boolean {
+    return this.typedAlong(document, selection.active) !== undefined;
   }
 
   async ask(step = 0): Promise<void> {
@@ -109,8 +121,17 @@ export class Suggestions {
   }
 
   /** Keys may come faster than edits are made, so each waits for the one before. */
-  accept(editor: vscode.TextEditor, unit: Unit): Promise<void> {
-    return (this.accepting = this.accepting.catch(() => undefined).then(() => this.acceptNow(editor, unit)));
+  async accept(editor: vscode.TextEditor, unit: Unit): Promise<void> {
+    // The ghost text is gone for a moment after each part, and the keys that accept it must still do so.
+    this.keysWaiting++;
+    void setContext("isAccepting", true);
+    this.accepting = this.accepting.catch(() => undefined).then(() => this.acceptNow(editor, unit));
+    try {
+      await this.accepting;
+    } finally {
+      this.keysWaiting--;
+      void setContext("isAccepting", this.keysWaiting > 0);
+    }
   }
 
   private async acceptNow(editor: vscode.TextEditor, unit: Unit): Promise<void> {
@@ -118,7 +139,7 @@ export class Suggestions {
     const cursor = editor.selection.active;
     const active = this.typedAlong(document, cursor);
     if (!active) {
-      await run(unit === "word" ? "acceptNextWord" : "acceptNextLine");
+      await run(BUILT_IN[unit]);
       return;
     }
     const line = document.lineAt(cursor).text;
@@ -131,6 +152,7 @@ export class Suggestions {
       targets: [left],
       shown: left,
     };
+    void setContext("wasAskedFor", true);
     this.isAccepting = true;
     try {
       const options = { undoStopBefore: true, undoStopAfter: true, keepWhitespace: true };
@@ -138,7 +160,11 @@ export class Suggestions {
     } finally {
       this.isAccepting = false;
     }
-    await run("trigger", { explicit: false });
+    // With nothing left, this asks the server, and the keys must not wait for that.
+    const showing = run("trigger", { explicit: false });
+    if (this.isShowing(editor)) {
+      await showing;
+    }
   }
 
   private select(active: ActiveSuggestion, step: number): void {

@@ -23,10 +23,10 @@ export interface Target extends Details {
   oldIndent?: string;
 }
 
-export type Unit = "word" | "line";
+export type Unit = "word" | "line" | "rest";
 
 const UNSPACED_SCRIPT = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
-const UNITS = { word: /^\s*(?:[\p{L}\p{M}\p{N}_]+|[^\p{L}\p{N}_\s]+)/u, line: /^.*(?:\r?\n)?/ };
+const UNITS = { word: /^\s*(?:[\p{L}\p{M}\p{N}_]+|[^\p{L}\p{N}_\s]+)/u, line: /^.*(?:\r?\n)?/, rest: /^.*/s };
 
 function indentOf(text: string): string {
   return /^[ \t]*/.exec(text)?.[0] ?? "";
@@ -111,7 +111,9 @@ export function acceptPart(target: Target, line: string, cursor: vscode.Position
     stop = Math.max(stop, target.cursor);
     behind = text.slice(stop);
   }
-  const [range, start] = editOf(target, line, cursor);
+  // VS Code closes a tag, or quotes an attribute, after an insertion that ends like this, but not after a replacement.
+  const looksTyped = /[>/=]$/.test(text.slice(0, stop) + behind);
+  const [range, start] = editOf(target, line, cursor, looksTyped ? 0 : undefined);
   const lineStart = text.lastIndexOf("\n", stop - 1) + 1;
   const details = { cursor: Math.min(target.cursor, end), closers: target.closers.filter((each) => each.closes < end), unfinished: "" };
   const left = { ...shifted(details, -lineStart), text: text.slice(lineStart, Math.max(stop, end)), tail: block ? 0 : target.tail };

@@ -1,0 +1,56 @@
+import * as vscode from "vscode";
+import { textAt } from "./decorations";
+import { distanceTo, fits, type InlineEdit, uriOf } from "./inlineEdit";
+
+const colour = (name: string): vscode.ThemeColor => new vscode.ThemeColor(name);
+const OLD = vscode.window.createTextEditorDecorationType({
+  backgroundColor: colour("diffEditor.removedTextBackground"),
+  textDecoration: "line-through",
+  overviewRulerColor: colour("editorOverviewRuler.modifiedForeground"),
+});
+const NEW = vscode.window.createTextEditorDecorationType({
+  after: { backgroundColor: colour("diffEditor.insertedTextBackground"), color: colour("editor.foreground") },
+});
+const HINT = vscode.window.createTextEditorDecorationType({
+  after: { color: colour("editorGhostText.foreground"), margin: "0 0 0 2em" },
+});
+
+export function drawEdit(edit: InlineEdit): void {
+  const { parts, line, below } = edit.preview;
+  for (const editor of vscode.window.visibleTextEditors.filter(({ document }) => fits(document, edit))) {
+    const marked = parts.map(([at, start, end, text]) => ({ range: new vscode.Range(at, start, at, end), text }));
+    const added = marked.map(({ range, text }) => textAt(range.end, text));
+    // A decoration cannot take a row of its own, so new lines follow the line above them.
+    added.push(textAt(editor.document.lineAt(line).range.end, below.map((row) => ` ⏎ ${row.trim()}`).join("")));
+    editor.setDecorations(OLD, marked.map(({ range }) => range));
+    editor.setDecorations(NEW, added.filter(({ renderOptions }) => renderOptions?.after?.contentText));
+  }
+}
+
+/** Draws a text at the end of the cursor's line. */
+export function drawHint(editor: vscode.TextEditor, hint: string): void {
+  editor.setDecorations(HINT, hint ? [textAt(editor.document.lineAt(editor.selection.active).range.end, hint)] : []);
+}
+
+export function erase(): void {
+  for (const editor of vscode.window.visibleTextEditors) {
+    for (const type of [OLD, NEW, HINT]) {
+      editor.setDecorations(type, []);
+    }
+  }
+}
+
+/** What the keys do. `left` counts this edit too. `hasRival` says that ghost text or the suggest widget gets Tab first. */
+export function hintFor(edit: InlineEdit, editor: vscode.TextEditor, left: number, hasRival: boolean): string {
+  const hint = `${hasRival ? "Esc, then Tab" : "Tab"}: ${actionOf(edit, editor)}`;
+  return left > 1 ? `${hint} · ${String(left)} left · Alt+Enter: apply all` : hint;
+}
+
+function actionOf(edit: InlineEdit, editor: vscode.TextEditor): string {
+  const distance = distanceTo(edit, editor);
+  if (edit.isRepair || !distance) {
+    return (edit.isRepair ? edit.summary : undefined) ?? "apply";
+  }
+  const file = distance === Infinity ? `${uriOf(edit).path.split("/").at(-1) ?? ""}:` : "line ";
+  return `go to ${file}${String(edit.range.start.line + 1)}`;
+}
