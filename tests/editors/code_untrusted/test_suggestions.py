@@ -229,6 +229,7 @@ def test_markdown_starts_off(running):
     code.open("notes.md")
     code.type("x =")
     code.status.click()
+    code.page.locator(".quick-input-list").get_by_text("off for markdown").click()
     code.says("off for markdown")
     code.clear_notifications()
     code.pick(">llm-ls: Turn Suggestions On or Off for This Language")
@@ -321,6 +322,27 @@ def test_the_server_hears_of_a_dismissal_and_of_the_cursor(code):
     code.why("You dismissed")
     wait_until(lambda: code.server.sent("llm/cursor"))
     assert code.server.sent("llm/cursor")[-1]["params"]["visibleRange"]["start"] == {"line": 0, "character": 0}
+
+
+def test_a_snooze_by_command_and_from_the_status_items_menu(code):
+    def choose(label):
+        code.status.click()
+        code.page.locator(".quick-input-list").get_by_text(label).click()
+
+    code.type("x =")
+    code.shows("x = sum(xs)")
+    code.pick(">llm-ls: Snooze Suggestions")
+    expect(code.status).to_have_text("llm-ls snoozed")
+    code.shows("x =")
+    code.type("\ny =")
+    code.why("noozed")
+    code.shows("x =", "y =")
+    choose("Snooze for an Hour")
+    eventually(lambda: [each["params"]["minutes"] for each in code.server.sent("llm/snooze")], [15, 60])
+    choose("End the Snooze")
+    expect(code.status).to_contain_text("on CPU")
+    code.type("\nz =")
+    code.shows("x =", "y =", "z = sum(xs)")
 
 
 def test_a_notebook_cell(running):
