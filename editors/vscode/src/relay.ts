@@ -20,11 +20,11 @@ const MAX_MEMBERS = 2000;
 const MAX_FIXES = 20;
 /** VS Code adds the file's words and the user's snippets to what a language server lists. */
 const NOT_MEMBERS = [undefined, vscode.CompletionItemKind.Text, vscode.CompletionItemKind.Snippet];
-const listing: string[] = [];
+const unanswered = new Set<RelayParams>();
 
-/** Whether a request for completions may be the relay's, which must not come back to our own server. */
-export function isListingMembers(document: vscode.TextDocument): boolean {
-  return listing.includes(document.uri.toString());
+export function isAskingAbout(document: vscode.TextDocument, kind?: string): boolean {
+  const isAboutIt = (params: RelayParams): boolean => vscode.Uri.parse(params.textDocument.uri).toString() === document.uri.toString();
+  return [...unanswered].some((params) => isAboutIt(params) && (!kind || params.kind === kind));
 }
 
 function locationsFrom(provider: string): Question {
@@ -38,18 +38,13 @@ function locationsFrom(provider: string): Question {
 }
 
 async function members(uri: vscode.Uri, position: vscode.Position): Promise<Answer> {
-  listing.push(uri.toString());
-  try {
-    const list = await vscode.commands.executeCommand<vscode.CompletionList>("vscode.executeCompletionItemProvider", uri, position);
-    const found = list.items.filter(({ kind }) => !NOT_MEMBERS.includes(kind));
-    const items = found.slice(0, MAX_MEMBERS).map(({ label, kind = 0, filterText, detail }) => {
-      // LSP counts the kinds from one, and VS Code from zero.
-      return { label: typeof label === "string" ? label : label.label, kind: kind + 1, filterText, detail };
-    });
-    return { items, isIncomplete: Boolean(list.isIncomplete) || found.length > MAX_MEMBERS };
-  } finally {
-    listing.splice(listing.indexOf(uri.toString()), 1);
-  }
+  const list = await vscode.commands.executeCommand<vscode.CompletionList>("vscode.executeCompletionItemProvider", uri, position);
+  const found = list.items.filter(({ kind }) => !NOT_MEMBERS.includes(kind));
+  const items = found.slice(0, MAX_MEMBERS).map(({ label, kind = 0, filterText, detail }) => {
+    // LSP counts the kinds from one, and VS Code from zero.
+    return { label: typeof label === "string" ? label : label.label, kind: kind + 1, filterText, detail };
+  });
+  return { items, isIncomplete: Boolean(list.isIncomplete) || found.length > MAX_MEMBERS };
 }
 
 function diagnostics(uri: vscode.Uri, _position: vscode.Position, convert: Converter): Answer {
@@ -83,12 +78,16 @@ const QUESTIONS = new Map<string, Question>([
  * Puts one of our server's questions to the user's own language server. VS Code gives an empty list when there is none,
  * and while it is starting, so an empty answer proves nothing and is passed on as no answer.
  */
-export async function relay({ kind, textDocument, position }: RelayParams, convert: Converter): Promise<object | null> {
+export async function relay(params: RelayParams, convert: Converter): Promise<object | null> {
+  const { kind, textDocument, position } = params;
+  unanswered.add(params);
   try {
     const at = new vscode.Position(position?.line ?? 0, position?.utf16 ?? 0);
     const answer = await QUESTIONS.get(kind)?.(vscode.Uri.parse(textDocument.uri), at, convert);
     return answer?.items.length ? { encoding: "utf-16", ...answer } : null;
   } catch {
     return null; // the file cannot be read, or the language server has failed
+  } finally {
+    unanswered.delete(params);
   }
 }

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, type InitializeParams, type InlineCompletionList, LanguageClient, type Middleware } from "vscode-languageclient/node";
+import { Borrowed } from "./borrowed";
 import { install, installedProgram } from "./installer";
 import { relay, type RelayParams } from "./relay";
 import { hasDefaultCommand, SECTION, serverCommand, serverSettings } from "./settings";
@@ -206,12 +207,16 @@ export class Server {
   }
 
   private connect(child: ChildProcess): LanguageClient {
+    const borrowed = new Borrowed();
+    child.once("exit", () => {
+      borrowed.dispose();
+    });
     return new QuietClient(SECTION, SECTION, () => Promise.resolve(child), {
       documentSelector: SCHEMES.map((scheme) => ({ scheme })),
       initializationOptions: serverSettings,
       initializationFailedHandler: () => false,
       outputChannel: this.log,
-      middleware: this.middleware,
+      middleware: { ...this.middleware, ...borrowed.middleware },
       errorHandler: {
         error: () => ({ action: ErrorAction.Continue, handled: true }),
         closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
-import { isListingMembers } from "./relay";
+import { isAskingAbout } from "./relay";
 import { setContext } from "./settings";
 import type { Switches } from "./switches";
 import { acceptPart, itemOf, leadsTo, snippetOf, type Target, targetOf, type Unit } from "./target";
@@ -48,7 +48,8 @@ export class Suggestions {
 
   readonly middleware: Middleware = {
     provideCompletionItem: (document, cursor, context, token, next) => {
-      return this.switches.whyOff(document) || isListingMembers(document) ? [] : next(document, cursor, context, token);
+      // The relay's question must not come back to the server that asked it.
+      return this.switches.whyOff(document) || isAskingAbout(document, "members") ? [] : next(document, cursor, context, token);
     },
     provideInlineCompletionItems: async (document, cursor, context, token, next) => {
       const isInvoked = context.triggerKind === vscode.InlineCompletionTriggerKind.Invoke;

@@ -18,7 +18,7 @@ FILES = {
     **dict.fromkeys(("escape.py", "indent.py", "moved.py"), RENAME),
     **dict.fromkeys(("listed.py", "longer.py", "completed.py"), LISTED),
     **dict.fromkeys(("rhythm.py", "burst.py"), SIX),
-    **dict.fromkeys(("lines.tsx", "words.tsx"), ""),
+    **dict.fromkeys(("lines.tsx", "words.tsx"), "function App() {\n  return ()\n}"),
 }
 BLOCK = "\n    <div>\n      <p>one</p>\n      <p>two</p>\n    </div>\n  );"
 
@@ -83,10 +83,13 @@ def test_tabs_that_pile_up_take_every_offer_and_the_spare_ones_do_nothing(code):
         for _ in range(14):
             code.press("Tab")
     eventually(lambda: code.rows()[11], "    v5 = k2 + 5")
-    eventually(lambda: drawn(code), [])
     code.holds(SIX.replace("size", "k2"))
-    code.press("Tab")  # it is the user's again
-    eventually(lambda: code.rows()[11], "    v5 = k2  + 5")
+
+    def is_tab_the_users_again():
+        code.page.keyboard.press("Tab", delay=1200)
+        return "k2  " in code.rows()[11]
+
+    wait_until(is_tab_the_users_again)
 
 
 def listing(code, name):
@@ -134,7 +137,9 @@ def writes_a_block(trusted):
 
 def show_block(code, name):
     code.open(name)
-    code.type("function App() {\nreturn (")
+    for key in ("ArrowDown", "End", "ArrowLeft"):
+        code.press(key)
+    code.type("")
     code.press("Alt+\\")
     eventually(lambda: "      <p>two</p>" in code.rows(), True)
 

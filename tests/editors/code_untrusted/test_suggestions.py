@@ -155,7 +155,7 @@ def test_an_opened_block_gets_its_closer_and_typing_goes_on_inside(code):
 def test_a_block_inside_auto_pairs_line_by_line(code):
     block = ['it("Valid", () => {', "  run([1]);", "  stop();", "});"]
     code.type('it("V')
-    for lines in ([block[0], "", "})"], [*block[:2], "", "})"], [*block[:3], "})"]):
+    for lines in ([block[0], "", "});"], [*block[:2], "", "});"], block):
         eventually(lambda: block[2] in code.rows(), True)
         code.press("Control+ArrowDown")
         code.holds("\n".join(lines))
