@@ -24,6 +24,8 @@ from tests.wheels import write_index
 EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
 # A click would leave the editor, which cancels the request that a test asks about.
 KEYBINDINGS = [{"key": "f7", "command": "llm-ls.why"}, {"key": "f8", "command": "notifications.clearAll"}]
+# The Command Palette is costly to draw, and every test ends with this command.
+KEYBINDINGS += [{"key": "f9", "command": "workbench.action.revertAndCloseActiveEditor"}]
 KEYBINDINGS += [
     {"key": f"ctrl+f{number}", "command": f"llm-ls.toggle{scope}"}
     for number, scope in enumerate(("File", "Language", ""), 1)
@@ -36,6 +38,7 @@ QUIET = {
     "scm.autoReveal": False,  # it would scroll the message box out of view
     "telemetry.telemetryLevel": "off",
     "security.workspace.trust.startupPrompt": "never",
+    "typescript.disableAutomaticTypeAcquisition": True,  # it would start another process, and npm
     # Chromium draws without a GPU here, so whatever moves is costly.
     "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,
@@ -123,7 +126,7 @@ class Code:
     def close(self):
         count = (tabs := self.page.locator(".tabs-container .tab")).count()
         self.press("Escape")
-        self.pick(">View: Revert and Close Editor")
+        self.press("F9")
         expect(tabs).to_have_count(count - 1)
 
     def close_all(self):
