@@ -23,6 +23,7 @@ export async function showMenu(why: string, isSnoozed: boolean): Promise<void> {
     { label: "Open the Log", command: "log" },
   ];
   const chosen = await vscode.window.showQuickPick(items, { placeHolder: SECTION });
+  await vscode.commands.executeCommand("workbench.action.focusActiveEditorGroup"); // or it would go back to the item
   if (chosen) {
     await vscode.commands.executeCommand(`${SECTION}.${chosen.command}`, chosen.minutes);
   }

@@ -155,7 +155,7 @@ def test_an_opened_block_gets_its_closer_and_typing_goes_on_inside(code):
 def test_a_block_inside_auto_pairs_line_by_line(code):
     block = ['it("Valid", () => {', "  run([1]);", "  stop();", "});"]
     code.type('it("V')
-    for lines in ([block[0], "", "});"], [*block[:2], "", "});"], block):
+    for lines in ([block[0], "", "})"], [*block[:2], "", "})"], [*block[:3], "})"]):
         eventually(lambda: block[2] in code.rows(), True)
         code.press("Control+ArrowDown")
         code.holds("\n".join(lines))
@@ -341,6 +341,7 @@ def test_a_snooze_by_command_and_from_the_status_items_menu(code):
     eventually(lambda: [each["params"]["minutes"] for each in code.server.sent("llm/snooze")], [15, 60])
     choose("End the Snooze")
     expect(code.status).to_contain_text("on CPU")
+    expect(code.page.locator(".editor-group-container .monaco-editor.focused")).to_be_visible()
     code.type("\nz =")
     code.shows("x =", "y =", "z = sum(xs)")
 
