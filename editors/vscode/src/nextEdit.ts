@@ -12,6 +12,7 @@ interface Offer {
   distance: number;
   /** How many edits of this change are left, once the server has counted them. */
   left: number;
+  /** Whether ghost text or the suggest widget gets Tab first. */
   hasRival: boolean;
 }
 
@@ -101,7 +102,7 @@ export class NextEdit {
     void setContext("nextEditTakesTab", this.takesTab(editor));
     void setContext("widgetTakesTab", widgetWantsTab);
     drawEdit(edit);
-    drawHint(editor, this.takesTab(editor) ? hintFor(edit, editor, left, hasRival) : "");
+    drawHint(editor, hintFor(edit, editor, this.keysFor(editor, hasRival), left));
   }
 
   clear(): void {
@@ -129,6 +130,16 @@ export class NextEdit {
   private takesTab(editor: vscode.TextEditor): boolean {
     const hasOneCursor = editor.selection.isEmpty && editor.selections.length === 1;
     return this.isPlaced(editor) || (this.offer !== undefined && hasOneCursor && isPastIndent(editor));
+  }
+
+  private keysFor(editor: vscode.TextEditor, hasRival: boolean): string | undefined {
+    if (this.takesTab(editor)) {
+      return hasRival ? "Esc, then Tab" : "Tab";
+    }
+    // Deleting a line leaves the cursor in the next one's indent.
+    const { document, selection, selections } = editor;
+    const canLeaveIndent = selection.isEmpty && selections.length === 1 && !document.lineAt(selection.active).isEmptyOrWhitespace;
+    return canLeaveIndent ? "End, then Tab" : undefined;
   }
 
   private onEdit({ document, contentChanges, reason }: vscode.TextDocumentChangeEvent): void {

@@ -40,10 +40,11 @@ export function erase(): void {
   }
 }
 
-/** What the keys do. `left` counts this edit too. `hasRival` says that ghost text or the suggest widget gets Tab first. */
-export function hintFor(edit: InlineEdit, editor: vscode.TextEditor, left: number, hasRival: boolean): string {
-  const hint = `${hasRival ? "Esc, then Tab" : "Tab"}: ${actionOf(edit, editor)}`;
-  return left > 1 ? `${hint} · ${String(left)} left · Alt+Enter: apply all` : hint;
+/** `keys` take the offer, if any do. `left` counts this edit too. */
+export function hintFor(edit: InlineEdit, editor: vscode.TextEditor, keys: string | undefined, left: number): string {
+  const forOne = keys ? [`${keys}: ${actionOf(edit, editor)}`] : [];
+  const forAll = left > 1 ? [`${String(left)} left`, "Alt+Enter: apply all"] : [];
+  return [...forOne, ...forAll].join(" · ");
 }
 
 function actionOf(edit: InlineEdit, editor: vscode.TextEditor): string {

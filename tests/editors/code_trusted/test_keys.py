@@ -6,7 +6,6 @@ import pytest
 from playwright.sync_api import expect
 
 from bench.waiting import wait_until
-from tests.editors.code import drawn
 from tests.editors.code_trusted.offers import hint, retype, tab_at, take
 from tests.editors.conftest import eventually
 from tests.remote import Mock
@@ -65,7 +64,7 @@ def test_tab_indents_in_another_line_after_an_offer_was_taken(code):
     eventually(lambda: hint(code), "Tab: go to line 4")
     for key in ("ArrowDown", "Home"):
         code.press(key)
-    eventually(lambda: drawn(code), ["k2"])
+    eventually(lambda: hint(code), "End, then Tab: go to line 4")
     code.press("Tab")
     code.holds(RENAME.replace("size", "k2", 2).replace("b =", "    b ="))
 
