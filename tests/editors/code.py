@@ -44,6 +44,7 @@ QUIET = {
     "editor.minimap.enabled": False,
     "workbench.reduceMotion": "on",
 }
+UNCOMPRESSED = {"Accept-Encoding": "identity"}
 OFFLINE = "gpu quic background-networking component-update sync"
 # A decoration's text is in a style, and not in the page's text.
 DECORATIONS = """spans => spans.map(span => getComputedStyle(span, "::after").content)
@@ -197,7 +198,9 @@ def started_code(folder, *server_flags):
     with code_server(folder, *server_flags) as (url, process), sync_playwright() as playwright:
         flags = [f"--disable-{feature}" for feature in OFFLINE.split()]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        code = Code(browser.new_page(viewport={"width": 1100, "height": 600}), folder, server)
+        # code-server would compress each of its large scripts anew.
+        page = browser.new_page(viewport={"width": 1100, "height": 600}, extra_http_headers=UNCOMPRESSED)
+        code = Code(page, folder, server)
         code.process = psutil.Process(process.pid)
         code.configure()
         code.page.set_default_timeout(1000 * PATIENCE_SECONDS)

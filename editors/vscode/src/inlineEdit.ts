@@ -44,7 +44,7 @@ export function distanceTo(edit: InlineEdit, editor: vscode.TextEditor): number 
 }
 
 /** Where the new text ends, once the edit is made. */
-export function endOf({ range, text }: InlineEdit): vscode.Position {
+function endOf({ range, text }: InlineEdit): vscode.Position {
   const lines = text.split("\n");
   const start = lines.length > 1 ? 0 : range.start.character;
   return new vscode.Position(range.start.line + lines.length - 1, start + (lines.at(-1)?.length ?? 0));
@@ -56,6 +56,24 @@ export async function showFileOf(edit: InlineEdit): Promise<vscode.TextEditor> {
   const document = await vscode.workspace.openTextDocument(uriOf(edit));
   const visible = vscode.window.visibleTextEditors.find((editor) => editor.document === document);
   return vscode.window.showTextDocument(document, { preview: false, viewColumn: visible?.viewColumn });
+}
+
+/** Leaves the cursor after the new text, or for a repair, leaves it and the view where they were. */
+export async function applyInEditor(edit: InlineEdit, editor: vscode.TextEditor): Promise<void> {
+  const isAboveView = edit.range.start.line < (editor.visibleRanges[0]?.start.line ?? 0);
+  const wasMade = await editor.edit((builder) => {
+    builder.replace(rangeOf(edit.range), edit.text);
+  });
+  if (!wasMade) {
+    return;
+  }
+  // An insertion at the cursor would be left selected.
+  const cursor = edit.isRepair ? editor.selection.end : endOf(edit);
+  editor.selection = new vscode.Selection(cursor, cursor);
+  const addedLines = endOf(edit).line - edit.range.end.line;
+  if (edit.isRepair && isAboveView && addedLines > 0) {
+    await vscode.commands.executeCommand("editorScroll", { to: "down", by: "wrappedLine", value: addedLines });
+  }
 }
 
 /**

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { rangeOf } from "./decorations";
-import { applyInBuffers, distanceTo, endOf, fits, type InlineEdit, isIn, showFileOf } from "./inlineEdit";
+import { applyInBuffers, applyInEditor, distanceTo, fits, type InlineEdit, isIn, showFileOf } from "./inlineEdit";
 import { drawEdit, drawHint, erase, hintFor } from "./offerView";
 import { placeOf, type Server } from "./server";
 import { SECTION, setContext } from "./settings";
@@ -306,17 +306,10 @@ export class NextEdit {
     this.request?.cancel();
     this.madeLastEdit = true;
     await this.act(async () => {
-      if (!fits(editor.document, edit)) {
+      if (fits(editor.document, edit)) {
+        await applyInEditor(edit, editor);
+      } else {
         await applyInBuffers([edit], (document) => this.isOn(document));
-        return;
-      }
-      const wasMade = await editor.edit((builder) => {
-        builder.replace(rangeOf(edit.range), edit.text);
-      });
-      if (wasMade) {
-        // An insertion at the cursor would be left selected.
-        const cursor = edit.isRepair ? editor.selection.end : endOf(edit);
-        editor.selection = new vscode.Selection(cursor, cursor);
       }
     });
     await this.ask();

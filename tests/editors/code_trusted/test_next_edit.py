@@ -130,14 +130,16 @@ def test_a_method_in_an_unopened_file_that_the_language_server_is_asked_about(co
 
 
 def test_one_tab_adds_an_import_and_the_cursor_and_the_view_stay(code):
+    def top_of_cursor():
+        return code.page.locator(".monaco-editor.focused .cursor").bounding_box()["y"]
+
     code.open("digest.py")
     code.press("Control+End")
     code.type("key = hashlib.sha256(b'') + 1")
     eventually(lambda: hint(code), "Tab: import hashlib")
-    rows = code.rows()
+    top = top_of_cursor()
     code.press("Tab")
     expect(code.page.locator('[id="status.editor.selection"]')).to_contain_text("Ln 64,")
     code.type("0")
     code.holds(f"import hashlib\n{FILES['digest.py']}key = hashlib.sha256(b'') + 10")
-    assert len(code.rows()) == len(rows)
-    assert code.rows()[-1].endswith("+ 10")
+    eventually(top_of_cursor, top)
