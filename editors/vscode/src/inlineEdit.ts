@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import { type Range, rangeOf } from "./decorations";
+import { snippetOf } from "./target";
 
 export interface InlineEdit {
   /** The version is null for a file that is not open. */
@@ -43,13 +44,6 @@ export function distanceTo(edit: InlineEdit, editor: vscode.TextEditor): number 
   return isIn(editor.document, edit) ? Math.max(0, edit.range.start.line - line, line - edit.range.end.line) : Infinity;
 }
 
-/** Where the new text ends, once the edit is made. */
-function endOf({ range, text }: InlineEdit): vscode.Position {
-  const lines = text.split("\n");
-  const start = lines.length > 1 ? 0 : range.start.character;
-  return new vscode.Position(range.start.line + lines.length - 1, start + (lines.at(-1)?.length ?? 0));
-}
-
 /** Shows the edit's file in a tab that is no preview, since the next file would take a preview's place. */
 export async function showFileOf(edit: InlineEdit): Promise<vscode.TextEditor> {
   // Keys go nowhere while an editor waits for its file, so the file is read first.
@@ -60,18 +54,23 @@ export async function showFileOf(edit: InlineEdit): Promise<vscode.TextEditor> {
 
 /** Leaves the cursor after the new text, or for a repair, leaves it and the view where they were. */
 export async function applyInEditor(edit: InlineEdit, editor: vscode.TextEditor): Promise<void> {
-  const isAboveView = edit.range.start.line < (editor.visibleRanges[0]?.start.line ?? 0);
-  const wasMade = await editor.edit((builder) => {
-    builder.replace(rangeOf(edit.range), edit.text);
-  });
-  if (!wasMade) {
+  const range = rangeOf(edit.range);
+  if (!edit.isRepair) {
+    // To place the cursor afterwards would undo any move that the user has made meanwhile.
+    await editor.insertSnippet(snippetOf(edit.text, ""), range, { undoStopBefore: true, undoStopAfter: true, keepWhitespace: true });
     return;
   }
-  // An insertion at the cursor would be left selected.
-  const cursor = edit.isRepair ? editor.selection.end : endOf(edit);
-  editor.selection = new vscode.Selection(cursor, cursor);
-  const addedLines = endOf(edit).line - edit.range.end.line;
-  if (edit.isRepair && isAboveView && addedLines > 0) {
+  const isAboveView = range.start.line < (editor.visibleRanges[0]?.start.line ?? 0);
+  const wasMade = await editor.edit((builder) => {
+    // A replacement of nothing would leave the new text selected, if the cursor is there.
+    if (range.isEmpty) {
+      builder.insert(range.start, edit.text);
+    } else {
+      builder.replace(range, edit.text);
+    }
+  });
+  const addedLines = edit.text.split("\n").length - 1 - (range.end.line - range.start.line);
+  if (wasMade && isAboveView && addedLines > 0) {
     await vscode.commands.executeCommand("editorScroll", { to: "down", by: "wrappedLine", value: addedLines });
   }
 }

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { rangeOf } from "./decorations";
 import { applyInBuffers, applyInEditor, distanceTo, fits, type InlineEdit, isIn, showFileOf } from "./inlineEdit";
-import { drawEdit, drawHint, erase, hintFor } from "./offerView";
+import { drawEdit, drawHint, erase, hintFor, keysFor, showOutcome } from "./offerView";
 import { placeOf, type Server } from "./server";
 import { SECTION, setContext } from "./settings";
 import { SuggestWidget } from "./suggestWidget";
@@ -12,18 +12,13 @@ interface Offer {
   distance: number;
   /** How many edits of this change are left, once the server has counted them. */
   left: number;
-  /** Whether ghost text or the suggest widget gets Tab first. */
-  hasRival: boolean;
+  /** Whether ghost text or the suggest widget has stood before it for Tab. */
+  hadRival: boolean;
 }
 
 const PAUSE_MS = 600;
 /** Someone who is pressing Tab in a rhythm needs this long to see that the offers have ended. */
 const OVERSHOOT_MS = 1000;
-const OUTCOME_MS = 5000;
-
-function counted(count: number, noun: string): string {
-  return `${String(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
 
 function isPastIndent({ document, selection: { active } }: vscode.TextEditor): boolean {
   return active.character > document.lineAt(active).firstNonWhitespaceCharacterIndex;
@@ -40,6 +35,8 @@ export class NextEdit {
   private request?: vscode.CancellationTokenSource;
   /** Set while the edits and the moves of the cursor are our own. */
   private isActing = false;
+  /** Set from the edit that a rival has made until `placed` is. */
+  private followsRival = false;
   private queue = Promise.resolve();
   /** Counts what the user has done other than take offers. A key that waited through such a thing is dropped. */
   private interruptions = 0;
@@ -58,7 +55,7 @@ export class NextEdit {
       vscode.commands.registerCommand(`${SECTION}.tab`, () => {
         const editor = vscode.window.activeTextEditor;
         // On a busy machine, the key can come before VS Code has heard that we gave it back.
-        const isOurs = this.isActing || (editor && this.takesTab(editor));
+        const isOurs = this.isActing || this.followsRival || (editor !== undefined && this.takesTab(editor));
         return vscode.commands.executeCommand(isOurs ? `${SECTION}.acceptNextEdit` : "tab");
       }),
       vscode.commands.registerCommand(`${SECTION}.dismissNextEdit`, () => {
@@ -92,21 +89,28 @@ export class NextEdit {
   /** Draws the offer, and claims the keys that its hint names. */
   redraw(): void {
     const editor = vscode.window.activeTextEditor;
-    if (!editor || !this.offer || this.isActing) {
+    const { offer } = this;
+    if (!editor || !offer || this.isActing) {
       return;
     }
     const widgetWantsTab = this.widget.wantsTab(editor.document);
-    this.offer.hasRival = widgetWantsTab || this.showsGhostText(editor);
-    const { edit, left, hasRival } = this.offer;
+    const hasRival = widgetWantsTab || this.showsGhostText(editor);
+    offer.hadRival ||= hasRival;
+    const hint = hintFor(offer.edit, editor, keysFor(editor, this.takesTab(editor), hasRival), offer.left);
     void setContext("hasNextEdit", true);
-    void setContext("nextEditTakesTab", this.takesTab(editor));
     void setContext("widgetTakesTab", widgetWantsTab);
-    drawEdit(edit);
-    drawHint(editor, hintFor(edit, editor, this.keysFor(editor, hasRival), left));
+    // Decorations reach the page sooner than keys are claimed, and a quick Tab would indent.
+    void setContext("nextEditTakesTab", this.takesTab(editor)).then(() => {
+      if (this.offer === offer && !this.isActing) {
+        drawEdit(offer.edit);
+        drawHint(editor, hint);
+      }
+    });
   }
 
   clear(): void {
     this.interruptions++;
+    this.followsRival = false;
     clearTimeout(this.timer);
     this.request?.cancel();
     if (this.offer || this.placed) {
@@ -132,16 +136,6 @@ export class NextEdit {
     return this.isPlaced(editor) || (this.offer !== undefined && hasOneCursor && isPastIndent(editor));
   }
 
-  private keysFor(editor: vscode.TextEditor, hasRival: boolean): string | undefined {
-    if (this.takesTab(editor)) {
-      return hasRival ? "Esc, then Tab" : "Tab";
-    }
-    // Deleting a line leaves the cursor in the next one's indent.
-    const { document, selection, selections } = editor;
-    const canLeaveIndent = selection.isEmpty && selections.length === 1 && !document.lineAt(selection.active).isEmptyOrWhitespace;
-    return canLeaveIndent ? "End, then Tab" : undefined;
-  }
-
   private onEdit({ document, contentChanges, reason }: vscode.TextDocumentChangeEvent): void {
     const editor = vscode.window.activeTextEditor;
     if (!contentChanges.length || this.isActing) {
@@ -149,13 +143,14 @@ export class NextEdit {
     }
     if (document === editor?.document) {
       // If the hint's first Tab went to ghost text or the widget, its second is on the way.
-      const wentToRival = this.offer?.hasRival && contentChanges.some(({ text }) => text.length > 2);
+      const wentToRival = this.offer?.hadRival && contentChanges.some(({ text }) => text.length > 2);
       this.madeLastEdit = false;
       this.clear();
       if (reason !== undefined) {
         return; // only undo and redo give a reason
       }
       if (wentToRival) {
+        this.followsRival = true;
         void this.enqueue((active) => this.askAfterRival(active));
       } else {
         this.timer = setTimeout(() => void this.ask(), PAUSE_MS);
@@ -206,7 +201,7 @@ export class NextEdit {
     const token = this.newRequest();
     const [edit] = await this.edits("textDocument/copilotInlineEdit", editor, token);
     if (edit) {
-      const offer = { edit, distance: distanceTo(edit, editor), left: 0, hasRival: false };
+      const offer = { edit, distance: distanceTo(edit, editor), left: 0, hadRival: false };
       this.offer = offer;
       this.redraw();
       void this.edits("llm/remainingEdits", editor, token).then((edits) => {
@@ -264,6 +259,7 @@ export class NextEdit {
 
   private async askAfterRival(editor: vscode.TextEditor): Promise<void> {
     await this.act();
+    this.followsRival = false;
     if (!isPastIndent(editor)) {
       this.clear();
     }
@@ -330,7 +326,7 @@ export class NextEdit {
     const edits = this.isOn(editor.document) ? await this.edits("llm/remainingEdits", editor, token) : [];
     if (!edits.length) {
       if (!token.isCancellationRequested) {
-        vscode.window.setStatusBarMessage("There are no edits left.", OUTCOME_MS);
+        showOutcome([], 0);
       }
       return;
     }
@@ -338,15 +334,7 @@ export class NextEdit {
     this.offer = undefined;
     this.madeLastEdit = true;
     await this.act(async () => {
-      const made = await applyInBuffers(edits, (document) => this.isOn(document));
-      const files = new Set(made.map((edit) => edit.textDocument.uri));
-      const outcome = `Made ${counted(made.length, "edit")} in ${counted(files.size, "file")}.`;
-      vscode.window.setStatusBarMessage(outcome, OUTCOME_MS);
-      if (made.length < edits.length) {
-        // A notification would make links of what is in the files' names, so it gives only a count.
-        const missed = counted(edits.length - made.length, "other");
-        void vscode.window.showWarningMessage(`llm-ls: ${outcome} It left ${missed}, in files that have changed or are switched off.`);
-      }
+      showOutcome(await applyInBuffers(edits, (document) => this.isOn(document)), edits.length);
     });
     await this.ask();
   }

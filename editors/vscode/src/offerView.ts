@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { textAt } from "./decorations";
 import { distanceTo, fits, type InlineEdit, uriOf } from "./inlineEdit";
 
+const OUTCOME_MS = 5000;
 const colour = (name: string): vscode.ThemeColor => new vscode.ThemeColor(name);
 const OLD = vscode.window.createTextEditorDecorationType({
   backgroundColor: colour("diffEditor.removedTextBackground"),
@@ -40,6 +41,16 @@ export function erase(): void {
   }
 }
 
+export function keysFor(editor: vscode.TextEditor, takesTab: boolean, hasRival: boolean): string | undefined {
+  if (takesTab) {
+    return hasRival ? "Esc, then Tab" : "Tab";
+  }
+  // Deleting a line leaves the cursor in the next one's indent.
+  const { document, selection, selections } = editor;
+  const canLeaveIndent = selection.isEmpty && selections.length === 1 && !document.lineAt(selection.active).isEmptyOrWhitespace;
+  return canLeaveIndent ? "End, then Tab" : undefined;
+}
+
 /** `keys` take the offer, if any do. `left` counts this edit too. */
 export function hintFor(edit: InlineEdit, editor: vscode.TextEditor, keys: string | undefined, left: number): string {
   const forOne = keys ? [`${keys}: ${actionOf(edit, editor)}`] : [];
@@ -54,4 +65,19 @@ function actionOf(edit: InlineEdit, editor: vscode.TextEditor): string {
   }
   const file = distance === Infinity ? `${uriOf(edit).path.split("/").at(-1) ?? ""}:` : "line ";
   return `go to ${file}${String(edit.range.start.line + 1)}`;
+}
+
+/** Says what came of making all the remaining edits, of which there were `count`. */
+export function showOutcome(made: InlineEdit[], count: number): void {
+  const files = new Set(made.map((edit) => edit.textDocument.uri));
+  const outcome = count ? `Made ${counted(made.length, "edit")} in ${counted(files.size, "file")}.` : "There are no edits left.";
+  vscode.window.setStatusBarMessage(outcome, OUTCOME_MS);
+  if (made.length < count) {
+    const missed = counted(count - made.length, "other");
+    void vscode.window.showWarningMessage(`llm-ls: ${outcome} It left ${missed}, in files that have changed or are switched off.`);
+  }
+}
+
+function counted(count: number, noun: string): string {
+  return `${String(count)} ${noun}${count === 1 ? "" : "s"}`;
 }

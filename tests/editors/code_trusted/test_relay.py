@@ -13,7 +13,8 @@ FILES = {
     "tsconfig.json": json.dumps({"compilerOptions": {"baseUrl": ".", "paths": {"@lib/*": ["deep/lib/*"]}}}),
     "deep/lib/shapes.ts": "export function measure(width: number, height: number) {}\nexport const ruler = 1;\n",
     "main.ts": 'import { measure } from "@lib/shapes";\nmeasure(1, 2);\n',
-    "asked.ts": 'import { measure } from "@lib/shapes";\nconst box = { side: "😀" }; measure(box.side.length, ruler);\n',
+    "asked.ts": 'import { measure } from "@lib/shapes";\n'
+    'const box = { side: "😀" }; measure(box.side.length, ruler);\n',
     "plain.py": "word = other.word;\n",
 }
 
