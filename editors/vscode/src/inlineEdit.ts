@@ -62,13 +62,12 @@ export async function applyInEditor(edit: InlineEdit, editor: vscode.TextEditor)
   }
   const isAboveView = range.start.line < (editor.visibleRanges[0]?.start.line ?? 0);
   const wasMade = await editor.edit((builder) => {
-    // A replacement of nothing would leave the new text selected, if the cursor is there.
-    if (range.isEmpty) {
-      builder.insert(range.start, edit.text);
-    } else {
-      builder.replace(range, edit.text);
-    }
+    builder.replace(range, edit.text);
   });
+  if (!editor.selection.isEmpty) {
+    // Text that is added at the cursor is left selected, and the next key would replace it.
+    editor.selection = new vscode.Selection(editor.selection.end, editor.selection.end);
+  }
   const addedLines = edit.text.split("\n").length - 1 - (range.end.line - range.start.line);
   if (wasMade && isAboveView && addedLines > 0) {
     await vscode.commands.executeCommand("editorScroll", { to: "down", by: "wrappedLine", value: addedLines });

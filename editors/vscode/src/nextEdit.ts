@@ -123,7 +123,7 @@ export class NextEdit {
   }
 
   private isOn(document: vscode.TextDocument): boolean {
-    return vscode.workspace.getConfiguration(SECTION, document).get("nextEdit", true) && !this.switches.whyOff(document);
+    return vscode.workspace.getConfiguration(SECTION, document).get<boolean>("nextEdit", true) && !this.switches.whyOff(document);
   }
 
   private isPlaced({ document, selection }: vscode.TextEditor): boolean {
