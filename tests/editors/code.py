@@ -24,6 +24,8 @@ from tests.wheels import write_index
 EXTENSION = Path(__file__).parent.parent.parent / "editors/vscode"
 # A click would leave the editor, which cancels the request that a test asks about.
 KEYBINDINGS = [{"key": "f7", "command": "llm-ls.why"}, {"key": "f8", "command": "notifications.clearAll"}]
+# The Command Palette is costly to draw, and every test ends with this command.
+KEYBINDINGS += [{"key": "f9", "command": "workbench.action.revertAndCloseActiveEditor"}]
 KEYBINDINGS += [
     {"key": f"ctrl+f{number}", "command": f"llm-ls.toggle{scope}"}
     for number, scope in enumerate(("File", "Language", ""), 1)
@@ -36,13 +38,13 @@ QUIET = {
     "scm.autoReveal": False,  # it would scroll the message box out of view
     "telemetry.telemetryLevel": "off",
     "security.workspace.trust.startupPrompt": "never",
-    "editor.quickSuggestions": {"other": "off"},
-    "editor.suggestOnTriggerCharacters": False,
+    "typescript.disableAutomaticTypeAcquisition": True,  # it would start another process, and npm
     # Chromium draws without a GPU here, so whatever moves is costly.
     "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,
     "workbench.reduceMotion": "on",
 }
+UNCOMPRESSED = {"Accept-Encoding": "identity"}
 OFFLINE = "gpu quic background-networking component-update sync"
 # A decoration's text is in a style, and not in the page's text.
 DECORATIONS = """spans => spans.map(span => getComputedStyle(span, "::after").content)
@@ -125,7 +127,7 @@ class Code:
     def close(self):
         count = (tabs := self.page.locator(".tabs-container .tab")).count()
         self.press("Escape")
-        self.pick(">View: Revert and Close Editor")
+        self.press("F9")
         expect(tabs).to_have_count(count - 1)
 
     def close_all(self):
@@ -196,7 +198,9 @@ def started_code(folder, *server_flags):
     with code_server(folder, *server_flags) as (url, process), sync_playwright() as playwright:
         flags = [f"--disable-{feature}" for feature in OFFLINE.split()]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        code = Code(browser.new_page(viewport={"width": 1100, "height": 600}), folder, server)
+        # code-server would compress each of its large scripts anew.
+        page = browser.new_page(viewport={"width": 1100, "height": 600}, extra_http_headers=UNCOMPRESSED)
+        code = Code(page, folder, server)
         code.process = psutil.Process(process.pid)
         code.configure()
         code.page.set_default_timeout(1000 * PATIENCE_SECONDS)

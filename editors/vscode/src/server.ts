@@ -3,7 +3,9 @@ import { once } from "node:events";
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, type InitializeParams, type InlineCompletionList, LanguageClient, type Middleware } from "vscode-languageclient/node";
+import { Borrowed } from "./borrowed";
 import { install, installedProgram } from "./installer";
+import { relay, type RelayParams } from "./relay";
 import { hasDefaultCommand, SECTION, serverCommand, serverSettings } from "./settings";
 
 export interface Status {
@@ -47,7 +49,7 @@ class QuietClient extends LanguageClient {
 
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { llmLsRichItems: true, llmLsSwitches: true };
+    params.capabilities.experimental = { llmLsRichItems: true, llmLsSwitches: true, llmLsRelay: true };
   }
 }
 
@@ -178,6 +180,7 @@ export class Server {
     client.onNotification("llm/notebook/changed", (params: { textDocument: { uri: string } }) => {
       this.notebookChanged.fire(params.textDocument.uri);
     });
+    client.onRequest("llm/relay", (params: RelayParams) => relay(params, client.code2ProtocolConverter));
     client.start().then(
       () => {
         if (this.running === running) {
@@ -204,12 +207,16 @@ export class Server {
   }
 
   private connect(child: ChildProcess): LanguageClient {
+    const borrowed = new Borrowed();
+    child.once("exit", () => {
+      borrowed.dispose();
+    });
     return new QuietClient(SECTION, SECTION, () => Promise.resolve(child), {
       documentSelector: SCHEMES.map((scheme) => ({ scheme })),
       initializationOptions: serverSettings,
       initializationFailedHandler: () => false,
       outputChannel: this.log,
-      middleware: this.middleware,
+      middleware: { ...this.middleware, ...borrowed.middleware },
       errorHandler: {
         error: () => ({ action: ErrorAction.Continue, handled: true }),
         closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
