@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 from bench.completers import argument_parser, started
 from llm_ls.core.settings import Settings
 from llm_ls.core.text import Span, leading_space, line_at, line_end, line_start
-from llm_ls.next_edit.import_sources import files_of, identity_of
+from llm_ls.next_edit.repairs.sources import files_of, identity_of
 from llm_ls.project.origins import Origins
 from llm_ls.project.project import Project
 from llm_ls.project.view import ProjectView

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from bench.imports import view_of
 from llm_ls.core.text import Span, line_at, line_end, line_start
-from llm_ls.next_edit.repairs import Repair, Written, find_repairs
+from llm_ls.next_edit.repairs.repairer import Repair, Written, find_repairs
 from llm_ls.next_edit.rules import Target
 from llm_ls.project.document import Document
 from llm_ls.project.view import ProjectView

@@ -145,6 +145,16 @@ const o = { «sum→sum: total», b: math.«sum»(1) }
 import { sum } from 'lodash'
 sum([])
 """,
+    "an interface's method, in a literal that implements it": """
+# a.ts
+export interface Plugin {
+  ⟦makePatches→diff⟧(): void
+}
+function makePatchesAndFinish() {}
+# b.ts
+function makePatches() {}
+export const plugin = { «makePatches→diff: makePatches» }
+""",
     "a default export needs no rename": """
 # a.js
 export default function ⟦App→Main⟧() {}

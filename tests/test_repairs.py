@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bench.imports import view_of
 from llm_ls.core.text import Span
-from llm_ls.next_edit.repairs import Written, find_repairs
+from llm_ls.next_edit.repairs.repairer import Written, find_repairs
 from llm_ls.next_edit.rules import Target
 from llm_ls.project.document import Document, Point
 from llm_ls.project.language_server import Fix, TextEdit

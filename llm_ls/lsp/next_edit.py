@@ -39,12 +39,12 @@ class NextEditMethods:
             self._settling = asyncio.create_task(self._predictor.settle(document, cursor))
 
     def _opened_or_changed(self, _uri: str, document: Document | None) -> None:
-        self._latest.interrupt()
-        self._latest_remaining.interrupt()
         if document and not document.revision:
             self._predictor.note_open(document)
 
     def _changed(self, uri: str, changes: Sequence[LineChange]) -> None:
+        self._latest.interrupt()
+        self._latest_remaining.interrupt()
         if document := self._documents.get(uri):
             self._predictor.follow(document, changes)
 

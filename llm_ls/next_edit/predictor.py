@@ -15,7 +15,7 @@ from llm_ls.next_edit.guesses import models_value, prompt_for
 from llm_ls.next_edit.lesson import Lesson
 from llm_ls.next_edit.offers import Offer, Offers, Series, is_same_file, undoes
 from llm_ls.next_edit.references import References
-from llm_ls.next_edit.repairs import Written, find_repairs
+from llm_ls.next_edit.repairs.repairer import Written, find_repairs
 from llm_ls.next_edit.rules import FollowUp, Need
 from llm_ls.next_edit.search import Search, Stop, file_of, is_any_to_change, takes_offers
 from llm_ls.next_edit.verdict import MAX_VERDICT, verdict
@@ -48,16 +48,17 @@ class NextEditPredictor:
         if not takes_offers(document) or not (series or document.revision):
             return None
         latest = self._history.latest
-        revisions = self._revisions()
         view = self._project.view()
         here = await self._search.stop_at(document, cursor, view)
         offer = await self._next_in_series(series, here, view, may_leave_file) if series else None
         if not (offer and offer.is_sure):
             offer = await self._repair(here, view) or offer
         is_stale = self._history.latest is not latest or self._offers.series is not series
-        if not offer or is_stale or any(each.revision != revision for each, revision in revisions):
+        if not offer or is_stale or not self._is_current(offer) or document.revision != here.copy.revision:
             return None
         self._offers.make(offer)
+        for each in self._workspace.documents.values():  # an editor may open files to answer our questions
+            self._offers.adopt(each)
         return offer
 
     async def remaining(self, document: Document, cursor: Point, may_leave_file: bool) -> list[Offer]:
@@ -79,7 +80,7 @@ class NextEditPredictor:
                     offers.append(offer)
             if len(offers) > MAX_REMAINING:
                 break
-        return offers
+        return list(filter(self._is_current, offers))
 
     async def settle(self, document: Document, cursor: Point) -> None:
         if takes_offers(document):
@@ -97,8 +98,11 @@ class NextEditPredictor:
     def follow(self, document: Document, changes: Sequence[LineChange]) -> None:
         self._offers.follow(document, changes)
 
-    def _revisions(self) -> list[tuple[Document, int]]:
-        return [(each, each.revision) for each in self._workspace.documents.values()]
+    def _is_current(self, offer: Offer) -> bool:
+        """Whether its document has been neither changed there nor closed since it was searched."""
+        edit = offer.edit
+        is_closed = offer.is_open and edit.document not in self._workspace.documents.values()
+        return not is_closed and edit.document.lines(edit.line, edit.line + len(edit.old)) == edit.old
 
     def _learner(self, edit: Edit, follow_up: FollowUp | None) -> Callable[[], Lesson] | None:
         document, change = edit.document, edit.change

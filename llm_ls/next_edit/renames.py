@@ -20,7 +20,7 @@ from llm_ls.next_edit.rules import (
     by_line,
 )
 from llm_ls.next_edit.symbols import Symbol, Use
-from llm_ls.next_edit.variants import variant_rules
+from llm_ls.next_edit.variants import NAME_PART, case_variants, variant_rules
 from llm_ls.syntax.bindings import Binding, resolve
 from llm_ls.syntax.calls import Signature, signature_around
 from llm_ls.syntax.code import Code
@@ -83,19 +83,23 @@ def infer_renames(example: Example) -> Inference:
     rules = [Rule("rename", name.span.start, find, len(name.text), words=words)]
     if first.uses and not first.symbol.is_local:
         variants = variant_rules(name, first.swap.new, follows_definition)
-        rules += (as_own_rename(rule, first.swap) if follows_definition else rule for rule in variants)
+        rules += (as_own_rename(rule, first) if follows_definition else rule for rule in variants)
     return Inference(rules, is_complete=is_pure and follows_definition)
 
 
-def as_own_rename(variant: Rule, swap: Swap) -> Rule:
+def as_own_rename(variant: Rule, rename: Rename) -> Rule:
     """Another name with the same words is offered only where a rename of it can begin, and is then followed whole."""
+
+    swap = rename.swap
+    # A function's name, or one word such as `size`, is in many longer names that have nothing to do with it.
+    stands_alone = rename.symbol.is_function or len(NAME_PART.findall(swap.name.text)) == 1
 
     def may_begin(target: Target, match: Match) -> bool:
         name = target.code.name_at(match.anchor)
         if not name or name.text == swap.new or name.effect == "import":
             return False
-        if swap.name.text.isalpha() and swap.name.text.islower() and name.text.lower() != swap.name.text:
-            return False  # one word, such as `get`, is in many names that have nothing to do with it
+        if stands_alone and name.text not in case_variants(swap.name.text):
+            return False
         binding = target.code.binding_of(name)
         if name.is_definition or not binding or binding.definition:
             return name.is_definition

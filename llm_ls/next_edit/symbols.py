@@ -195,7 +195,8 @@ class Judge:
 
     def _need_as_key(self) -> Need | None:
         """For a key in a literal that does not say its type."""
-        if self._symbol.is_function or self._symbol.is_type or not self._symbol.has_literals:
+        is_no_key = self._symbol.is_function and not self._code.language.has_methods_as_keys
+        if is_no_key or self._symbol.is_type or not self._symbol.has_literals:
             return None
         return self._need_on_unknown() if self._own else min(self._need_on_unknown(), self._need_if_known())
 

@@ -32,6 +32,7 @@ class Language(NamedTuple):
     keyword_argument: str = ""  # how a call passes an argument by name
     has_implicit_self: bool = False  # a method may name its object's members with nothing before them
     has_implicit_interfaces: bool = False  # any type that has an interface's methods implements it
+    has_methods_as_keys: bool = False  # a literal may give a method as it gives a field
     has_zero_values: bool = False  # a literal may leave any field out
     has_prototypes: bool = False  # a name that two files declare is one thing
     has_bare_text: bool = False  # although it has a lexer, a word with no quotes may be text and not a name
@@ -56,13 +57,13 @@ LANGUAGES = (
     Language("python", "py pyi ipynb", "#", "python", grammar="tree_sitter_python", query="python",
              modules="dotted", module_system="python", keyword_argument="{key}={name}", strict_parser="ast:parse"),
     Language("javascript", "js mjs cjs", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
-             family="javascript", module_system="ecmascript"),
+             family="javascript", module_system="ecmascript", has_methods_as_keys=True),
     Language("javascriptreact", "jsx", lexer="jsx", grammar="tree_sitter_javascript", query="javascript",
-             family="javascript", module_system="ecmascript"),
+             family="javascript", module_system="ecmascript", has_methods_as_keys=True),
     Language("typescript", "ts mts cts", lexer="typescript", grammar="tree_sitter_typescript:language_typescript",
-             query="typescript", family="javascript", module_system="ecmascript"),
+             query="typescript", family="javascript", module_system="ecmascript", has_methods_as_keys=True),
     Language("typescriptreact", "tsx", lexer="tsx", grammar="tree_sitter_typescript:language_tsx", query="tsx",
-             family="javascript", module_system="ecmascript"),
+             family="javascript", module_system="ecmascript", has_methods_as_keys=True),
     Language("go", lexer="go", grammar="tree_sitter_go", query="go", module_system="go",
              has_implicit_interfaces=True, has_zero_values=True),
     Language("rust", "rs", lexer="rust", grammar="tree_sitter_rust", query="rust", module_system="rust"),

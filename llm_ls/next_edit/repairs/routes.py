@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from llm_ls.next_edit.import_sources import Precedent, Source, files_of, identity_of
+from llm_ls.next_edit.repairs.sources import Precedent, Source, files_of, identity_of
 from llm_ls.project.origins import Definition, Origins
 from llm_ls.project.view import ProjectView
 from llm_ls.syntax.importing.writer import NOWHERE, ImportWriter, Sample, Site

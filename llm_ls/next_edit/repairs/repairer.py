@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from llm_ls.core.text import Span, line_start
-from llm_ls.next_edit.import_routes import Routes
-from llm_ls.next_edit.import_sources import Source, Sources, nearest_first
+from llm_ls.next_edit.repairs.routes import Routes
+from llm_ls.next_edit.repairs.slips import meant_member, meant_variable
+from llm_ls.next_edit.repairs.sources import Source, Sources, nearest_first
 from llm_ls.next_edit.rules import MAX_LINE_LENGTH, Splice, Target
-from llm_ls.next_edit.slips import meant_member, meant_variable
 from llm_ls.project.document import Document, Point
 from llm_ls.project.language_server import Fix, LanguageServer
 from llm_ls.project.view import ProjectView

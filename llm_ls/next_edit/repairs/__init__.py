@@ -1,0 +1,1 @@
+"""Repairs of what the user has just written: missing imports and slips."""
