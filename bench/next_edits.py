@@ -1,11 +1,15 @@
 """How many of a real commit's edits a Tab would make, once the first has been typed.
 
     python -m bench.next_edits --lsp "llm-ls --model M.gguf" REPO...
+    python -m bench.next_edits --whole --lsp "llm-ls --model M.gguf" REPO...
     python -m bench.next_edits --fit --skip 100 --commits 300 REPO...
 
 The user starts at any of a commit's edits, goes down the file and wraps around. After each edit the server is asked
 for the next. An offer that is exactly one of the commit's remaining edits is accepted, and any other is wrong. `made`
 is the share of edits, beyond each commit's first, that were accepted, and `right` the share of offers.
+
+With --whole, all the source files of a commit count, and not one of them. Its parent is checked out, only the file of
+the first edit is opened, and offers are followed into any file.
 
 With --fit, no server runs. Every doubtful candidate is labelled by the commit, and new WEIGHTS for
 llm_ls/next_edit/evidence.py are printed. Fit on other commits than those that you measure.
@@ -22,6 +26,8 @@ from pathlib import Path
 
 import numpy as np
 
+from bench import whole_commits
+from bench.commit_work import Work
 from bench.completers import argument_parser, started
 from llm_ls.next_edit.evidence import WEIGHTS
 from llm_ls.next_edit.example import example_of
@@ -35,30 +41,6 @@ from llm_ls.replay.editor import Editor, offset_of
 from llm_ls.syntax.languages import language_id_of
 
 FITTED_CANDIDATES, NEWTON_STEPS = 10, 30
-
-
-class Work:
-    """A commit in the making: the text so far, and the edits that are left, with their offsets in that text."""
-
-    def __init__(self, commit: Commit, rng: random.Random) -> None:
-        self.text, left, shift = commit.before, [], 0
-        for start, end, text in commit.edits:
-            left.append(Splice(start - shift, end - shift, text))
-            shift += len(text) - (end - start)
-        first = rng.randrange(len(left))
-        self.left = left[first:] + left[:first]
-
-    def make(self, edit: Splice) -> int:
-        """Returns where the cursor is afterwards."""
-        self.left.remove(edit)
-        self.text, shift = edit.applied_to(self.text), len(edit.text) - (edit.end - edit.start)
-        self.left = [
-            Splice(a + shift, b + shift, text) if a >= edit.end else Splice(a, b, text) for a, b, text in self.left
-        ]
-        return edit.start + len(edit.text)
-
-    def same_as(self, offer: Splice) -> Splice | None:
-        return next((edit for edit in self.left if edit.applied_to(self.text) == offer.applied_to(self.text)), None)
 
 
 def measure(editor: Editor, commits: list[Commit], rng: random.Random) -> dict[str, float]:
@@ -123,8 +105,14 @@ def main() -> None:
     parser.add_argument("--skip", type=int, default=0, help="leave out so many commits of each first")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--fit", action="store_true")
+    parser.add_argument("--whole", action="store_true", help="follow offers through all the files of each commit")
     arguments = parser.parse_args()
     last = arguments.skip + arguments.commits
+    if arguments.whole:
+        for command in arguments.lsp:
+            figures = whole_commits.measure(command, arguments.repos, range(arguments.skip, last), arguments.seed)
+            print(json.dumps({**figures, "command": command}), flush=True)
+        return
     found = (itertools.islice(small_commits(repo, arguments.seed), arguments.skip, last) for repo in arguments.repos)
     commits = [*itertools.chain.from_iterable(found)]
     if arguments.fit:
