@@ -3,10 +3,11 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from llm_ls.core.text import Span, leading_space, line_at, line_end, line_start
 from llm_ls.next_edit.example import WORD, Example
+from llm_ls.next_edit.parts import parts_of
 from llm_ls.next_edit.rules import MAX_LINE_LENGTH, Inference, Kind, Match, Rule, Splice, Target, lines_with
 from llm_ls.next_edit.templates import Found, Hole, Template, bounded, kept_parts
 from llm_ls.syntax.calls import items_after
@@ -28,7 +29,30 @@ def infer_repeats(example: Example) -> Inference:
         return Inference()
     if not example.new:
         return Inference(list(deletion_rules(example)))
-    return Inference(list(replacement_rules(example) if example.old else addition_rules(example)))
+    if not example.old:
+        return Inference(list(addition_rules(example)))
+    return Inference([*replacement_rules(example), *partial_rules(example)])
+
+
+def partial_rules(example: Example) -> Iterator[Rule]:
+    """Rules for each part of an edit. A line that has the likes of several parts gets them all in one offer."""
+    parts = [list(replacement_rules(part)) for part in parts_of(example)]
+    for rules in parts:
+        others = [each[0] for each in parts if each and each is not rules]
+        yield from (replace(rule, find=with_others(rule, others), is_partial=True) for rule in rules)
+
+
+def with_others(rule: Rule, others: Sequence[Rule]) -> Callable[[Target], Iterator[list[Match]]]:
+    def find(target: Target) -> Iterator[list[Match]]:
+        text = target.code.text
+        for matches in rule.find(target):
+            line = line_start(text, matches[0].anchor)
+            here = target._replace(cursor=line)
+            nearest = (match for other in others for match in next(iter(other.find(here)), []))
+            beside = [match for match in nearest if line_start(text, match.anchor) == line]
+            yield sorted([*matches, *beside], key=lambda match: match.splice)
+
+    return find
 
 
 def rule_from(example: Example, kind: Kind, template: Template, rewrite: Rewrite, is_loose: bool = False) -> Rule:
@@ -107,7 +131,7 @@ def rules_around(example: Example, span: Span, new: str, holes: Sequence[Hole]) 
     for reversed_lead, trail in itertools.product(sides(head[::-1]), sides(tail)):
         lead = reversed_lead[::-1]
         template = Template(text, Span(span.start - len(lead), span.end + len(trail)), holes)
-        if template.is_distinct:
+        if template.needle:
             replacement = Replacement(lead + new + trail, leading_space(line_at(text, span.start)))
             role = None if lead else example.before.role_at(span.start)
             is_loose = is_insertion and not (lead and (trail or ends_line))
@@ -197,8 +221,9 @@ def rules_beside(example: Example, neighbour: Span, new: str, is_above: bool) ->
         added = both[size:] if is_above else both[:-size]
         return None if is_near(added, code.text, lines) else Match(found.span.start, Splice(*lines, both))
 
-    holes = kept_parts(code, span, example.new.strip())
-    for choice in ([], holes) if holes else ([],):
+    # The line is added beside the same line, one with other values for those that it repeats, or one of the same form.
+    choices = ([], kept_parts(code, span, example.new.strip()), kept_parts(code, span, span.of(code.text)))
+    for choice in dict.fromkeys(map(tuple, choices)):
         template = Template(code.text, span, choice)
         if template.is_distinct:
             yield rule_from(example, "add line", template, add_lines)

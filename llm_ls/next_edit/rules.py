@@ -60,6 +60,7 @@ class Rule:
     letters: int  # how many letters a match has in common with the user's edit
     has_holes: bool = False
     is_loose: bool = False  # it inserts text, and looks at only one side of the place
+    is_partial: bool = False  # it repeats only a part of the user's edit
     bonus: float = 0  # evidence that commits do not show
 
 
