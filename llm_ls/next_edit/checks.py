@@ -4,9 +4,11 @@ import functools
 import re
 
 from llm_ls.core.text import Span, line_end, line_start
-from llm_ls.next_edit.example import WORD, Example
+from llm_ls.next_edit.example import WORD, Example, words_of
 from llm_ls.next_edit.rules import MAX_LINE_LENGTH, Match, Need
 from llm_ls.syntax.code import Code
+from llm_ls.syntax.modules import system_of
+from llm_ls.syntax.names import Name
 from llm_ls.syntax.pairs import scan_alone, simple_lexer
 
 # An operator or a comma with nothing after it yet. Some of these parse, as `f(a, )` does.
@@ -60,6 +62,11 @@ def imbalance(old: str, new: str) -> tuple[int, int, int]:
     return now[0] - was[0], now[1] - was[1], now[2] - was[2]
 
 
+def is_defined(code: Code, name: Name) -> bool:
+    binding = code.binding_of(name)
+    return bool(binding and binding.definition) or code.is_imported(name)
+
+
 class Checks:
     """Tries a candidate out, and tells whether the code would still make sense."""
 
@@ -86,19 +93,41 @@ class Checks:
         kept = (Span(start + part.start, start + part.end) for part in match.kept)
         if edited.tree and not all(map(edited.tree.is_node, kept)):
             return False
-        return self._has_member(was, match) and (match.need > Need.UNKNOWN or self._has_sound_names(edited, match))
+        if match.need > Need.UNKNOWN:
+            return True
+        return self._has_member(was, match) and self._has_sound_names(edited, match, was)
 
-    def _has_sound_names(self, edited: Code, match: Match) -> bool:
-        """The locals that the user's edit brought in must exist at the match too, and nothing is imported twice."""
+    def _has_sound_names(self, edited: Code, match: Match, was: str) -> bool:
+        """A name that the change brings to a line must exist there, and nothing is imported twice."""
         start = match.splice.start
+        present = words_of(was)
         for word in WORD.finditer(edited.text, start, start + len(match.splice.text)):
-            name = edited.name_at(word.start()) if word[0] in self._example.new_words else None
-            if name and (name.effect == "import" or name.text in self._new_locals):
-                binding = edited.binding_of(name)
-                is_second_import = name.effect == "import" and binding and binding.definition != name
-                if is_second_import or (binding and not binding.definition):
-                    return False
+            name = edited.name_at(word.start()) if word[0] not in present else None
+            binding = edited.binding_of(name) if name else None
+            if not (name and binding):
+                continue
+            if name.effect == "import" and binding.definition != name:
+                return False
+            if not is_defined(edited, name) and self._needs_definition(name.text):
+                return False
         return True
+
+    def _needs_definition(self, word: str) -> bool:
+        """Whether the user's edit took this name from its own scope or file, and not from the language or package."""
+        example = self._example
+        after = example.after
+        for name in after.names(word):
+            binding = after.binding_of(name) if 0 <= name.span.start - example.start < len(example.new) else None
+            if binding and is_defined(after, name):
+                return binding.is_local or after.is_imported(name) or not self._shares_top_level
+        return False
+
+    @functools.cached_property
+    def _shares_top_level(self) -> bool:
+        """Whether other files may use this one's names with no import."""
+        after = self._example.after
+        system = system_of(after.language_id)
+        return not system or bool(system.read(after).package)
 
     def _has_member(self, line: str, match: Match) -> bool:
         """After `fmt.Printf` has become `log.Printf`, nothing says that the other module has an `Errorf` too."""
@@ -111,13 +140,6 @@ class Checks:
     @functools.cached_property
     def _own_imbalance(self) -> tuple[int, int, int]:
         return own_imbalance(self._example)
-
-    @functools.cached_property
-    def _new_locals(self) -> set[str]:
-        example, after = self._example, self._example.after
-        words = WORD.finditer(after.text, example.start, example.start + len(example.new))
-        names = [after.name_at(word.start()) for word in words if word[0] in example.new_words]
-        return {name.text for name in names if name and (binding := after.binding_of(name)) and binding.is_local}
 
     @functools.cached_property
     def _swapped_modules(self) -> tuple[str, str, str] | None:
