@@ -29,7 +29,7 @@ import numpy as np
 from bench import whole_commits
 from bench.commit_work import Work
 from bench.completers import argument_parser, started
-from llm_ls.next_edit.evidence import WEIGHTS
+from llm_ls.next_edit.evidence import WEIGHTS, Candidate
 from llm_ls.next_edit.example import example_of
 from llm_ls.next_edit.lesson import Lesson
 from llm_ls.next_edit.predictor import past_edit
@@ -40,7 +40,8 @@ from llm_ls.replay.commits import Commit, small_commits
 from llm_ls.replay.editor import Editor, offset_of
 from llm_ls.syntax.languages import language_id_of
 
-FITTED_CANDIDATES, NEWTON_STEPS = 10, 30
+FITTED_CANDIDATES, NEWTON_STEPS = 8, 30
+MIN_FITTED_EVIDENCE = -4.5
 
 
 def measure(editor: Editor, commits: list[Commit], rng: random.Random) -> dict[str, float]:
@@ -68,22 +69,35 @@ def measure(editor: Editor, commits: list[Commit], rng: random.Random) -> dict[s
     return {**{name: round(share, 3) for name, share in shares.items()}, **medians, **tally}
 
 
-def labelled(commit: Commit, rng: random.Random) -> Iterator[tuple[list[float], bool, float]]:
-    """For each candidate: its facts, whether the commit makes it, and a weight that evens out long lists."""
-    work, history = Work(commit, rng), EditHistory()
+def requests_of(commit: Commit, rng: random.Random) -> Iterator[list[tuple[Candidate, bool]]]:
+    """After each edit: the best doubtful candidates, and whether the commit makes them. A right best one is taken."""
+    work = Work(commit, rng)
+    history = EditHistory()
     document = Document(work.text, language=language_id_of(commit.name))
+    accepted = None
     while work.left:
-        cursor = work.make(work.left[0])
+        cursor = work.make(accepted or work.left[0])
         change = document.replace_all(work.text).trimmed()
-        earlier = [past_edit(each, document) for each in history.edits]
+        if not accepted:
+            earlier = [past_edit(each, document) for each in history.edits]
+            lesson = Lesson(example_of(document, change, earlier, None))
+            taken = 0
         history.record(document, change)
-        example = example_of(document, change, earlier, None)
-        candidates = Lesson(example).candidates(Target(example.after, cursor, is_own_file=True))
-        doubtful = (each for each in candidates if each.match.need == Need.UNKNOWN)
-        found = [*itertools.islice(doubtful, FITTED_CANDIDATES)]
-        for each in found:
-            is_made = bool(work.same_as(each.match.splice))
-            yield [each.facts.get(name, 0) for name in WEIGHTS], is_made, len(found) ** -0.7
+        target = Target(lesson.example.after.edited(work.text, cursor), cursor, is_own_file=True)
+        best = list(itertools.islice(lesson.candidates(target, taken, MIN_FITTED_EVIDENCE), FITTED_CANDIDATES))
+        if best and best[0].match.need == Need.UNKNOWN:
+            yield [(each, bool(work.same_as(each.match.splice))) for each in best]
+        accepted = work.same_as(best[0].match.splice) if best else None
+        taken += 1
+
+
+def labelled(commit: Commit, rng: random.Random) -> Iterator[tuple[list[float], bool, float]]:
+    """For each candidate: its facts, whether the commit makes it, and a weight that evens out lists and commits."""
+    requests = list(requests_of(commit, rng))
+    for candidates in requests:
+        weight = len(candidates) ** -0.7 * len(requests) ** -0.25
+        for candidate, is_made in candidates:
+            yield [candidate.facts.get(name, 0) for name in WEIGHTS], is_made, weight
 
 
 def fit(commits: list[Commit], rng: random.Random) -> dict[str, float]:

@@ -91,6 +91,12 @@ function f() {
 function g() {
   console.log(state); ⇒ ∅
 }"""),
+    "a part of a larger edit": ("a.go", "Handler) Routes", "web.Handler) web.Routes", """
+func Get(each Handler) Routes {} ⇒ func Get(each web.Handler) web.Routes {}
+func Any(each Handler, n int) Routes {} ⇒ func Any(each web.Handler, n int) web.Routes {}"""),
+    "a short operator": ("a.py", "==", "is", """
+assert type(s["b"]) == bytes ⇒ assert type(s["b"]) is bytes
+assert type(s["m"]) == Markup ⇒ assert type(s["m"]) is Markup"""),
     "other scripts": ("a.py", "größe", "尺寸", """
 def f(größe): ⇒ def f(尺寸):
     return "😀" * größe ⇒     return "😀" * 尺寸"""),
@@ -245,6 +251,18 @@ def f(depth):
     draw(two) ⇒     draw(two, depth)
 def g():
     draw(three)"""),
+    "a variable that has no value yet": ("a.py", "two||)", ", depth", """
+def f():
+    draw(one)
+    depth = 1
+    draw(two) ⇒     draw(two, depth)
+    draw(three) ⇒     draw(three, depth)"""),
+    "a variable that the user's line already had": ("a.py", "(one||)", " + depth", """
+def f(depth):
+    depth = draw(one) ⇒     depth = draw(one + depth)
+    a = draw(one) ⇒     a = draw(one + depth)
+def g():
+    b = draw(one)"""),
     "a change that would not parse": ("a.py", "check(a)", "assert a", """
 check(a) ⇒ assert a
 check(b) ⇒ assert b

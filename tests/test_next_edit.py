@@ -237,10 +237,10 @@ def test_the_offer_after_an_accepted_one_waits_for_no_pass(scripted):
 
 @pytest.mark.parametrize("passes_over", [False, True])
 def test_a_doubtful_offer_is_held_back_after_one_was_passed_over(editor, passes_over):
-    editor.open("a.py", f'{RENAME}a = open(one, "latin")\n\nb = read(x, two, "latin")\n')
+    editor.open("a.py", f"{RENAME}a = load(one)\n\nb = load(two)\n")
     if passes_over:
         assert offer(editor, retype(editor, "size", "n"))
-    assert bool(offer(editor, retype(editor, "latin", "utf8"))) != passes_over
+    assert bool(offer(editor, retype(editor, "load(one)", "wait(load(one))"))) != passes_over
 
 
 def test_a_line_is_added_beside_its_likes(editor):

@@ -2,9 +2,10 @@
 
 import functools
 import re
+from collections import Counter
 
 from llm_ls.core.text import Span, line_end, line_start
-from llm_ls.next_edit.example import WORD, Example, words_of
+from llm_ls.next_edit.example import WORD, Example
 from llm_ls.next_edit.rules import MAX_LINE_LENGTH, Match, Need
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.modules import system_of
@@ -62,9 +63,26 @@ def imbalance(old: str, new: str) -> tuple[int, int, int]:
     return now[0] - was[0], now[1] - was[1], now[2] - was[2]
 
 
-def is_defined(code: Code, name: Name) -> bool:
+def is_undefined(code: Code, name: Name) -> bool:
     binding = code.binding_of(name)
-    return bool(binding and binding.definition) or code.is_imported(name)
+    if not binding:
+        return False
+    if not binding.definition:
+        return not code.is_imported(name)
+    # A function's variable may be in scope above the line that first gives it a value.
+    is_in_own_function = binding.scope.kind == "function" and binding.scope == name.scopes[-1]
+    return is_in_own_function and code.line_of(name.span.start) < code.line_of(binding.definition.span.start)
+
+
+def is_second_definition(code: Code, name: Name) -> bool:
+    """Whether an import, a parameter or a declared local now shares its name with another variable of its scope."""
+    binding = code.binding_of(name)
+    if not binding:
+        return False
+    if name.effect == "import":
+        return binding.definition != name
+    others = (each for each in code.occurrences(name) if each != name)
+    return name.effect == "define" and binding.is_local and any(each.is_definition for each in others)
 
 
 class Checks:
@@ -95,20 +113,17 @@ class Checks:
             return False
         if match.need > Need.UNKNOWN:
             return True
-        return self._has_member(was, match) and self._has_sound_names(edited, match, was)
+        brought = Counter(WORD.findall(now)) - Counter(WORD.findall(was))
+        return self._has_member(was, match) and self._has_sound_names(edited, match, brought)
 
-    def _has_sound_names(self, edited: Code, match: Match, was: str) -> bool:
-        """A name that the change brings to a line must exist there, and nothing is imported twice."""
+    def _has_sound_names(self, edited: Code, match: Match, brought: Counter[str]) -> bool:
+        """A name that the change brings to a line must exist there, and must not be defined a second time."""
         start = match.splice.start
-        present = words_of(was)
         for word in WORD.finditer(edited.text, start, start + len(match.splice.text)):
-            name = edited.name_at(word.start()) if word[0] not in present else None
-            binding = edited.binding_of(name) if name else None
-            if not (name and binding):
-                continue
-            if name.effect == "import" and binding.definition != name:
+            name = edited.name_at(word.start()) if word[0] in brought else None
+            if name and is_second_definition(edited, name):
                 return False
-            if not is_defined(edited, name) and self._needs_definition(name.text):
+            if name and is_undefined(edited, name) and self._needs_definition(name.text):
                 return False
         return True
 
@@ -118,7 +133,7 @@ class Checks:
         after = example.after
         for name in after.names(word):
             binding = after.binding_of(name) if 0 <= name.span.start - example.start < len(example.new) else None
-            if binding and is_defined(after, name):
+            if binding and not is_undefined(after, name):
                 return binding.is_local or after.is_imported(name) or not self._shares_top_level
         return False
 

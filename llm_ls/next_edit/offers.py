@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from llm_ls.next_edit.evidence import MARK_OR_WORD
 from llm_ls.next_edit.lesson import Lesson
 from llm_ls.next_edit.refusals import Refusals
 from llm_ls.next_edit.rules import FollowUp
+from llm_ls.next_edit.sites import MARK_OR_WORD
 from llm_ls.project.document import Document, LineChange
 from llm_ls.project.history import Edit
 

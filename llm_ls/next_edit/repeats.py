@@ -39,7 +39,7 @@ def partial_rules(example: Example) -> Iterator[Rule]:
     parts = [list(replacement_rules(part)) for part in parts_of(example)]
     for rules in parts:
         others = [each[0] for each in parts if each and each is not rules]
-        yield from (replace(rule, find=with_others(rule, others), is_partial=True) for rule in rules)
+        yield from (replace(rule, find=with_others(rule, others)) for rule in rules)
 
 
 def with_others(rule: Rule, others: Sequence[Rule]) -> Callable[[Target], Iterator[list[Match]]]:
@@ -55,10 +55,12 @@ def with_others(rule: Rule, others: Sequence[Rule]) -> Callable[[Target], Iterat
     return find
 
 
-def rule_from(example: Example, kind: Kind, template: Template, rewrite: Rewrite, is_loose: bool = False) -> Rule:
+def rule_from(example: Example, kind: Kind, template: Template, rewrite: Rewrite) -> Rule:
     def find(target: Target) -> Iterator[list[Match]]:
         code = target.code
         for line in lines_with(template.needle, target):
+            if kind == "replace" and line.of(code.text) == example.new.rstrip("\n"):
+                continue  # what the user has left in their own line is meant to stay
             matches = (rewrite(code, found) for found in template.find(code, line))
             anchored = [each._replace(anchor=code.text.find(template.needle, each.anchor)) for each in matches if each]
             if anchored:
@@ -67,7 +69,7 @@ def rule_from(example: Example, kind: Kind, template: Template, rewrite: Rewrite
     text, place = example.before.text, example.hunks[0][0]
     beside = (text.find(template.needle, place), text.rfind(template.needle, 0, place + len(template.needle)))
     anchor = min((at for at in beside if at >= 0), key=lambda at: abs(at - place), default=place)
-    return Rule(kind, anchor, find, template.letters, bool(template.holes), is_loose)
+    return Rule(kind, anchor, find, template.letters, bool(template.holes))
 
 
 @dataclass(frozen=True)
@@ -125,17 +127,15 @@ def rules_around(example: Example, span: Span, new: str, holes: Sequence[Hole]) 
     text = example.before.text
     head = text[line_start(text, span.start) : span.start]
     tail = text[span.end : line_end(text, span.end)]
-    is_insertion = span.start == span.end
     # What was added at a line's end belongs only at the end of other lines.
-    ends_line = is_insertion and not tail.strip()
+    ends_line = span.start == span.end and not tail.strip()
     for reversed_lead, trail in itertools.product(sides(head[::-1]), sides(tail)):
         lead = reversed_lead[::-1]
         template = Template(text, Span(span.start - len(lead), span.end + len(trail)), holes)
         if template.needle:
             replacement = Replacement(lead + new + trail, leading_space(line_at(text, span.start)))
             role = None if lead else example.before.role_at(span.start)
-            is_loose = is_insertion and not (lead and (trail or ends_line))
-            yield rule_from(example, "replace", template, rewriter(replacement, role, ends_line), is_loose)
+            yield rule_from(example, "replace", template, rewriter(replacement, role, ends_line))
 
 
 def rewriter(replacement: Replacement, role: str | None, ends_line: bool) -> Rewrite:

@@ -73,8 +73,6 @@ class Rule:
     find: Callable[[Target], Iterable[list[Match]]]  # yields the matches of one line at a time, the nearest first
     letters: int  # how many letters a match has in common with the user's edit
     has_holes: bool = False
-    is_loose: bool = False  # it inserts text, and looks at only one side of the place
-    is_partial: bool = False  # it repeats only a part of the user's edit
     bonus: float = 0  # evidence that commits do not show
     words: tuple[str, ...] = ()  # a file that is not open is searched if it has one of these
     is_anywhere: bool = False  # its matches are in code, whatever stands at its anchor
