@@ -240,7 +240,8 @@ def test_a_doubtful_offer_is_held_back_after_one_was_passed_over(editor, passes_
     editor.open("a.py", f"{RENAME}a = load(one)\n\nb = load(two)\n")
     if passes_over:
         assert offer(editor, retype(editor, "size", "n"))
-    assert bool(offer(editor, retype(editor, "load(one)", "wait(load(one))"))) != passes_over
+    wrapper = "wait" if passes_over else "keep"  # the same change a second time would be clear
+    assert bool(offer(editor, retype(editor, "load(one)", f"{wrapper}(load(one))"))) != passes_over
 
 
 def test_a_line_is_added_beside_its_likes(editor):
