@@ -214,7 +214,7 @@ def test_only_our_plugins_are_sent_to_another_file(connect, capabilities):
     assert [edit["text"] for edit in editor.client.request(METHOD, there)["edits"]] == ["surface"]
 
 
-DOUBTFUL = "if a == None: stop()\nb = 1\nwhile b and next(y) == None: go(b)\nc = z == None\n"
+DOUBTFUL = "if a == None: stop()\nb = 1\nwhile b and next(y) == None: stop(b)\nc = z == None\n"
 
 
 @pytest.mark.parametrize(("likely", "is_offered"), [("!", True), ("=", False)])

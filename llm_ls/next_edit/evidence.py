@@ -67,10 +67,12 @@ CACHED_PLACES = 128
 NEEDS = {Need.UNKNOWN: 0, Need.LIKELY: 3, Need.CERTAIN: math.inf}
 # Calling another function is usually meant for the whole file, and the model doubts a name that is not yet imported.
 CHANGED_CALL = 0.6
+# Users expect one example to do when the same function is called, or the same thing is done to other operands.
+SAME_OPERATION = 0.5
 # A candidate is offered if its evidence, with the model's verdict, reaches this.
-MIN_EVIDENCE = -0.3
+MIN_EVIDENCE = 0.1
 # A user who has just accepted an offer is going through the file, and is told of more doubtful places too.
-MIN_FOLLOWING_EVIDENCE = -0.4
+MIN_FOLLOWING_EVIDENCE = -0.3
 # With this much evidence, a candidate needs no model.
 CLEAR_EVIDENCE = 1.0
 
@@ -86,7 +88,9 @@ class Candidate(NamedTuple):
     def evidence(self) -> float:
         """The log-odds that the user wants it."""
         fitted = sum(WEIGHTS[name] * value for name, value in self.facts.items())
-        return fitted + NEEDS[self.match.need] + self.rule.bonus + CHANGED_CALL * self.facts["call"]
+        is_same_operation = self.rule.kind == "argument" or self.facts["holes in the same form"]
+        expected = CHANGED_CALL * self.facts["call"] + SAME_OPERATION * is_same_operation
+        return fitted + NEEDS[self.match.need] + self.rule.bonus + expected
 
     @property
     def rank(self) -> tuple[float, ...]:

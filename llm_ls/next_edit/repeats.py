@@ -222,8 +222,8 @@ def rules_beside(example: Example, neighbour: Span, new: str, is_above: bool) ->
         return None if is_near(added, code.text, lines) else Match(found.span.start, Splice(*lines, both))
 
     # The line is added beside the same line, one with other values for those that it repeats, or one of the same form.
-    choices = ([], kept_parts(code, span, example.new.strip()), kept_parts(code, span, span.of(code.text)))
-    for choice in dict.fromkeys(map(tuple, choices)):
+    choices = (tuple(kept_parts(code, span, kept)) for kept in ("", example.new.strip(), span.of(code.text)))
+    for choice in dict.fromkeys(choices):
         template = Template(code.text, span, choice)
         if template.is_distinct:
             yield rule_from(example, "add line", template, add_lines)
