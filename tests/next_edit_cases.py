@@ -91,9 +91,14 @@ function f() {
 function g() {
   console.log(state); ⇒ ∅
 }"""),
-    "a part of a larger edit": ("a.go", "Handler) Routes", "web.Handler) web.Routes", """
-func Get(each Handler) Routes {} ⇒ func Get(each web.Handler) web.Routes {}
-func Any(each Handler, n int) Routes {} ⇒ func Any(each web.Handler, n int) web.Routes {}"""),
+    "two changes with other text between": ("a.py", "30, tries=3, mode=old", "60, tries=3, mode=new", """
+a = get(url, timeout=30, tries=3, mode=old) ⇒ a = get(url, timeout=60, tries=3, mode=new)
+b = get(url, timeout=30, log=f(), mode=old) ⇒ b = get(url, timeout=60, log=f(), mode=new)"""),
+    "changed keyword": ("a.js", "var", "const", """
+var name = read(x); ⇒ const name = read(x);
+go(name);
+var rows = []; ⇒ const rows = [];
+var n = x.length + 1; ⇒ const n = x.length + 1;"""),
     "a short operator": ("a.py", "==", "is", """
 assert type(s["b"]) == bytes ⇒ assert type(s["b"]) is bytes
 assert type(s["m"]) == Markup ⇒ assert type(s["m"]) is Markup"""),

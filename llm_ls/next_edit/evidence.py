@@ -6,7 +6,7 @@ import math
 import re
 from typing import NamedTuple
 
-from llm_ls.core.text import common_prefix_length, line_end, line_start
+from llm_ls.core.text import Span, common_prefix_length, line_end, line_start
 from llm_ls.next_edit.diff import similarity
 from llm_ls.next_edit.example import Example, words_of
 from llm_ls.next_edit.rules import Match, Need, Rule, Target
@@ -55,7 +55,7 @@ WEIGHTS = {
     "stranded": 0.9,
     # The user's edit.
     "repeats": 1.4,
-    "call": 0.0,
+    "sweeping": 0.0,
     "no new words": -0.7,
     "known words": -0.5,
     "respelling": 1.0,
@@ -65,12 +65,12 @@ MAX_SAME, MAX_USES = 12, 50
 CACHED_PLACES = 128
 # Commits undercount these, since the place is right even where the user would pass another value.
 NEEDS = {Need.UNKNOWN: 0, Need.LIKELY: 3, Need.CERTAIN: math.inf}
-# Calling another function is usually meant for the whole file, and the model doubts a name that is not yet imported.
-CHANGED_CALL = 0.6
+# Another function or keyword is usually meant for the whole file, and the model doubts a name that is not yet imported.
+SWEEPING = 0.6
 # Users expect one example to do when the same function is called, or the same thing is done to other operands.
 SAME_OPERATION = 0.5
 # A candidate is offered if its evidence, with the model's verdict, reaches this.
-MIN_EVIDENCE = 0.1
+MIN_EVIDENCE = 0.0
 # A user who has just accepted an offer is going through the file, and is told of more doubtful places too.
 MIN_FOLLOWING_EVIDENCE = -0.3
 # With this much evidence, a candidate needs no model.
@@ -89,7 +89,7 @@ class Candidate(NamedTuple):
         """The log-odds that the user wants it."""
         fitted = sum(WEIGHTS[name] * value for name, value in self.facts.items())
         is_same_operation = self.rule.kind == "argument" or self.facts["holes in the same form"]
-        expected = CHANGED_CALL * self.facts["call"] + SAME_OPERATION * is_same_operation
+        expected = SWEEPING * self.facts["sweeping"] + SAME_OPERATION * is_same_operation
         return fitted + NEEDS[self.match.need] + self.rule.bonus + expected
 
     @property
@@ -128,7 +128,7 @@ class Witness:
             **compared,
             "holes in the same form": rule.has_holes and compared["same form"],
             "repeats": math.log(repeats),
-            "call": self._changes_callee and rule.kind != "variant",
+            "sweeping": self._is_sweeping and rule.kind != "variant",
             "no new words": not self._example.new_words,
             # A change to a name that the file already has is often a fix of this one place.
             "known words": repeats == 1 and self._knows_new_words,
@@ -144,8 +144,8 @@ class Witness:
         region = code.region_at(anchor)
         is_same_change = own.removed == site.removed and own.added == site.added
         is_same_form = is_same_change and region == "code" and own.form == site.form
-        # A function that is called often is no less likely to be replaced everywhere.
-        uses = 0 if self._changes_callee else min((uses_of(word, code.text) for word in removed), default=0)
+        # A function or keyword that is used often is no less likely to be replaced everywhere.
+        uses = 0 if self._is_sweeping else min((uses_of(word, code.text) for word in removed), default=0)
         return {
             "same on the left": math.log1p(min(MAX_SAME, common_prefix_length(own.left, site.left))),
             "same on the right": math.log1p(min(MAX_SAME, common_prefix_length(own.right, site.right))),
@@ -182,6 +182,19 @@ class Witness:
         return bool(words) and all(word in text and re.search(rf"\b{word}\b", text) for word in words)
 
     @functools.cached_property
+    def _is_sweeping(self) -> bool:
+        return self._changes_callee or self._changes_keyword
+
+    @property
+    def _changes_keyword(self) -> bool:
+        """Whether the edit only put a keyword in place of another or of an operator, as `const` for `var`."""
+        example = self._example
+        start, end, new_start, new_end = example.hunks[0]
+        tree = example.after.tree
+        is_swap = len(example.hunks) == 1 and start < end
+        return is_swap and bool(tree and tree.is_keyword(Span(new_start, new_end)))
+
+    @property
     def _changes_callee(self) -> bool:
         """Whether the edit only put another function in place of the one that is called."""
         before, after, hunks = self._example.before.text, self._example.after.text, self._example.hunks

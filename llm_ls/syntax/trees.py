@@ -84,6 +84,11 @@ class Tree:
         node = self._node_around(span)
         return bool(node and self._span_of(node) == span)
 
+    def is_keyword(self, span: Span) -> bool:
+        """A value such as `true` does not count."""
+        node = self._node_around(span)
+        return bool(node and self._span_of(node) == span and not node.is_named and node.type.isalpha())
+
     def items(self, span: Span, groups: frozenset[Span] = frozenset()) -> list[Span]:
         """What the commas separate in the list at this span, without comments. A group holds several items."""
         node = self._node_around(span)
