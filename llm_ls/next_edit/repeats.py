@@ -132,7 +132,8 @@ def rules_around(example: Example, span: Span, new: str, holes: Sequence[Hole]) 
     for reversed_lead, trail in itertools.product(sides(head[::-1]), sides(tail)):
         lead = reversed_lead[::-1]
         template = Template(text, Span(span.start - len(lead), span.end + len(trail)), holes)
-        if template.needle:
+        # A short text that is replaced, such as `==`, can find its likes. A mark beside an insertion cannot.
+        if template.is_distinct or (template.needle and span.start < span.end):
             replacement = Replacement(lead + new + trail, leading_space(line_at(text, span.start)))
             role = None if lead else example.before.role_at(span.start)
             yield rule_from(example, "replace", template, rewriter(replacement, role, ends_line))
