@@ -127,7 +127,8 @@ class Witness:
             "upwards": match.anchor < target.cursor,
             **compared,
             "holes in the same form": rule.has_holes and compared["same form"],
-            "repeats": math.log(repeats),
+            # That a name's uses were renamed says nothing about other names with its words.
+            "repeats": 0 if rule.kind == "variant" else math.log(repeats),
             "sweeping": self._is_sweeping and rule.kind != "variant",
             "no new words": not self._example.new_words,
             # A change to a name that the file already has is often a fix of this one place.

@@ -9,7 +9,7 @@ from llm_ls.syntax.names import Name
 
 NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 # Commits rarely follow a rename into longer names, but one of several words is seldom there by chance.
-SAME_WORDS = 2.2
+SAME_WORDS = 2.9
 
 
 def variant_rules(name: Name, new: str, follows_definition: bool) -> Iterator[Rule]:
