@@ -1,10 +1,11 @@
 """Suggestions over LSP: as ghost text, and as an item of the completion menu for editors that have no ghost text."""
 
+import asyncio
 import contextlib
 import re
 import time
-from collections.abc import Callable, Coroutine
-from typing import Any
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Annotated, Any
 
 import msgspec
 from lsprotocol import types
@@ -16,9 +17,12 @@ from llm_ls.lsp.documents import Documents
 from llm_ls.lsp.methods import AtPosition, Range, add_own, add_standard, range_of
 from llm_ls.lsp.status import StatusReporter
 from llm_ls.project.availability import why_no_background_work
-from llm_ls.project.document import Document, Point
+from llm_ls.project.document import Document, LineChange, Point
+from llm_ls.project.snooze import DEFAULT_MINUTES, MAX_MINUTES, SNOOZE
 from llm_ls.suggest.fitting import Suggestion
+from llm_ls.suggest.presenter import Presenter
 from llm_ls.suggest.suggester import Suggester, Suggestions
+from llm_ls.suggest.tally import Tally
 
 ACCEPTED_COMMAND = "llm-ls.accepted"
 TRIGGERS = (".", "(", "[", " ")
@@ -30,22 +34,32 @@ class AtUnfinished(AtPosition, frozen=True):
     unfinished: str
 
 
+class SnoozeParams(msgspec.Struct, frozen=True):
+    minutes: Annotated[float, msgspec.Meta(ge=0, le=MAX_MINUTES)] | None = None
+
+
 class InlineMethods:
     def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: StatusReporter) -> None:
         self._documents, self._models, self._reporter = documents, models, reporter
+        self.tally = Tally(reporter.warn)
         self._suggester = self._new_suggester()
+        self._presenter = Presenter(documents.workspace, self._suggester, models.settings, self.tally.add)
         self._latest = LatestOnly()
-        documents.close_watchers.append(lambda document: self._suggester.forget(document))
+        self._wake_up: asyncio.TimerHandle | None = None
+        documents.close_watchers.append(self._presenter.forget)
+        documents.change_watchers.append(self._changed)
         add_standard(server, types.TEXT_DOCUMENT_INLINE_COMPLETION, self._complete, types.InlineCompletionOptions())
         add_own(server, "llm/finishItem", AtUnfinished, self._finish)
         add_own(server, "llm/lastPrompt", dict, self._last_prompt)
+        add_own(server, "llm/snooze", SnoozeParams, self._snooze)
         add_standard(server, "llm/cursor", self._settle)
-        add_standard(server, "llm/dismissed", lambda params: self._call_at(self._suggester.dismiss, params))
+        add_standard(server, "llm/dismissed", lambda params: self._call_at(self._presenter.dismiss, params))
 
     def settings_changed(self) -> None:
         self._suggester.prefetcher.stop()
         self._reporter.context_checked(None)
         self._suggester = self._new_suggester()
+        self._presenter.configure(self._suggester, self._models.settings)
 
     def _new_suggester(self) -> Suggester:
         models = self._models
@@ -54,6 +68,23 @@ class InlineMethods:
     def stop_work_where_off(self) -> None:
         if (document := self._suggester.prefetcher.document) and why_no_background_work(document):
             self._suggester.prefetcher.stop()
+            self._presenter.stop_body()
+
+    def _changed(self, uri: str, changes: Sequence[LineChange]) -> None:
+        if document := self._documents.get(uri):
+            self._presenter.follow(document, changes)
+
+    async def _snooze(self, params: SnoozeParams) -> dict[str, str]:
+        minutes = DEFAULT_MINUTES if params.minutes is None else params.minutes
+        SNOOZE.set(minutes)
+        if self._wake_up:
+            self._wake_up.cancel()
+        if minutes:
+            self._latest.interrupt()
+            self._suggester.prefetcher.stop()
+            self._wake_up = asyncio.get_running_loop().call_later(60 * minutes, self._reporter.snooze_changed)
+        self._reporter.snooze_changed()
+        return {"message": SNOOZE.reason or "Suggestions are on again."}
 
     async def _last_prompt(self, _params: object) -> object:
         return {"text": await self._suggester.describe_last_prompt()}
@@ -66,9 +97,12 @@ class InlineMethods:
             with contextlib.suppress(msgspec.ValidationError):
                 ends = msgspec.convert(raw_params.get("visibleRange"), Range)
                 lines = range(ends.start.point(document).line, ends.end.point(document).line + 1)
-            self._suggester.settle(document, cursor, lines)
+            if not self._presenter.why_silent(document, cursor):
+                self._suggester.settle(document, cursor, lines)
+            for watcher in self._documents.cursor_watchers:
+                watcher(document, cursor)
 
-        if not raw_params:  # with no place, it only asks for the model
+        if not (raw_params or SNOOZE.reason):  # with no place, it only asks for the model
             self._models.backend(Role.CODE).start()
         self._call_at(settle, raw_params)
 
@@ -91,7 +125,8 @@ class InlineMethods:
             added = item[len(typed) :]
         invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
 
-        found = await self._run(self._latest, self._suggester.suggest(document, cursor, invoked, added))
+        suggest = self._presenter.by_hand if invoked else self._presenter.automatic
+        found = await self._run(self._latest, suggest(document, cursor, added))
         if selected:  # an editor shows only an item that begins as the selected one does
             found = tuple(each for each in found if each.indent is None)
         return types.InlineCompletionList([self._item(each, document, start, cursor, item) for each in found])
@@ -100,7 +135,7 @@ class InlineMethods:
         if not (document := self._documents.get(params.text_document.uri)):
             return self._refuse(self._documents.why_missing(params.text_document.uri))
         cursor = params.position.point(document)
-        found = await self._run(self._latest, self._suggester.extend_line(document, cursor, params.unfinished))
+        found = await self._run(self._latest, self._presenter.extend_line(document, cursor, params.unfinished))
         return types.InlineCompletionList([self._item(each, document, cursor, cursor, "") for each in found])
 
     def _item(
@@ -131,7 +166,7 @@ class InlineMethods:
 
     async def for_menu(self, latest: LatestOnly, document: Document, cursor: Point) -> list[Suggestion]:
         # Editors call a menu that typing opened "invoked" too, so every request counts as automatic.
-        found = await self._run(latest, self._suggester.suggest(document, cursor, invoked=False))
+        found = await self._run(latest, self._presenter.automatic(document, cursor, may_wait=False))
         return [plain for each in found if (plain := each.plain(document.after(cursor, each.replaces + 1))).text]
 
     async def _run(self, latest: LatestOnly, work: Coroutine[Any, Any, Suggestions]) -> tuple[Suggestion, ...]:

@@ -82,9 +82,9 @@ class NextEditPredictor:
         return offers
 
     async def settle(self, document: Document, cursor: Point) -> None:
-        if self._workspace.language_server and takes_offers(document):
-            target = (await self._search.stop_at(document, cursor, self._project.view())).target
-            await self._references.look_ahead(document, cursor, target.code, target.cursor)
+        if takes_offers(document):
+            stop = await self._search.stop_at(document, cursor, self._project.view())
+            await self._references.look_ahead(document, cursor.line, stop.target.code)
 
     def dismiss(self) -> None:
         """The user has said no. This change is offered nowhere until they make it again, and never at that place."""
@@ -165,7 +165,9 @@ class NextEditPredictor:
             if own.document is edit.document and own.line <= last and edit.line <= own.end:
                 # On the line that the user has just written, only another use of a renamed name is still to do.
                 is_just_written = own is self._history.latest and own.line < last and edit.line < own.end
-                if undoes(edit, own) or (is_just_written and offer.kind != "rename" and not offer.repair):
+                # A change may well take back an earlier one, as when a parameter is added and then removed.
+                is_reverse = undoes(edit, own) and (own is self._history.latest or not offer.is_sure)
+                if is_reverse or (is_just_written and offer.kind != "rename" and not offer.repair):
                     return True
         return False
 

@@ -40,12 +40,17 @@ class Language(NamedTuple):
     strict_parser: str = ""
     # For a text that lacks this mark, such as a part of a file, the grammar to use in its place.
     grammar_without: tuple[str, str] | None = None
+    # The ends of a comment that may span lines. It is needed only where there is no lexer, or no `comment`.
+    block_comment: tuple[str, str] | None = None
+    has_lone_apostrophes: bool = False  # one marks a symbol, a type or a number, and begins no string
 
     @property
     def is_prose(self) -> bool:
         return self.kind != "code"
 
 
+SLASH_STAR, ANGLE_DASHES = ("/*", "*/"), ("<!--", "-->")
+HASH_COMMENTED = ("nim", "crystal", "nix", "terraform", "graphql", "tcl", "fish", "awk", "gdscript", "coffeescript")
 RUBY_OPENERS = ("def", "class", "module", "begin", "case", "do", "if", "unless", "while")
 LANGUAGES = (
     Language("python", "py pyi ipynb", "#", "python", grammar="tree_sitter_python", query="python",
@@ -71,13 +76,23 @@ LANGUAGES = (
     Language("ruby", "rb", "#", "ruby", dict.fromkeys(RUBY_OPENERS, "end"), grammar="tree_sitter_ruby", query="ruby",
              keyword_argument="{key}: {name}", has_implicit_self=True, has_bare_text=True),
     Language("php", grammar="tree_sitter_php:language_php", query="php", keyword_argument="{key}: {name}",
-             grammar_without=("<?", "tree_sitter_php:language_php_only")),
+             grammar_without=("<?", "tree_sitter_php:language_php_only"), block_comment=SLASH_STAR),
     Language("lua", "", "--", "lua", dict.fromkeys(("function", "then", "do"), "end"),
              grammar="tree_sitter_lua", query="lua", modules="required"),
     Language("sh bash zsh shellscript", "", "#", "bash", {"then": "fi", "do": "done", "case": "esac"},
              grammar="tree_sitter_bash", query="shell", has_bare_text=True),
-    Language("html", "htm", "", grammar="tree_sitter_html", query="html"),
-    *(Language(name, lexer=name) for name in ("kotlin", "swift", "scala", "dart", "zig", "css")),
+    Language("html", "htm", "", grammar="tree_sitter_html", query="html", block_comment=ANGLE_DASHES),
+    *(Language(name, lexer=name) for name in ("kotlin", "swift", "scala", "dart", "zig")),
+    Language("css", "", "", "css", block_comment=SLASH_STAR),
+    *(Language(name, comment="", block_comment=ANGLE_DASHES) for name in ("xml", "xhtml", "svg", "xsl")),
+    Language("elixir", "ex exs", "#"),
+    *(Language(name, comment="#") for name in HASH_COMMENTED),
+    Language("ocaml", "ml mli", "", block_comment=("(*", "*)"), has_lone_apostrophes=True),
+    Language("fsharp", "fs", has_lone_apostrophes=True),
+    Language("verilog systemverilog", "sv", has_lone_apostrophes=True),
+    Language("vhdl", "vhd", "--", has_lone_apostrophes=True),
+    Language("fortran", "f90", "!"),
+    Language("ini dosini", "", ";"),
     Language("r", "", "#", "r"),
     Language("sql", "", "--", "sql", has_bare_text=True),
     Language("makefile make automake", "mk", "#", needs_tabs=True),
@@ -88,9 +103,9 @@ LANGUAGES = (
     Language("toml", "", "#", strict_parser="tomllib:loads"),
     Language("dotenv", "", "#", holds_secrets=True),
     Language("powershell cmake dockerfile", "", "#"),
-    Language("haskell elm ada", "hs", "--"),
+    Language("haskell elm ada", "hs", "--", has_lone_apostrophes=True),
     Language("matlab erlang prolog", "", "%"),
-    Language("lisp scheme clojure racket", "", ";;"),
+    Language("lisp scheme clojure racket commonlisp elisp emacs-lisp fennel", "", ";;", has_lone_apostrophes=True),
     Language("vim", "", '"'),
     Language("markdown", "md", "", kind="writing"),
     Language("plaintext text", "txt", "", kind="writing"),

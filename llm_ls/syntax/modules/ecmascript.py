@@ -19,6 +19,11 @@ PATH_ALIAS = re.compile(r'"([^"]+)"\s*:\s*\[\s*"([^"]+)"')
 PATHS = re.compile(r'"paths"\s*:\s*\{([^}]*)\}')
 BASE_URL = re.compile(r'"baseUrl"\s*:\s*"([^"]*)"')
 PACKAGE_NAME = re.compile(r'"name"\s*:\s*"([^"]*)"')
+EXPORTED = re.compile(
+    r"^export (?:declare |abstract |async )*(?:class|const|enum|function|interface|type) (?!enum )([\w$]+)",
+    re.MULTILINE,
+)
+WHOLE_EXPORT = re.compile(r"module\.exports\s*=\s*([\w$]+);?")
 BOUND_NAMES = ("identifier", "shorthand_property_identifier_pattern")
 
 
@@ -29,7 +34,7 @@ class EcmaScript:
         definitions: dict[str, bool] = {}
         exported: set[str] = set()
         default_export = ""
-        for node in reader.top_level():
+        for node in statements_in(reader.top_level()):
             found = [*imports_in(reader, node), *required_in(reader, node)]
             imports += found
             declaration = node.child_by_field_name("declaration")
@@ -37,9 +42,14 @@ class EcmaScript:
             definitions |= dict.fromkeys(names, False)
             if node.type == "export_statement" and any(child.type == "default" for child in node.children):
                 default_export = names[0] if names else reader.field(node, "value")
+            elif whole := WHOLE_EXPORT.fullmatch(code.text, *reader.span(node)):
+                default_export = whole[1]
             elif not found:
                 exported.update(names if declaration else exported_by(reader, node))
         definitions |= dict.fromkeys(exported.intersection(definitions), True)
+        if code.errors:  # the grammar gives up on some valid declarations
+            definitions |= dict.fromkeys(EXPORTED.findall(code.text), True)
+        imports = [each._replace(is_private=not (each.is_only_passed_on or each.local in exported)) for each in imports]
         return Module(imports, definitions, default_export=default_export if default_export in definitions else "")
 
     def files_of(self, module: str, importer: Path, files: Files) -> Sequence[Path]:
@@ -58,22 +68,46 @@ class EcmaScript:
         return []
 
 
-def aliased(module: str, importer: Path, files: Files) -> Iterator[Path]:
-    """Where a module that is not relative may be: by the compiler's settings, or in one of the project's packages."""
+def statements_in(nodes: Sequence["Node"]) -> Iterator["Node"]:
+    for node in nodes:
+        if node.is_error:
+            yield from (
+                child for child in node.named_children if child.type in ("import_statement", "export_statement")
+            )
+        else:
+            yield node
+
+
+def configs_of(importer: Path, files: Files) -> Iterator[tuple[str, Path]]:
+    """The compiler's settings around a file, the nearest first, each with the folder that its paths start from."""
     for config in (folder / name for folder in importer.parents for name in ("tsconfig.json", "jsconfig.json")):
         text = files.manifest(config)
         base_url = BASE_URL.search(text)
-        base = config.parent / (base_url[1] if base_url else "")
+        yield text, config.parent / (base_url[1] if base_url else "")
+
+
+def aliased(module: str, importer: Path, files: Files) -> Iterator[Path]:
+    """Where a module that is not relative may be: by the compiler's settings, or in one of the project's packages."""
+    for text, base in configs_of(importer, files):
         for alias, target in PATH_ALIAS.findall("".join(PATHS.findall(text))):
             if module == alias or (alias.endswith("*") and module.startswith(alias[:-1])):
                 yield base / target.replace("*", module[len(alias) - 1 :])
-        if base_url:
+        if BASE_URL.search(text):
             yield base / module
     for manifest in files.named("package.json"):
         name = PACKAGE_NAME.search(files.manifest(manifest))
         if name and f"{module}/".startswith(f"{name[1]}/"):
             inner = module[len(name[1]) + 1 :]
             yield from (manifest.parent / folder / inner for folder in ("src", "lib", ""))
+
+
+def aliases_of(path: Path, importer: Path, files: Files) -> Iterator[str]:
+    """The names that the compiler's settings give to a path."""
+    for text, base in configs_of(importer, files):
+        for alias, target in PATH_ALIAS.findall("".join(PATHS.findall(text))):
+            folder = Path(os.path.normpath(base / target.removesuffix("*")))
+            if alias.endswith("*") and folder in path.parents:
+                yield alias[:-1] + path.relative_to(folder).as_posix()
 
 
 def imports_in(reader: Reader, statement: "Node") -> Iterator[Import]:
