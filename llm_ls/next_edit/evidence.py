@@ -117,7 +117,7 @@ class Witness:
         last = line_end(text, end)
         now = text[first:start] + new + text[end:last]
         compared = self._compare(self._own_site(rule.anchor), target.code, first, text[first:last], now, match.anchor)
-        return {
+        facts: Facts = {
             "bias": 1,
             rule.kind: 1,
             "holes": rule.has_holes,
@@ -127,14 +127,17 @@ class Witness:
             "upwards": match.anchor < target.cursor,
             **compared,
             "holes in the same form": rule.has_holes and compared["same form"],
-            # That a name's uses were renamed says nothing about other names with its words.
-            "repeats": 0 if rule.kind == "variant" else math.log(repeats),
+            "repeats": math.log(repeats),
             "sweeping": self._is_sweeping and rule.kind != "variant",
             "no new words": not self._example.new_words,
             # A change to a name that the file already has is often a fix of this one place.
             "known words": repeats == 1 and self._knows_new_words,
             "respelling": self._respelling,
         }
+        if rule.kind == "variant":
+            # What became of one name's uses says nothing about other names with its words.
+            facts.update(repeats=0, stranded=0)
+        return facts
 
     def _compared(self, own: Site, code: Code, start: int, old: str, new: str, anchor: int) -> Facts:
         example = self._example
