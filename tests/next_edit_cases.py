@@ -309,6 +309,7 @@ function load(x) {}"""),
 \tfmt.Println("b") ⇒ \tlog.Println("b")
 \treturn fmt.Errorf("c")"""),
     "a repeated name": ("a.py", "= ||datetime", "datetime.", """
+import datetime
 a = datetime.now() ⇒ a = datetime.datetime.now()
 b = datetime.now() ⇒ b = datetime.datetime.now()"""),
     "a longer operator": ("a.ts", "==", "===", """
