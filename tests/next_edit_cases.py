@@ -91,6 +91,17 @@ function f() {
 function g() {
   console.log(state); ⇒ ∅
 }"""),
+    "two changes with other text between": ("a.py", "30, tries=3, mode=old", "60, tries=3, mode=new", """
+a = get(url, timeout=30, tries=3, mode=old) ⇒ a = get(url, timeout=60, tries=3, mode=new)
+b = get(url, timeout=30, log=f(), mode=old) ⇒ b = get(url, timeout=60, log=f(), mode=new)"""),
+    "changed keyword": ("a.js", "var", "const", """
+var name = read(x); ⇒ const name = read(x);
+go(name);
+var rows = []; ⇒ const rows = [];
+var n = x.length + 1; ⇒ const n = x.length + 1;"""),
+    "a short operator": ("a.py", "==", "is", """
+assert type(s["b"]) == bytes ⇒ assert type(s["b"]) is bytes
+assert type(s["m"]) == Markup ⇒ assert type(s["m"]) is Markup"""),
     "other scripts": ("a.py", "größe", "尺寸", """
 def f(größe): ⇒ def f(尺寸):
     return "😀" * größe ⇒     return "😀" * 尺寸"""),
@@ -245,6 +256,18 @@ def f(depth):
     draw(two) ⇒     draw(two, depth)
 def g():
     draw(three)"""),
+    "a variable that has no value yet": ("a.py", "two||)", ", depth", """
+def f():
+    draw(one)
+    depth = 1
+    draw(two) ⇒     draw(two, depth)
+    draw(three) ⇒     draw(three, depth)"""),
+    "a variable that the user's line already had": ("a.py", "(one||)", " + depth", """
+def f(depth):
+    depth = draw(one) ⇒     depth = draw(one + depth)
+    a = draw(one) ⇒     a = draw(one + depth)
+def g():
+    b = draw(one)"""),
     "a change that would not parse": ("a.py", "check(a)", "assert a", """
 check(a) ⇒ assert a
 check(b) ⇒ assert b

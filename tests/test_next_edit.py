@@ -216,7 +216,7 @@ def test_only_our_plugins_are_sent_to_another_file(connect, capabilities):
     assert [edit["text"] for edit in editor.client.request(METHOD, there)["edits"]] == ["surface"]
 
 
-DOUBTFUL = "if a == None: stop()\nb = 1\nwhile b and next(y) == None: go(b)\nc = z == None\n"
+DOUBTFUL = "if a == None: stop()\nb = 1\nwhile b and next(y) == None: stop(b)\nc = z == None\n"
 
 
 @pytest.mark.parametrize(("likely", "is_offered"), [("!", True), ("=", False)])
@@ -239,10 +239,11 @@ def test_the_offer_after_an_accepted_one_waits_for_no_pass(scripted):
 
 @pytest.mark.parametrize("passes_over", [False, True])
 def test_a_doubtful_offer_is_held_back_after_one_was_passed_over(editor, passes_over):
-    editor.open("a.py", f'{RENAME}a = open(one, "latin")\n\nb = read(x, two, "latin")\n')
+    editor.open("a.py", f"{RENAME}a = load(one)\n\nb = load(two)\n")
     if passes_over:
         assert offer(editor, retype(editor, "size", "n"))
-    assert bool(offer(editor, retype(editor, "latin", "utf8"))) != passes_over
+    wrapper = "wait" if passes_over else "keep"  # the same change a second time would be clear
+    assert bool(offer(editor, retype(editor, "load(one)", f"{wrapper}(load(one))"))) != passes_over
 
 
 def test_a_line_is_added_beside_its_likes(editor):

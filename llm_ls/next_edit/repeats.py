@@ -3,10 +3,11 @@
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from llm_ls.core.text import Span, leading_space, line_at, line_end, line_start
 from llm_ls.next_edit.example import WORD, Example
+from llm_ls.next_edit.parts import parts_of
 from llm_ls.next_edit.rules import MAX_LINE_LENGTH, Inference, Kind, Match, Rule, Splice, Target, lines_with
 from llm_ls.next_edit.templates import Found, Hole, Template, bounded, kept_parts
 from llm_ls.syntax.calls import items_after
@@ -28,13 +29,38 @@ def infer_repeats(example: Example) -> Inference:
         return Inference()
     if not example.new:
         return Inference(list(deletion_rules(example)))
-    return Inference(list(replacement_rules(example) if example.old else addition_rules(example)))
+    if not example.old:
+        return Inference(list(addition_rules(example)))
+    return Inference([*replacement_rules(example), *partial_rules(example)])
 
 
-def rule_from(example: Example, kind: Kind, template: Template, rewrite: Rewrite, is_loose: bool = False) -> Rule:
+def partial_rules(example: Example) -> Iterator[Rule]:
+    """Rules for each part of an edit. A line that has the likes of several parts gets them all in one offer."""
+    parts = [list(replacement_rules(part)) for part in parts_of(example)]
+    for rules in parts:
+        others = [each[0] for each in parts if each and each is not rules]
+        yield from (replace(rule, find=with_others(rule, others)) for rule in rules)
+
+
+def with_others(rule: Rule, others: Sequence[Rule]) -> Callable[[Target], Iterator[list[Match]]]:
+    def find(target: Target) -> Iterator[list[Match]]:
+        text = target.code.text
+        for matches in rule.find(target):
+            line = line_start(text, matches[0].anchor)
+            here = target._replace(cursor=line)
+            nearest = (match for other in others for match in next(iter(other.find(here)), []))
+            beside = [match for match in nearest if line_start(text, match.anchor) == line]
+            yield sorted([*matches, *beside], key=lambda match: match.splice)
+
+    return find
+
+
+def rule_from(example: Example, kind: Kind, template: Template, rewrite: Rewrite) -> Rule:
     def find(target: Target) -> Iterator[list[Match]]:
         code = target.code
         for line in lines_with(template.needle, target):
+            if kind == "replace" and line.of(code.text) == example.new.rstrip("\n"):
+                continue  # what the user has left in their own line is meant to stay
             matches = (rewrite(code, found) for found in template.find(code, line))
             anchored = [each._replace(anchor=code.text.find(template.needle, each.anchor)) for each in matches if each]
             if anchored:
@@ -43,7 +69,7 @@ def rule_from(example: Example, kind: Kind, template: Template, rewrite: Rewrite
     text, place = example.before.text, example.hunks[0][0]
     beside = (text.find(template.needle, place), text.rfind(template.needle, 0, place + len(template.needle)))
     anchor = min((at for at in beside if at >= 0), key=lambda at: abs(at - place), default=place)
-    return Rule(kind, anchor, find, template.letters, bool(template.holes), is_loose)
+    return Rule(kind, anchor, find, template.letters, bool(template.holes))
 
 
 @dataclass(frozen=True)
@@ -101,17 +127,16 @@ def rules_around(example: Example, span: Span, new: str, holes: Sequence[Hole]) 
     text = example.before.text
     head = text[line_start(text, span.start) : span.start]
     tail = text[span.end : line_end(text, span.end)]
-    is_insertion = span.start == span.end
     # What was added at a line's end belongs only at the end of other lines.
-    ends_line = is_insertion and not tail.strip()
+    ends_line = span.start == span.end and not tail.strip()
     for reversed_lead, trail in itertools.product(sides(head[::-1]), sides(tail)):
         lead = reversed_lead[::-1]
         template = Template(text, Span(span.start - len(lead), span.end + len(trail)), holes)
-        if template.is_distinct:
+        # A short text that is replaced, such as `==`, can find its likes. A mark beside an insertion cannot.
+        if template.is_distinct or (template.needle and span.start < span.end):
             replacement = Replacement(lead + new + trail, leading_space(line_at(text, span.start)))
             role = None if lead else example.before.role_at(span.start)
-            is_loose = is_insertion and not (lead and (trail or ends_line))
-            yield rule_from(example, "replace", template, rewriter(replacement, role, ends_line), is_loose)
+            yield rule_from(example, "replace", template, rewriter(replacement, role, ends_line))
 
 
 def rewriter(replacement: Replacement, role: str | None, ends_line: bool) -> Rewrite:
@@ -197,8 +222,9 @@ def rules_beside(example: Example, neighbour: Span, new: str, is_above: bool) ->
         added = both[size:] if is_above else both[:-size]
         return None if is_near(added, code.text, lines) else Match(found.span.start, Splice(*lines, both))
 
-    holes = kept_parts(code, span, example.new.strip())
-    for choice in ([], holes) if holes else ([],):
+    # The line is added beside the same line, one with other values for those that it repeats, or one of the same form.
+    choices = (tuple(kept_parts(code, span, kept)) for kept in ("", example.new.strip(), span.of(code.text)))
+    for choice in dict.fromkeys(choices):
         template = Template(code.text, span, choice)
         if template.is_distinct:
             yield rule_from(example, "add line", template, add_lines)
