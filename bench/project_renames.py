@@ -54,7 +54,7 @@ def sample(root: Path, suffix: str, count: int, wants_methods: bool, seed: int) 
 def complaints(command: str, root: Path) -> Counter[str]:
     """Without their positions, which a rename moves."""
     done = subprocess.run(shlex.split(command), cwd=root, capture_output=True, text=True, check=False)
-    return Counter(re.sub(r"\d+", "", line) for line in (done.stdout + done.stderr).splitlines())
+    return Counter(re.sub(r"(?<!\w)\d+", "", line) for line in (done.stdout + done.stderr).splitlines())
 
 
 def rename_all(command: str, root: Path, chosen: list[tuple[Path, str]], wants_methods: bool) -> int:

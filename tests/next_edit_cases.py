@@ -312,6 +312,11 @@ function load(x) {}"""),
 import datetime
 a = datetime.now() ⇒ a = datetime.datetime.now()
 b = datetime.now() ⇒ b = datetime.datetime.now()"""),
+    "a built-in that is also a type": ("a.py", "return |str|(a)", "repr", """
+def f(a) -> str:
+    return str(a) ⇒     return repr(a)
+def g(b) -> str:
+    return str(b) ⇒     return repr(b)"""),
     "a longer operator": ("a.ts", "==", "===", """
 if (a == null) {} ⇒ if (a === null) {}
 if (b == null) {} ⇒ if (b === null) {}

@@ -38,10 +38,10 @@ def retype(editor, old, new, ending="\n"):
     return len(before + new)
 
 
-def offer(editor, cursor=0):
+def offer(editor, cursor=0, takes_repairs=False):
     """The text as the offer would leave it, with the cursor, or None."""
     for edit in editor.client.request(METHOD, editor.place(cursor))["edits"]:
-        if edit.get("isRepair"):  # these texts are fragments, which lack their imports
+        if edit.get("isRepair") and not takes_repairs:  # most texts here are fragments, which lack their imports
             return None
         assert edit["textDocument"] == {"uri": editor.uri, "version": editor.version}
         start, end = (offset_of(editor.text, edit["range"][side]) for side in ("start", "end"))

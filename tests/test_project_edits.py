@@ -139,8 +139,7 @@ def test_what_the_gate_keeps_out_is_not_reached(connect, tmp_path):
     root = tmp_path / "project"
     session = connect(NO_MODEL | {"exclude": ["private/"]}, capabilities=RICH, root=root.as_uri())
     kept_out = ["ignored.py", "private/b.py", "secrets.py", "node_modules/b.py", ".hidden/b.py", "off.py", "../out.py"]
-    key = f"{CALLER}KEY = '-----BEGIN RSA PRIVATE KEY-----'\n"
-    write(root, {".gitignore": "ignored.py\n", "key.py": key, **dict.fromkeys([*kept_out, "b.py"], CALLER)})
+    write(root, {".gitignore": "ignored.py\n", **dict.fromkeys([*kept_out, "b.py"], CALLER)})
     (root / "link.py").symlink_to(tmp_path / "out.py")
     subprocess.run("git init -q . && git add --force ignored.py", shell=True, cwd=root, check=True)
     session.client.notify("llm/switches", {"off": [(root / "off.py").as_uri()]})
@@ -162,6 +161,15 @@ def test_the_index_follows_the_disk_and_open_buffers_outrank_it(editor):
     retype(editor, "a.py", "old_name", "new_name")
     assert editor.take_all() == 6
     assert changed_files(editor) == ["a.py", "changed.py", "emptied.py", "new/file.py", "typed.py"]
+
+
+def test_the_code_beside_a_private_key_is_indexed_and_the_key_is_not(tmp_path):
+    key = "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEAu1SU1LfVLPHCozMxH2Mo4lgOEePzNm0tRgeLezV6ffAt0gun\n"
+    write(tmp_path, {"a.py": f"{CALLER}x = '''{key}-----END RSA PRIVATE KEY-----'''\n"})
+    workspace = Workspace([tmp_path])
+    (entry,) = index.Index(workspace, ContextGate([], workspace), print).up_to_date().entries.values()
+    assert "old_name" in entry.words
+    assert "MIIE" not in entry.words
 
 
 def test_a_linked_work_tree_is_a_project(editor):

@@ -1,6 +1,7 @@
 """Imports and corrections, from a real server with a project on the disk."""
 
 import asyncio
+import functools
 import re
 from contextlib import closing
 
@@ -18,9 +19,10 @@ from llm_ls.syntax.code import Code
 from llm_ls.syntax.languages import language_id_of
 from tests.editor import Session
 from tests.repair_cases import IMPORTS, QUIET, SLIPS
-from tests.test_next_edit import offer
+from tests.test_next_edit import offer as any_offer
 
 CASES = IMPORTS | SLIPS | QUIET
+offer = functools.partial(any_offer, takes_repairs=True)
 CHANGE = re.compile("⟦(?:([^→⟧]*)→)?([^⟧]*)⟧")
 
 

@@ -166,6 +166,9 @@ def rule_for_stores(code: Code, head: Signature, added: Sequence[Parameter]) -> 
 
 
 def stores_in(code: Code, head: Signature, added: set[str]) -> Iterator[Match]:
+    others = [each for each in head.parameters if each.variable not in added]
+    if 3 * sum(bool(line_that_stores(code, each)) for each in others) < 2 * len(others):
+        return
     model: tuple[str, Span] | None = None
     for parameter in head.parameters:
         if not parameter.name:

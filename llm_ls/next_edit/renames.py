@@ -22,7 +22,7 @@ from llm_ls.next_edit.rules import (
 from llm_ls.next_edit.symbols import Symbol, Use
 from llm_ls.next_edit.variants import NAME_PART, case_variants, variant_rules
 from llm_ls.syntax.bindings import Binding, resolve
-from llm_ls.syntax.calls import Signature, signature_around
+from llm_ls.syntax.calls import Signature, call_of, signature_around
 from llm_ls.syntax.code import Code
 from llm_ls.syntax.names import Name
 
@@ -163,8 +163,11 @@ def variable_rename(example: Example, swap: Swap, done: list[Name], namesakes: l
         if any(not each.is_definition and code.line_of(each.span.start) == line for each in group):
             later = [each for each in group if code.line_of(each.span.start) > line]
             return substitution(swap, symbol, binding, later, namesakes)
-    if not definition or not (name == definition or is_resumed or is_new_name):
-        return substitution(swap, symbol, binding, [each for each in group if each not in done], namesakes)
+    # A library's name cannot be renamed from a use, so the user has chosen another.
+    if not definition or not (name == definition or is_resumed or (is_new_name and not binding.is_import)):
+        is_called = call_of(code, name) is not None
+        alike = [each for each in group if each not in done and (call_of(code, each) or not is_called or definition)]
+        return substitution(swap, symbol, binding, alike, namesakes)
     follows_definition = is_resumed or name.is_definition or (symbol.is_local and not binding.is_import)
     if would_clash(group, namesakes):
         return Rename(swap, symbol, [], follows_definition, is_refused=True)

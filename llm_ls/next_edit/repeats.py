@@ -130,6 +130,8 @@ def rules_around(example: Example, span: Span, new: str, holes: Sequence[Hole]) 
     # What was added at a line's end belongs only at the end of other lines.
     ends_line = span.start == span.end and not tail.strip()
     for reversed_lead, trail in itertools.product(sides(head[::-1]), sides(tail)):
+        if tail.startswith("(") and span.start < span.end and not trail:
+            continue  # a name that was called is changed only where it is called
         lead = reversed_lead[::-1]
         template = Template(text, Span(span.start - len(lead), span.end + len(trail)), holes)
         # A short text that is replaced, such as `==`, can find its likes. A mark beside an insertion cannot.

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from llm_ls.core.text import common_prefix_length
+from llm_ls.credentials.masks import mask_credentials
 from llm_ls.project.bounds import project_folders
 from llm_ls.project.disk import read
 from llm_ls.project.gate import ContextGate, SourceFile
@@ -158,8 +159,8 @@ class Index:
         if self._gate.why_kept_out_by_us(SourceFile(file.name, file, wanted_for=edited)):
             return None
         text = "" if file.name in MANIFESTS else read(file, MAX_FILE_BYTES)
-        if PRIVATE_KEY.search(text):
-            return None
+        if PRIVATE_KEY.search(text):  # such as a test's, whose code a rename must still reach
+            text = mask_credentials(text)
         return Entry(stamp, "\n".join(["", *set(WORD.findall(text)), ""]))
 
     def _is_switched_off(self, path: str) -> bool:
