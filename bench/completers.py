@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from bench.relay import CAPABILITIES, RelayingClient
 from llm_ls.replay.editor import ROOT_URI, Completer, Editor
 from llm_ls.replay.lsp_client import LspClient
 
@@ -105,13 +106,20 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def started(
-    arguments: argparse.Namespace, project: Path | None = None, works_ahead: bool = True
+    arguments: argparse.Namespace,
+    project: Path | None = None,
+    works_ahead: bool = True,
+    language_server: str | None = None,
 ) -> Iterator[tuple[str, closing[Completer]]]:
     """Starts each completer on the command line when its turn comes."""
     root = project.resolve().as_uri() if project else ROOT_URI
     settings = {"keepAlive": 0} | ({} if works_ahead else {"workAhead": False})
     for command in arguments.lsp:
-        yield command, closing(Editor(LspClient(shlex.split(command)), settings, root=root))
+        if language_server:
+            editor = Editor(RelayingClient(shlex.split(command), language_server, root), settings, CAPABILITIES, root)
+        else:
+            editor = Editor(LspClient(shlex.split(command)), settings, root=root)
+        yield command, closing(editor)
     for command in arguments.peer:
         yield command, closing(LlamaServer(command))
     for command in arguments.short_peer:

@@ -30,6 +30,8 @@ class Commit(NamedTuple):
     name: str
     before: str
     edits: list[CommitEdit]
+    path: str = ""  # in the repository
+    id: str = ""
 
 
 def run_git(repo: Path, *arguments: str) -> str:
@@ -91,4 +93,4 @@ def small_commits(repo: Path, seed: int) -> Iterator[Commit]:
         before, after = (run_git(repo, "show", f"{each}:{path}") for each in (commit + "^", commit))
         is_usable = 60 < before.count("\n") < 2500 and not re.search(r"[\r\f\ufffd]", before + after)
         if is_usable and before.split() != after.split() and (edits := edits_between(before, after)):
-            yield Commit(Path(path).name, before, edits)
+            yield Commit(Path(path).name, before, edits, path, commit)

@@ -19,9 +19,13 @@ READ_SECONDS = 3
 PATIENT_SECONDS = 600
 
 
+def editing_pace(is_patient: bool = False) -> Pace:
+    return Pace(gaps={"jump": 1, "line": 0.5, "key": 0.2}, patience=PATIENT_SECONDS if is_patient else 0)
+
+
 def make_commit(typist: Typist, commit: Commit) -> None:
     text = commit.before
-    typist.completer.open(commit.name, text)
+    typist.completer.open(commit.path or commit.name, text)
     typist.completer.settle(text, commit.edits[0].start)
     time.sleep(READ_SECONDS)
     for edit in commit.edits:
@@ -36,8 +40,7 @@ def make_commits(completer: Completer, commits: Iterable[Commit], is_patient: bo
     `first_ms` is the median time from arriving at a place to the first reply there, empty or not, and None if at most
     places none came. `answered` is the share of keys before which the newest request had its reply.
     """
-    pace = Pace(gaps={"jump": 1, "line": 0.5, "key": 0.2}, patience=PATIENT_SECONDS if is_patient else 0)
-    typist = Typist(completer, pace)
+    typist = Typist(completer, editing_pace(is_patient))
     warm_up(completer)
     wait_until_idle()
     seconds = []

@@ -50,13 +50,20 @@ class LspClient:
             self._arrival.notify_all()
         if "method" in message:
             if "id" in message:
-                with contextlib.suppress(OSError, ValueError):  # closed meanwhile
-                    self.send({"id": message["id"], "result": self.answer(message["method"])})
+                self.serve(message)
         elif reply := self._replies.pop(message["id"], None):
             if "error" in message:
                 reply.set_exception(LspError(message["error"]))
             else:
                 reply.set_result(message["result"])
+
+    def serve(self, request: Json) -> None:
+        """Takes a request of the server's, in the thread that reads its output."""
+        self.reply(request, self.answer(request["method"]))
+
+    def reply(self, request: Json, result: object) -> None:
+        with contextlib.suppress(OSError, ValueError):  # closed meanwhile
+            self.send({"id": request["id"], "result": result})
 
     def answer(self, _method: str) -> object:
         """The result for a request that the server makes."""

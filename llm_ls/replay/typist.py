@@ -10,7 +10,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from llm_ls.replay.askers import asker_for
 from llm_ls.replay.editor import Completer
@@ -19,6 +19,8 @@ from llm_ls.replay.holes import Hole
 WORD = re.compile(r"\s*(?:\w+|[^\w\s]+)")
 # What came before a request: a jump to a new place, a new line, or a key.
 Cause = Literal["jump", "line", "key"]
+# A suggestion that is gone sooner is a flicker. It takes about this long to move the eyes to a word and read it.
+READING_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,15 @@ class Pace:
     reaction: float = 0  # from a reply to the next key
 
 
+class Sighting(NamedTuple):
+    """A suggestion's first line, as it came on the screen."""
+
+    line_start: str
+    text: str
+    is_right: bool
+    since: float
+
+
 class Typist:
     def __init__(self, completer: Completer, pace: Pace) -> None:
         self.completer = completer
@@ -40,6 +51,7 @@ class Typist:
         self.waits: dict[Cause, list[float]] = defaultdict(list)
         # In milliseconds, from arriving at each place to the first reply there, empty or not.
         self.first_waits: list[float] = []
+        self.sightings: list[Sighting] = []
         self._asker = asker_for(completer)
         self._hole = Hole("", "", (), "")
         self._arrived: float | None = None  # when, if this place has had no reply yet
@@ -73,10 +85,15 @@ class Typist:
 
     def _type_line(self, typed: str, rest: str, cause: Cause) -> None:
         ghost = ""
+        sighting = None
         self.tally["characters"] += len(rest)
         while rest:
             deadline = time.monotonic() + self.pace.gaps.get(cause, 0)
             reply = ghost or self.ask(typed, cause, deadline)
+            if reply and not ghost:
+                line_start = (self._hole.before + typed).rpartition("\n")[2]
+                sighting = Sighting(line_start, reply, rest.startswith(reply), time.monotonic())
+                self.sightings.append(sighting)
             time.sleep(max(self.pace.reaction, deadline - time.monotonic()))
             ghost = reply or ""
             accepted = next((offer for offer in (ghost, *WORD.findall(ghost)[:1]) if rest.startswith(offer)), "")
@@ -85,8 +102,15 @@ class Typist:
             ghost = ghost[len(new) :] if ghost.startswith(new) else ""
             typed += new
             rest = rest[len(new) :]
+            if sighting and not (ghost and rest):
+                self._note_gone(sighting)
+                sighting = None
             cause = "key"
             self.completer.edit(self.buffer(typed)[0])
+
+    def _note_gone(self, sighting: Sighting) -> None:
+        if not sighting.is_right:
+            self.tally.update(wrong=1, wrong_read=time.monotonic() - sighting.since >= READING_SECONDS)
 
     def press(self, typed: str, rest: str) -> str:
         """Returns what is typed by hand before the next look at the screen."""
