@@ -93,6 +93,13 @@ class StopRules(Struct, frozen=True):
     dedent_from: int = 0
 
 
+class Endings(Struct, frozen=True):
+    """How some known names finish the word at the cursor, and how many times likelier that makes them."""
+
+    texts: tuple[str, ...]
+    weight: float
+
+
 class Request(Struct, Generic[R], frozen=True, kw_only=True, tag=True):
     priority: Priority = Priority.GENERATION
 
@@ -105,6 +112,7 @@ class Suggest(Request[SuggestResult], frozen=True):
     rules: StopRules
     alternatives: int = 0  # how many other first lines are wanted
     patience: float = KEY_PATIENCE  # how many seconds the model may spend on reading text that is new to it
+    endings: tuple[Endings, ...] = ()  # only a local model can be steered by these, and no server is sent them
 
 
 class Prefill(Request[TokenCount], frozen=True):

@@ -1,7 +1,7 @@
 """What comes back from a model."""
 
 import math
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -62,12 +62,25 @@ class Chunk(Struct, frozen=True, omit_defaults=True):
 FinishReason = Literal["stop", "eos", "length", "reversePrompt", "line", "clause", "suffix", "loop", "unsure"]
 
 
+class Candidate(NamedTuple):
+    """A token that the model considered. An end token's text is empty."""
+
+    text: str
+    probability: float
+
+
+# The likeliest candidates for one token, with the chosen one first.
+Choice = tuple[Candidate, ...]
+
+
 class Generation(Struct, frozen=True, tag=True):
     text: str
     finish_reason: FinishReason
     usage: Usage
     truncated: bool  # whether the prompt was cut to fit
     spans: tuple[Span, ...] | None = None
+    # For a suggestion, one for each token of its first line, and for the token that it stopped at.
+    choices: tuple[Choice, ...] = ()
 
 
 class SuggestResult(Struct, frozen=True, tag=True):

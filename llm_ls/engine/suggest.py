@@ -17,6 +17,7 @@ from llm_ls.core.results import Generation, SuggestResult
 from llm_ls.engine.jobs import GenerateJob, Job
 from llm_ls.engine.pool import Need
 from llm_ls.engine.sampling import Distribution, GreedySampler, Logits
+from llm_ls.engine.steering import Steering
 from llm_ls.tokens.fim import TokenPrompt
 from llm_ls.tokens.tokenizer import Tokenizer
 
@@ -60,17 +61,21 @@ class LogitsCache:
         self._top: dict[bytes, TopLogits] = {}  # the most recently used last
         self._whole: dict[bytes, Logits] = {}
 
-    def get(self, tokens: "array[int]", allowed: "array[int] | None" = None) -> Logits | None:
-        """The row after these tokens, if enough of it was kept to choose among the `allowed` tokens."""
+    def get(self, tokens: "array[int]", allowed: "array[int] | None" = None, lift: float = 0) -> Logits | None:
+        """The row after these tokens, if enough of it was kept to choose among the `allowed` tokens.
+
+        Steering may yet add up to `lift` to any logit, also to one that was dropped.
+        """
         if (top := self._top.pop(key := digest(tokens), None)) is None:
             return None
         self._top[key] = top
         if key in self._whole:
             return self._whole[key]
         row = top.as_row()
-        if allowed is None or len(top.ids) == top.size:
+        if (allowed is None and not lift) or len(top.ids) == top.size:
             return row
-        return row if row[np.asarray(allowed)].max() >= top.logits.min() + MIN_MARGIN else None
+        best = top.logits.max() if allowed is None else row[np.asarray(allowed)].max()
+        return row if best >= top.logits.min() + max(MIN_MARGIN, lift) else None
 
     def put(self, tokens: "array[int]", row: Logits, keeps_whole: bool) -> None:
         key = digest(tokens)
@@ -107,12 +112,14 @@ class GreedyJob(GenerateJob):
         super().__init__(request, prompt, tokenizer, GreedySampler(), forced)
         self._request, self._cache, self._key = request, cache, array("i")
         self._probability = 1.0  # of the tokens so far
+        self._steering = Steering(request.endings, tokenizer)
         self.forks: list[Fork] = []
 
     def prepare(self) -> list[Need]:
         self._key.extend(self._tokens[len(self._key) :])
         allowed = self._tokenizer.agreeing_tokens(typed) if (typed := self._decoder.healing_bytes) else None
-        if self._options.max_tokens and (row := self._cache.get(self._key, allowed)) is not None:
+        lift = self._steering.max_lift(self._decoder.output.text)
+        if self._options.max_tokens and (row := self._cache.get(self._key, allowed, lift)) is not None:
             self._add_token(row)
         elif "\n" in self._decoder.output.text and not self._request.rules.waits_for_block:
             self._decoder.output.finish_at_line()
@@ -125,6 +132,9 @@ class GreedyJob(GenerateJob):
             # The next keys go on with this word, and may need any of the tokens that could begin it.
             self._cache.put(self._key, logits[0], keeps_whole=len(self._tokens) == len(self._prompt.tokens))
         super()._consume(positions, logits)
+
+    def _add_token(self, row: Logits) -> None:
+        super()._add_token(self._steering.applied(row, self._decoder.output.text, self._decoder.healing_bytes))
 
     def _sample(self, distribution: Distribution) -> int:
         token = distribution.best

@@ -9,7 +9,7 @@ from llm_ls.backends.backend import Backend
 from llm_ls.backends.roles import Role
 from llm_ls.core.options import DEFAULT_CONTEXT_TOKENS, MAX_CHARACTERS_PER_TOKEN, MAX_INLINE_TOKENS, Options
 from llm_ls.core.requests import KEY_PATIENCE, Prefill, Priority, StopRules, Suggest
-from llm_ls.core.results import SuggestResult
+from llm_ls.core.results import Generation, SuggestResult
 from llm_ls.core.settings import Settings
 from llm_ls.core.text import indent_of, leading_space
 from llm_ls.credentials.masks import stopping_at_mask
@@ -18,12 +18,17 @@ from llm_ls.project.document import Document, Point, with_lf
 from llm_ls.suggest.anchors import Anchor, anchor_at
 from llm_ls.suggest.cache import ModelAnswer
 from llm_ls.suggest.cursor import CursorContext
+from llm_ls.suggest.decision import worth_showing
+from llm_ls.suggest.names import Names
 from llm_ls.suggest.prompt import has_masks, make_prompt
 from llm_ls.suggest.selection import ContextSelection, Selections
 
 
 class Asker:
-    def __init__(self, backend_for: Callable[[Role], Backend], settings: Settings, selections: Selections) -> None:
+    def __init__(
+        self, backend_for: Callable[[Role], Backend], settings: Settings, selections: Selections, names: Names
+    ) -> None:
+        self._names = names
         self._backend_for, self._settings, self._selections = backend_for, settings, selections
         self.last_backend: Backend | None = None
 
@@ -57,16 +62,30 @@ class Asker:
             unindented = anchor._replace(typed=anchor.typed.removesuffix(context.line_start))
             dedent_rules = replace(rules, extent="body", line_start="", dedent_from=indent_of(context.line_start))
             results.append(await send(unindented, context, priority, dedent_rules))
-            generation = results[0].generations[0]
-            text = with_lf(generation.text)
-            answer = ModelAnswer(context, text.lstrip(), generation.finish_reason, leading_space(text))
+            answer = self._judged(context, results[0].generations[0], rules, has_indent=True)
             if answer.suggestion.text:
                 answers.append(answer)
         if len(answers) < count:
-            results.append(await send(anchor, context, priority, rules, count - len(answers) - 1))
-            generations = results[-1].generations
-            answers += [ModelAnswer(context, with_lf(each.text), each.finish_reason) for each in generations]
+            alternatives = count - len(answers) - 1
+            was_listed = self._names.at(context).listed
+            results.append(await send(anchor, context, priority, rules, alternatives))
+            # The list of names may have come while the model worked. A second request finds the prompt in the cache.
+            is_ruled_out = self._names.at(context).rules_out(results[-1].generations[0].text)
+            can_be_steered = bool(results[-1].prompt)  # only a local model gives its prompt back
+            if is_ruled_out and not was_listed and can_be_steered:
+                results.append(await send(anchor, context, priority, rules, alternatives))
+            answers += [self._judged(context, each, rules) for each in results[-1].generations]
         return answers, results
+
+    def _judged(
+        self, context: CursorContext, generation: Generation, rules: StopRules, has_indent: bool = False
+    ) -> ModelAnswer:
+        text = with_lf(generation.text)
+        if has_indent:
+            answer = ModelAnswer(context, text.lstrip(), generation.finish_reason, leading_space(text))
+        else:
+            answer = ModelAnswer(context, text, generation.finish_reason)
+        return worth_showing(answer, generation.choices, self._names.at(context), rules.min_confidence)
 
     async def send(
         self,
@@ -86,7 +105,9 @@ class Asker:
         options = Options(max_tokens=max_tokens, stop=self._settings.stop_for(context.language))
         if has_masks(prompt, context):
             options = stopping_at_mask(options)
-        return await backend.run(Suggest(prompt, options, rules, alternatives, patience, priority=priority))
+        starts_at_cursor = rules.line_start == context.line_start
+        endings = self._names.at(context).endings if starts_at_cursor else ()
+        return await backend.run(Suggest(prompt, options, rules, alternatives, patience, endings, priority=priority))
 
     async def read_screen(self, document: Document, lines: range) -> None:
         """Has the model read these lines as one prefix, so that a prompt for any place among them is cheap."""

@@ -12,6 +12,7 @@ from llm_ls.suggest import fitting
 from llm_ls.suggest.balance import Balance
 from llm_ls.suggest.fitting import Suggestion, fit_line_end, fit_mid_line
 from llm_ls.syntax.languages import is_prose
+from llm_ls.syntax.slots import Slot, slot_at
 
 MAX_LINE_CHARACTERS, MAX_LEXED = 1000, 20_000
 # The suffix gets a small share of the window.
@@ -23,7 +24,10 @@ CUT_IN_A_LINE = ("unsure", "length", "loop")
 class CursorContext:
     """Up to `limit` characters around a cursor. It holds copies, so later edits do not change it."""
 
-    def __init__(self, document: Document, cursor: Point, limit: int, recent_edits: str = "") -> None:
+    def __init__(
+        self, document: Document, cursor: Point, limit: int, recent_edits: str = "", has_typed: bool = True
+    ) -> None:
+        self.has_typed = has_typed  # false if the user has only come here, or only deleted
         self.recent_edits = recent_edits  # as the model is to see them
         self.has_other_cells = len(document.cells) > 1
         self.cursor, self.limit, self.path, self.language = cursor, limit, document.path, document.language
@@ -47,6 +51,15 @@ class CursorContext:
     @functools.cached_property
     def balance(self) -> Balance:
         return Balance(self.language, self._above, self.line_start, self.rest, self._below)
+
+    @functools.cached_property
+    def slot(self) -> Slot:
+        return Slot("new", "") if is_prose(self.language) else slot_at(self.line_start, self.rest)
+
+    @functools.cached_property
+    def surroundings(self) -> str:
+        """The text around the cursor, without the word begun."""
+        return f"{self._above}{self.line_start.removesuffix(self.slot.word)}\n{self.rest}{self._below}"
 
     @functools.cached_property
     def _unit(self) -> str | None:
@@ -77,6 +90,21 @@ class CursorContext:
         deeper = (self._unit or "    ") if OPENS_BLOCK.search(self.line_start + self.rest) else ""
         return "\n" + leading_space(self.line_start) + deeper
 
+    def can_stop(self, text: str, size: int) -> bool:
+        """Whether the first `size` characters of a line of the model's are worth showing by themselves."""
+        if self.suffix_omits_rest and text[size - 1 : size + 1] == "):":
+            return False
+        return self._ends_well(text[:size], text[size:]) or self.balance.can_stop(text, size)
+
+    def _ends_well(self, head: str, tail: str) -> bool:
+        """Whether the head finishes a block's header, or the word begun. In a string, only that word can be offered."""
+        if self.suffix_omits_rest and head.endswith("):"):
+            return self.balance.can_stop(head + tail, len(head) - 1)
+        finishes_word = (
+            self.slot.word and re.fullmatch(r"\w+", head) and not re.search(r"^\w|\n\w", f"{tail[:1]}\n{self.rest}")
+        )
+        return bool(finishes_word) and self.balance.scan(head + tail).kind_at(-1) == "string"
+
     def fit(self, text: str, reason: FinishReason, indent: str | None = None) -> Suggestion:
         """Turns the model's text into a suggestion. `indent` is given if the model also chose the line's indent."""
         text, *after_control = CONTROL_CHARACTER.split(text)
@@ -85,6 +113,10 @@ class CursorContext:
             text = text.rpartition("\n")[0] if "\n" in text else re.sub(r"\w+$", "", text)
         if not text.strip():
             return Suggestion()
+        if reason == "unsure" and not after_control and self._ends_well(text, ""):
+            if not text.endswith(":"):
+                return Suggestion(text)
+            is_whole = True
         if not self.suffix_omits_rest:
             return fit_mid_line(text.partition("\n")[0], reason in ("eos", "clause") and "\n" not in text, self.balance)
         if is_prose(self.language) and not self.rest.strip():

@@ -43,6 +43,15 @@ def describe_recent_edits(history: EditHistory, document: Document, cursor: Poin
     )
 
 
+def has_typed_here(history: EditHistory, document: Document, cursor: Point) -> bool:
+    """Whether the user's last edit has added text before the cursor on its line, and has not only deleted some."""
+    edit = history.edits[-1] if history.edits else None
+    if not (edit and edit.document is document and edit.line <= cursor.line < edit.end):
+        return False
+    line_start = edit.new[cursor.line - edit.line][: cursor.column]
+    return not any(old.startswith(line_start) for old in edit.old)
+
+
 def first_lines(document: Document, line: int, lines: list[str]) -> list[str]:
     """The first of these lines that have text, with credentials masked as they would be at that line of the file."""
     texts = [with_lf(each[:SCANNED]).removeprefix(BOM).rstrip() for each in lines]

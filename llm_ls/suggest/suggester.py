@@ -1,7 +1,6 @@
 """Inline suggestions: from a cursor to the texts to show there, or to the reason for showing none."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from llm_ls.project.availability import why_no_background_work, why_not_automati
 from llm_ls.project.cells import among_cells
 from llm_ls.project.document import Document, Point, with_lf
 from llm_ls.project.gate import ContextGate
+from llm_ls.project.project import Project
 from llm_ls.project.workspace import Workspace
 from llm_ls.suggest.anchors import Anchor, Anchors
 from llm_ls.suggest.asker import Asker
@@ -24,10 +24,10 @@ from llm_ls.suggest.cache import ModelAnswer, SuggestionCache
 from llm_ls.suggest.cursor import CursorContext
 from llm_ls.suggest.fitting import Suggestion
 from llm_ls.suggest.last_prompt import describe_last_prompt
+from llm_ls.suggest.names import Names
 from llm_ls.suggest.prefetch import Prefetcher
-from llm_ls.suggest.recent_edits import describe_recent_edits
+from llm_ls.suggest.recent_edits import describe_recent_edits, has_typed_here
 from llm_ls.suggest.selection import Selections
-from llm_ls.syntax.languages import is_prose
 
 WHY_EMPTY: dict[FinishReason, str] = {
     "unsure": "The model was unsure. Ask by hand, or lower minConfidence.",
@@ -40,7 +40,6 @@ DOES_NOT_FIT = "The model's text did not fit with what follows the cursor."
 NEEDS_DEDENT = "The model's line belongs at another indent, which this editor does not let a suggestion change."
 INSIDE_WORD = "The cursor is inside a word, and suggestions come only before a word or after it. Ask by hand."
 MAX_SUGGESTIONS = 3
-KNOWN_WORDS_REACH = 40_000  # characters each way
 
 
 class Suggestions(NamedTuple):
@@ -68,12 +67,14 @@ class Suggester:
         backend_for: Callable[[Role], Backend],
         settings: Settings,
         on_context_problem: Callable[[str | None], None] = lambda _: None,
+        project: Project | None = None,
     ) -> None:
         self._workspace, self._settings = workspace, settings
         self._cache = SuggestionCache()
         self._anchors = Anchors(is_at_cursor=settings.anchor == "cursor")
         self._selections = Selections(workspace, ContextGate(settings.exclude, workspace))
-        self._asker = Asker(backend_for, settings, self._selections)
+        self._names = Names(project)
+        self._asker = Asker(backend_for, settings, self._selections, self._names)
         self.prefetcher = Prefetcher(self._asker, self._anchors, self._selections, settings, on_context_problem)
         # Without work ahead, no pause will make the window larger, so the first one has to do.
         self._key_patience = KEY_PATIENCE if settings.work_ahead else LONG_PATIENCE
@@ -85,6 +86,8 @@ class Suggester:
             return Suggestions(reason=reason)
         revision = document.revision
         seen, context = self._as_seen(document, cursor, added)
+        if seen is document:
+            self._names.look_up(document, context)
         if not invoked and (recalled := self._cache.recall(seen, context)):
             return self._show([recalled], invoked)
         self.prefetcher.stop()
@@ -98,8 +101,6 @@ class Suggester:
             return Suggestions(reason=str(error))
         answer = answers[0]
         is_stale = document.revision != revision
-        if not answer.text and answer.finish_reason == "unsure" and not is_stale and not is_prose(context.language):
-            answers[0] = answer = ModelAnswer(context, known_ending(seen, context.cursor, context.line_start), "unsure")
         self._cache.keep(answer)
         if is_stale:
             return Suggestions(reason=TEXT_CHANGED).with_costs(results)
@@ -133,6 +134,8 @@ class Suggester:
         is_off = why_no_background_work(document) or self._why_not_automatic(document, cursor)
         if self._settings.work_ahead and not is_off:
             seen, context = self._as_seen(document, cursor)
+            if seen is document:
+                self._names.look_up(document, context)
             shift = context.cursor.line - cursor.line  # the lines of earlier cells
             screen = range(screen.start + shift, screen.stop + shift)
             self.prefetcher.start(seen, context, self._set_anchor(seen, context), None, screen)
@@ -146,6 +149,7 @@ class Suggester:
         self.prefetcher.forget(document)
         self._anchors.forget(document.path)
         self._selections.forget(document)
+        self._names.forget()
         self._cache.forget(document.path)
 
     async def describe_last_prompt(self) -> str:
@@ -178,26 +182,14 @@ class Suggester:
     def _as_seen(self, document: Document, cursor: Point, added: str = "") -> tuple[Document, CursorContext]:
         """The document as the model is to see it: among its notebook's other cells, and with `added` typed."""
         recent_edits = describe_recent_edits(self._workspace.history, document, cursor)
+        has_typed = has_typed_here(self._workspace.history, document, cursor)
         document, cursor = among_cells(document, cursor)
         if added:
             document, cursor = document.with_inserted(cursor, added), cursor.moved(len(added))
-        return document, CursorContext(document, cursor, self._asker.window_characters(document.language), recent_edits)
+        limit = self._asker.window_characters(document.language)
+        return document, CursorContext(document, cursor, limit, recent_edits, has_typed)
 
     def _why_not_automatic(self, document: Document, cursor: Point) -> str | None:
         is_inside_word = re.fullmatch(r"\w\w", document.before(cursor, 1) + document.after(cursor, 1))
         reason = why_not_automatic(document, self._asker.backend(document.language))
         return reason or (INSIDE_WORD if is_inside_word else None)
-
-
-def known_ending(document: Document, cursor: Point, line_start: str) -> str:
-    """The usual ending in this file of the name begun: after the same word as here, or else anywhere."""
-    if not (match := re.search(r"(?<!\w)(?:\w+\W{1,4})?([^\W\d]\w*)$", line_start[-120:])):
-        return ""
-    before = document.before(cursor, KNOWN_WORDS_REACH)
-    text = f"{before[: -len(match[1])]}\n{document.after(cursor, KNOWN_WORDS_REACH)}"
-    for start in (match[0], match[1]):
-        # With the look-behind after the literal, the search is a fast one.
-        if endings := Counter(re.findall(rf"{re.escape(start)}(?<!\w.{{{len(start)}}})(\w*)", text)):
-            ((ending, count),) = endings.most_common(1)
-            return str(ending) if 2 * count > endings.total() else ""
-    return ""

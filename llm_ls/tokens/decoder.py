@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from llm_ls.core.requests import Continue, GenerationRequest, Infill, StopRules, Suggest
-from llm_ls.core.results import Chunk, FinishReason, Generation, Span, Token, Usage
+from llm_ls.core.results import Candidate, Choice, Chunk, FinishReason, Generation, Span, Token, Usage
 from llm_ls.tokens.fim import TokenPrompt
 from llm_ls.tokens.overrun import EndFinder
-from llm_ls.tokens.stop_rules import Candidate, Confidence, Ending, find_ending
+from llm_ls.tokens.stop_rules import Confidence, Ending, find_ending
 from llm_ls.tokens.tokenizer import Tokenizer
 
 
@@ -78,7 +78,9 @@ class Decoder:
         if not (output := self.output).finish_reason:
             return None
         usage = Usage(len(self._prompt.tokens), evaluated_tokens, self._generated)
-        return Generation(output.text, output.finish_reason, usage, self._prompt.truncated, output.spans)
+        return Generation(
+            output.text, output.finish_reason, usage, self._prompt.truncated, output.spans, output.choices
+        )
 
     def _as_text(self, candidates: Sequence[tuple[bytes, float]]) -> list[Candidate]:
         healing = len(self.healing_bytes)
@@ -127,6 +129,10 @@ class OutputText:
         return tuple(self._spans) if self._with_spans else None
 
     @property
+    def choices(self) -> tuple[Choice, ...]:
+        return tuple(self._confidence.choices) if self._confidence else ()
+
+    @property
     def is_inside_character(self) -> bool:
         return bool(self._decoder.getstate()[0])
 
@@ -139,7 +145,9 @@ class OutputText:
             self._close_span()
         ends = [self._matched_end(old_size)]
         if self._rules and self._confidence:
-            doubt = self._confidence.weigh(before, candidates or [Candidate(self.text[old_size:], 1)])
+            # A token may hold a part of a character, so the text that it has added is not always its own.
+            chosen = Candidate(self.text[old_size:], candidates[0].probability if candidates else 1)
+            doubt = self._confidence.weigh(before, [chosen, *candidates[1:]])
             ends += [doubt, find_ending(self.text, self._rules, finished=False)]
         if end := min(filter(None, ends), key=lambda end: end.size, default=None):
             self._cut(end.size)

@@ -1,13 +1,12 @@
 """Where a suggestion stops being useful, so that no pass of the model is spent beyond that."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from llm_ls.core.requests import StopRules
-from llm_ls.core.results import FinishReason
-from llm_ls.core.text import BRANCH_WORDS, CLOSING_WORDS, OPENS_BLOCK, first_word, indent_of, splits_word
+from llm_ls.core.results import Candidate, Choice, FinishReason
+from llm_ls.core.text import BRANCH_WORDS, CLOSING_WORDS, OPENS_BLOCK, first_word, indent_of
 
 CLAUSE_END = re.compile(r"""\w.*?(?:[,;:.!?…]["'”’)]*(?=\s)|[，、；：。！？])""")
 # Rows of zeros and rulers repeat too, but not for this long.
@@ -112,25 +111,17 @@ def looped_lines(lines: list[str]) -> int:
     return 0
 
 
-class Candidate(NamedTuple):
-    """A token that the model considered. An end token's text is empty."""
-
-    text: str
-    probability: float
-
-
 class Confidence:
-    """Decides whether the model is sure enough of a line to show it whole, and if not, how much of its beginning.
+    """Stops the model where it is too unsure to be worth waiting for. `suggest/decision.py` then chooses what to show.
 
-    A line shows whole while the product of its doubtful tokens' probabilities is at least `minimum`. A product of all
-    its tokens would count against every long line. A mere beginning is judged by all its tokens, since it saves few
-    keys and is worth showing only if it is nearly always right.
+    A line goes on while the product of its doubtful tokens' probabilities is at least `minimum`. A product of all its
+    tokens would count against every long line.
     """
 
     def __init__(self, minimum: float) -> None:
-        self._minimum, self._min_product = minimum, math.sqrt(minimum)
-        self._product = self._doubtful_product = 1.0
-        self._sure_size = 0  # of the longest beginning that the model is very sure of, and that ends no word early
+        self._minimum = minimum
+        self._doubtful_product = 1.0
+        self.choices: list[Choice] = []  # those of the first line
 
     def weigh(self, before: str, candidates: Sequence[Candidate]) -> Ending | None:
         """Judges the token that follows the text `before`. The chosen one is the first of the candidates."""
@@ -138,14 +129,11 @@ class Confidence:
         on_this_line, _, on_next_line = chosen.text.partition("\n")
         # Tokens such as ")", ")\n" and ")\n\n" all agree about this line.
         agreeing = sum(each.probability for each in candidates if each.text.partition("\n")[0] == on_this_line)
-        if "\n" not in before and not splits_word(before, chosen.text):
-            word_goes_on = sum(each.probability for each in candidates if splits_word(before, each.text))
-            if self._product * (1 - word_goes_on) >= self._min_product:
-                self._sure_size = len(before)
-        self._product *= agreeing
+        if self._minimum and "\n" not in before:
+            self.choices.append(tuple(candidates))
         self._doubtful_product *= doubt(agreeing)
         if self._doubtful_product < self._minimum:
-            return Ending(before.rindex("\n"), "line") if "\n" in before else Ending(self._sure_size, "unsure")
+            return Ending(before.rindex("\n"), "line") if "\n" in before else Ending(len(before), "unsure")
         if "\n" in chosen.text:  # each line is judged on its own
             self._doubtful_product = doubt(chosen.probability) if on_next_line.strip() else 1
         return Ending(len(before + on_this_line), "line") if self._doubtful_product < self._minimum else None

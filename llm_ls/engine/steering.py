@@ -1,0 +1,64 @@
+"""Steers a suggestion's first word toward names that exist, by raising the logits of the tokens that spell them.
+
+No token is ruled out, so a model that is sure of a new name still writes it.
+"""
+
+import bisect
+import math
+import re
+from collections.abc import Sequence
+
+from llm_ls.core.requests import Endings
+from llm_ls.engine.sampling import Distribution, Logits
+from llm_ls.tokens.tokenizer import Tokenizer
+
+# Any byte outside ASCII counts as part of a word, since a token may hold half a character.
+WORD = re.compile(rb"[\w\x80-\xff]*")
+# So many of the likeliest tokens are compared with the names. Where names are few, their own tokens are added.
+COMPARED_TOKENS, FEW_NAMES = 48, 24
+
+
+class Steering:
+    def __init__(self, endings: Sequence[Endings], tokenizer: Tokenizer) -> None:
+        self._groups = [(sorted(map(str.encode, each.texts)), math.log(each.weight)) for each in endings]
+        self._tokenizer = tokenizer
+
+    def max_lift(self, written: str) -> float:
+        """The most that is added to a logit after the text `written`."""
+        is_in_first_word = WORD.fullmatch(written.encode())
+        return max((lift for _, lift in self._groups if is_in_first_word), default=0)
+
+    def applied(self, row: Logits, written: str, healing_bytes: bytes) -> Logits:
+        """The logits for the token after the text `written`. The row itself may be cached, and is left as it is."""
+        if not self.max_lift(written):
+            return row
+        so_far = written.encode()
+        likeliest = Distribution(row, self._tokenizer, healing_bytes).likeliest(COMPARED_TOKENS)
+        lifts: dict[int, float] = {}
+        for endings, lift in self._groups:
+            left = [each[len(so_far) :] for each in endings if each.startswith(so_far)]
+            for token in {*likeliest, *self._first_tokens(left, healing_bytes)}:
+                if agrees(left, self._added_by(token, healing_bytes)):
+                    lifts[token] = max(lift, lifts.get(token, 0))
+        steered = row.copy()
+        for token, lift in lifts.items():
+            steered[token] += lift
+        return steered
+
+    def _first_tokens(self, endings: list[bytes], healing_bytes: bytes) -> list[int]:
+        if len(endings) > FEW_NAMES:
+            return []
+        return [token for each in endings for token in self._tokenizer.beginnings_of(healing_bytes + each)]
+
+    def _added_by(self, token: int, healing_bytes: bytes) -> bytes:
+        """A marker ends the word, as a line break does."""
+        return b"\n" if token in self._tokenizer.markers else self._tokenizer.pieces[token][len(healing_bytes) :]
+
+
+def agrees(endings: Sequence[bytes], added: bytes) -> bool:
+    """Whether these bytes begin one of the sorted endings, or hold all of one and then leave the word."""
+    in_word = WORD.findall(added)[0]
+    at = bisect.bisect_left(endings, in_word)
+    if at == len(endings):
+        return False
+    return endings[at].startswith(added) or endings[at] == in_word

@@ -1,0 +1,124 @@
+"""Estimates the chance that each beginning of a suggestion's first line is what the user means.
+
+The line is cut into pieces at the places where a person could stop. A logistic model gives each piece's chance of
+being right if those before it are. Its features are of text, not of tokens, so any model can supply them.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from llm_ls.core.results import Choice
+from llm_ls.suggest.cache import ModelAnswer
+from llm_ls.suggest.cursor import CUT_IN_A_LINE
+from llm_ls.suggest.names import KnownNames
+
+NAME = re.compile(r"(?<!\w)[^\W\d]\w*")
+MAY_END_PIECE = re.compile(r"\w+|\S")
+# Probabilities are kept this far from 0 and 1.
+MARGIN = 0.0005
+# So many pieces are judged one by one. The rest of a longer line counts as one.
+MAX_PIECES = 24
+
+
+class Features(NamedTuple):
+    """What is known of one piece. The weights have the same shape."""
+
+    bias: float
+    log_odds: float  # the model's own, for this piece after those before it
+    log_probability: float
+    log_length: float
+    is_first: float
+    starts_cold: float  # it is first, and the user has come into the middle of a line and typed nothing yet
+    is_in_recent_edit: float
+    is_usual_ending: float  # it finishes the word begun as the file or the project does
+    has_unknown_name: float
+    has_unknown_member: float
+
+
+# From `python -m bench.calibration fit`.
+WEIGHTS = Features(0.9, 0.65, 0.4, -0.3, 0, -1.7, 0.4, 0, -0.6, 0)
+
+
+class Piece(NamedTuple):
+    end: int  # in the answer's text
+    is_whole: bool  # whether it ends the line, or the gap in it
+    features: Features
+
+
+def chance_of(features: Features, weights: Features = WEIGHTS) -> float:
+    return 1 / (1 + math.exp(-sum(value * weight for value, weight in zip(features, weights, strict=True))))
+
+
+def pieces_of(answer: ModelAnswer, choices: Sequence[Choice], names: KnownNames) -> Iterator[Piece]:
+    context = answer.context
+    word = context.slot.word
+    line = answer.text.partition("\n")[0].rstrip()
+    ends, is_whole = piece_ends(answer, line)
+    is_cold = not (context.has_typed or word) and bool(context.line_start.strip())
+    start = 0
+    probability_before = 1.0
+    for end in ends:
+        probability = max(MARGIN, probability_of(choices, len(answer.indent or "") + end))
+        own = min(1 - MARGIN, probability / probability_before)
+        text = line[start:end] if start else word + line[:end]
+        lead = context.line_start + line[:start] if start else context.line_start.removesuffix(word)
+        unknown = [match for match in NAME.finditer(text) if names.is_unknown(match[0])]
+        features = Features(
+            bias=1,
+            log_odds=math.log(own / (1 - own)),
+            log_probability=math.log(own),
+            log_length=math.log(1 + end - start),
+            is_first=not start,
+            starts_cold=is_cold and not start,
+            is_in_recent_edit=text.strip() in context.recent_edits,
+            is_usual_ending=bool(word) and not start and line[:end] == names.usual_ending(),
+            has_unknown_name=bool(unknown),
+            has_unknown_member=any((lead + text[: each.start()]).endswith((".", "::")) for each in unknown),
+        )
+        yield Piece(end, is_whole and end == ends[-1], features)
+        start = end
+        probability_before = probability
+
+
+def piece_ends(answer: ModelAnswer, line: str) -> tuple[list[int], bool]:
+    """The places where the line could be cut, and whether the last of them is its true end."""
+    context = answer.context
+    is_whole = "\n" in answer.text or answer.finish_reason not in CUT_IN_A_LINE
+    # In the middle of a line, the model may have gone on to retype what follows the cursor.
+    size = len(line if context.suffix_omits_rest else answer.suggestion.text)
+    ends = []
+    for match in MAY_END_PIECE.finditer(line, 0, size):
+        if len(ends) < MAX_PIECES and context.can_stop(line, match.end()):
+            ends.append(match.end())
+    if is_whole and size and size not in ends:
+        ends.append(size)
+    return ends, is_whole
+
+
+def probability_of(choices: Sequence[Choice], size: int) -> float:
+    """The model's probability that its text begins with these first `size` characters, and that no word goes on there.
+
+    With no choices, as from a server that gives no probabilities, the model counts as sure.
+    """
+    text = "".join(choice[0].text for choice in choices)[:size]
+    ends_in_word = is_word_character(text[-1:])
+    probability = 1.0
+    for choice in choices:
+        chosen = choice[0]
+        # Only the token after a word shows whether that word ends.
+        if len(chosen.text) < len(text) + ends_in_word:
+            probability *= chosen.probability
+            text = text[len(chosen.text) :]
+        elif not text:
+            return probability * (1 - sum(each.probability for each in choice if is_word_character(each.text[:1])))
+        else:
+            agreeing = (each for each in choice if each.text.startswith(text))
+            ending = (each for each in agreeing if not (ends_in_word and is_word_character(each.text[len(text) :][:1])))
+            return probability * sum(each.probability for each in ending)
+    return probability
+
+
+def is_word_character(character: str) -> bool:
+    return character.isalnum() or character == "_"
