@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llm_ls.project.document import Document
-from llm_ls.suggest.suggester import known_ending
+from llm_ls.core.results import Candidate
+from llm_ls.suggest.cache import ModelAnswer
+from llm_ls.suggest.decision import worth_showing
+from llm_ls.suggest.names import KnownNames
 from llm_ls.tokens.decoder import OutputText
-from llm_ls.tokens.stop_rules import Candidate
 from tests.test_fitting import place_at
 
 
@@ -17,13 +18,15 @@ def shown(marked, *pieces, invoked=False, language="python"):
     A piece may come with its probability, and then with the other tokens that the model considered.
     """
     place = place_at(marked, language)
-    output = OutputText(rules=place.rules(0.3, invoked))
+    rules = place.rules(0.3, invoked)
+    output = OutputText(rules=rules)
     for piece, probability, *others in (each if isinstance(each, tuple) else (each, 1) for each in pieces):
         if not output.finish_reason:
             output.add(piece.encode(), [Candidate(*each) for each in [(piece, probability), *others]])
     if not output.finish_reason:
         output.add_end(())
-    return place.fit(output.text, output.finish_reason).text
+    answer = ModelAnswer(place, output.text, output.finish_reason)
+    return worth_showing(answer, output.choices, KnownNames(place, lambda _: []), rules.min_confidence).suggestion.text
 
 
 @pytest.mark.parametrize(
@@ -147,5 +150,4 @@ def test_a_suggestion_is_the_same_however_it_is_cut_into_tokens(text, marked):
     ],
 )
 def test_the_file_finishes_a_word_only_when_it_is_clear(marked, ending):
-    document, place = Document(marked.replace("‸", "")), place_at(marked)
-    assert known_ending(document, place.cursor, place.line_start) == ending
+    assert KnownNames(place_at(marked), lambda _: []).usual_ending() == ending

@@ -96,7 +96,7 @@ class Typist:
                 self.sightings.append(sighting)
             time.sleep(max(self.pace.reaction, deadline - time.monotonic()))
             ghost = reply or ""
-            accepted = next((offer for offer in (ghost, *WORD.findall(ghost)[:1]) if rest.startswith(offer)), "")
+            accepted = accepted_part(ghost, rest)
             new = accepted or self.press(typed, rest)
             self.tally.update(keys=1 if accepted else len(new), accepted=len(accepted), answered=reply is not None)
             ghost = ghost[len(new) :] if ghost.startswith(new) else ""
@@ -156,6 +156,11 @@ class Typist:
     def savings(self) -> dict[str, float]:
         saved = 1 - self.share("keys", "characters")
         return {"saved": round(saved, 3), "right": round(self.share("accepted", "offered"), 3)}
+
+
+def accepted_part(ghost: str, rest: str) -> str:
+    """What one key takes of a suggestion, where `rest` is what the typist means to write."""
+    return next((offer for offer in (ghost, *WORD.findall(ghost)[:1]) if rest.startswith(offer)), "")
 
 
 def leading_space(line: str) -> str:

@@ -38,7 +38,18 @@ class Features(NamedTuple):
 
 
 # From `python -m bench.calibration fit`.
-WEIGHTS = Features(0.9, 0.65, 0.4, -0.3, 0, -1.7, 0.4, 0, -0.6, 0)
+WEIGHTS = Features(
+    bias=0.55,
+    log_odds=0.7,
+    log_probability=0.2,
+    log_length=-0.23,
+    is_first=-0.26,
+    starts_cold=-1.55,
+    is_in_recent_edit=0.47,
+    is_usual_ending=0.63,
+    has_unknown_name=-0.2,
+    has_unknown_member=-0.62,
+)
 
 
 class Piece(NamedTuple):
