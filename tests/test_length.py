@@ -1,5 +1,7 @@
 """Where a suggestion ends, and the good suggestions that each rule must leave alone."""
 
+import itertools
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,13 +14,13 @@ from llm_ls.tokens.decoder import OutputText
 from tests.test_fitting import place_at
 
 
-def shown(marked, *pieces, invoked=False, language="python"):
+def shown(marked, *pieces, invoked=False, language="python", min_confidence=0.3):
     """What is shown of these tokens, where a block costs little.
 
     A piece may come with its probability, and then with the other tokens that the model considered.
     """
     place = place_at(marked, language)
-    rules = place.rules(0.3, invoked)
+    rules = place.rules(min_confidence, invoked)
     output = OutputText(rules=rules)
     for piece, probability, *others in (each if isinstance(each, tuple) else (each, 1) for each in pieces):
         if not output.finish_reason:
@@ -47,7 +49,7 @@ def shown(marked, *pieces, invoked=False, language="python"):
         ("if a:\n    ‸\nz()", "b()\n" + "    b()\n" * 9, "b()"),
         ("if a:\n    ‸\nz()", "a()\n" + "    b()\n    c()\n" * 9, "a()\n    b()\n    c()"),
         ("if a:\n    ‸\nz()", "print()\n    print()\n    b()", "print()\n    print()\n    b()"),
-        ("a = ‸", "b + " * 60, "b"),
+        ("a = ‸", "bc + " * 60, "bc"),
         ("grid = ‸", "[\n" + "    [0, 0],\n" * 7 + "]", "[\n" + "    [0, 0],\n" * 7 + "]"),
         ("grid = ‸", "[\n" + "    [0, 0],\n" * 30, "[\n    [0, 0],\n]"),
         ("abs(‸)", "delta)\nmore", "delta)"),
@@ -62,22 +64,51 @@ def test_extent(marked, text, kept):
 @pytest.mark.parametrize(
     ("pieces", "kept"),
     [
-        (["f", "(", "a", ", ", "b", ("c", 0.1)], "f"),
+        (["run", "(", "a", ", ", "b", ("c", 0.1)], "run"),
+        (["f", "(", "a", ", ", "b", ("c", 0.1)], ""),
         (["f", "(a)", " + ", ("c", 0.1)], "f(a)"),
-        (["a", " /", " 2", (".0", 0.2)], "a"),
-        (["a", " /", " 2", (";", 0.25, (".5", 0.24), ("0", 0.24))], "a"),
-        (["a", " /", " 2", (";", 0.25, (" +", 0.24), (" *", 0.24))], "a / 2"),
-        (["f", "(a", (")", 0.25, (")\n", 0.24), (")\n\n", 0.24)), "\n"], "f(a)"),
-        (["f", "(a", (")", 0.25, ("]", 0.24), (",", 0.24)), "\n"], "f"),
-        (["a", (" + b", 0.5), (" + c", 0.5)], "a"),
+        (["size", " /", " 2", (".0", 0.2)], "size"),
+        (["size", " /", " 2", (";", 0.25, (".5", 0.24), ("0", 0.24))], "size"),
+        (["size", " /", " 2", (";", 0.25, (" +", 0.24), (" *", 0.24))], "size / 2"),
+        (["return", " f", ('"', 0.2)], "return"),
+        (["run", "(a", (")", 0.33, (")\n", 0.32), (")\n\n", 0.32)), "\n"], "run(a)"),
+        (["run", "(a", (")", 0.25, ("]", 0.24), (",", 0.24)), "\n"], "run"),
+        (["size", (" + b", 0.5), (" + c", 0.5)], "size"),
+        (["size", (" + b", 0.4), "\n"], "size"),
         (["f", '("(")', (".x", 0.1)], 'f("(")'),
         (["f", "(a)", ("\n", 0.1), "    g()"], "f(a)"),
-        ([("f", 0.5), "(a)", "\n    ", ("g", 0.5), "()", "\n    h", ("i", 0.1)], "f(a)\n    g()"),
-        ([(piece, 0.75) for piece in "f(a, b[1])"], "f(a, b[1])"),
+        (["if f", "(a", "):", (" #", 0.1)], "if f(a):"),
+        (["if f", "(a", ")", (":", 0.25)], "if f"),
+        ([("run", 0.9), "(a)", "\n    ", ("g", 0.5), "()", "\n    h", ("i", 0.1)], "run(a)\n    g()"),
+        ([("run", 0.35), "(a)", "\n    ", "g", "()"], ""),
+        ([(piece, 0.98) for piece in "run(a, b[1])"], "run(a, b[1])"),
     ],
 )
 def test_confidence(pieces, kept):
     assert shown("if a:\n    ‸", *pieces) == kept
+
+
+@pytest.mark.parametrize(
+    ("marked", "pieces", "kept"),
+    [
+        ("def f(a‸", [")", (" ->", 0.2)], ""),
+        ("def f(a‸", ["):", (" #", 0.2)], "):"),
+        ("def f(a‸)", ["):", (" #", 0.2)], "):"),
+        ('kind = "appli‸', ["cation", ("/", 0.2)], "cation"),
+        ('send("appli‸")', ["cation", "/", ("x", 0.2)], "cation"),
+        ('kind = "appli‸', ["cat", ("ion", 0.2)], ""),
+        ('kind = "‸', ["application", ("/", 0.2)], ""),
+    ],
+)
+def test_a_beginning_is_never_a_crumb(marked, pieces, kept):
+    assert shown(marked, *pieces) == kept
+
+
+@given(st.lists(st.tuples(st.text('ab1_ .,("):é', min_size=1, max_size=4), st.floats(0.05, 1)), max_size=8))
+def test_no_more_is_shown_as_min_confidence_rises(pieces):
+    texts = [shown("if a:\n    b = c‸", *pieces, min_confidence=each) for each in (0.1, 0.3, 0.6, 1)]
+    assert texts[-1] == "" or not "".join(piece for piece, _ in pieces).strip()
+    assert all(len(careful) <= len(eager) for eager, careful in itertools.pairwise(texts) if eager)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from llm_ls.core.results import Choice
+from llm_ls.core.text import splits_word
 from llm_ls.suggest.cache import ModelAnswer
 from llm_ls.suggest.cursor import CUT_IN_A_LINE
 from llm_ls.suggest.names import KnownNames
@@ -66,7 +67,8 @@ def pieces_of(answer: ModelAnswer, choices: Sequence[Choice], names: KnownNames)
     context = answer.context
     word = context.slot.word
     line = answer.text.partition("\n")[0].rstrip()
-    ends, is_whole = piece_ends(answer, line)
+    ends, is_whole = piece_ends(answer, line, text_of(choices)[len(answer.indent or "") + len(line) :])
+    usual_ending = names.usual_ending() if word else ""
     is_cold = not (context.has_typed or word) and bool(context.line_start.strip())
     start = 0
     probability_before = 1.0
@@ -84,7 +86,7 @@ def pieces_of(answer: ModelAnswer, choices: Sequence[Choice], names: KnownNames)
             is_first=not start,
             starts_cold=is_cold and not start,
             is_in_recent_edit=text.strip() in context.recent_edits,
-            is_usual_ending=bool(word) and not start and line[:end] == names.usual_ending(),
+            is_usual_ending=line[:end] == usual_ending,
             has_unknown_name=bool(unknown),
             has_unknown_member=any((lead + text[: each.start()]).endswith((".", "::")) for each in unknown),
         )
@@ -93,15 +95,18 @@ def pieces_of(answer: ModelAnswer, choices: Sequence[Choice], names: KnownNames)
         probability_before = probability
 
 
-def piece_ends(answer: ModelAnswer, line: str) -> tuple[list[int], bool]:
-    """The places where the line could be cut, and whether the last of them is its true end."""
+def piece_ends(answer: ModelAnswer, line: str, doubted: str) -> tuple[list[int], bool]:
+    """The places where the line could be cut, and whether the last of them is its true end.
+
+    `doubted` is the token after the line that the model was stopped at.
+    """
     context = answer.context
     is_whole = "\n" in answer.text or answer.finish_reason not in CUT_IN_A_LINE
     # In the middle of a line, the model may have gone on to retype what follows the cursor.
     size = len(line if context.suffix_omits_rest else answer.suggestion.text)
     ends = []
     for match in MAY_END_PIECE.finditer(line, 0, size):
-        if len(ends) < MAX_PIECES and context.can_stop(line, match.end()):
+        if len(ends) < MAX_PIECES and context.can_stop(line, match.end(), doubted):
             ends.append(match.end())
     if is_whole and size and size not in ends:
         ends.append(size)
@@ -111,25 +116,26 @@ def piece_ends(answer: ModelAnswer, line: str) -> tuple[list[int], bool]:
 def probability_of(choices: Sequence[Choice], size: int) -> float:
     """The model's probability that its text begins with these first `size` characters, and that no word goes on there.
 
-    With no choices, as from a server that gives no probabilities, the model counts as sure.
+    A server that gives no probabilities counts as sure.
     """
-    text = "".join(choice[0].text for choice in choices)[:size]
-    ends_in_word = is_word_character(text[-1:])
+    text = left = text_of(choices)[:size]
     probability = 1.0
     for choice in choices:
         chosen = choice[0]
-        # Only the token after a word shows whether that word ends.
-        if len(chosen.text) < len(text) + ends_in_word:
-            probability *= chosen.probability
-            text = text[len(chosen.text) :]
-        elif not text:
-            return probability * (1 - sum(each.probability for each in choice if is_word_character(each.text[:1])))
-        else:
-            agreeing = (each for each in choice if each.text.startswith(text))
-            ending = (each for each in agreeing if not (ends_in_word and is_word_character(each.text[len(text) :][:1])))
-            return probability * sum(each.probability for each in ending)
+        if not left:  # only the token after a word shows whether that word ends
+            return probability * (1 - sum(each.probability for each in choice if goes_on(text, each.text)))
+        if len(chosen.text) > len(left) or (chosen.text == left and not re.match(r"\w", left[-1])):
+            agreeing = (each for each in choice if each.text.startswith(left))
+            return probability * sum(each.probability for each in agreeing if not goes_on(text, each.text[len(left) :]))
+        probability *= chosen.probability
+        left = left[len(chosen.text) :]
     return probability
 
 
-def is_word_character(character: str) -> bool:
-    return character.isalnum() or character == "_"
+def goes_on(before: str, after: str) -> bool:
+    """Whether a name or a number goes on across this place. A quote or a hyphen seldom belongs to one."""
+    return splits_word(before, after) and after[0] not in "'\"-"
+
+
+def text_of(choices: Sequence[Choice]) -> str:
+    return "".join(choice[0].text for choice in choices)

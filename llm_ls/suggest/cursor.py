@@ -6,7 +6,7 @@ from typing import Literal
 
 from llm_ls.core.requests import StopRules
 from llm_ls.core.results import FinishReason
-from llm_ls.core.text import BRANCH_WORDS, OPENS_BLOCK, first_word, indent_of, leading_space
+from llm_ls.core.text import BRANCH_WORDS, OPENS_BLOCK, first_word, indent_of, leading_space, splits_word
 from llm_ls.project.document import CONTROL_CHARACTER, Document, Point
 from llm_ls.suggest import fitting
 from llm_ls.suggest.balance import Balance
@@ -19,6 +19,8 @@ MAX_LINE_CHARACTERS, MAX_LEXED = 1000, 20_000
 SUFFIX_DIVISOR = 4
 # These reasons can end a text anywhere, so it is trimmed to a place where a person could stop.
 CUT_IN_A_LINE = ("unsure", "length", "loop")
+# A beginning never ends between these two marks, since a bracket without its colon looks like the line's end.
+HEADER_END = "):"
 
 
 class CursorContext:
@@ -90,20 +92,24 @@ class CursorContext:
         deeper = (self._unit or "    ") if OPENS_BLOCK.search(self.line_start + self.rest) else ""
         return "\n" + leading_space(self.line_start) + deeper
 
-    def can_stop(self, text: str, size: int) -> bool:
-        """Whether the first `size` characters of a line of the model's are worth showing by themselves."""
-        if self.suffix_omits_rest and text[size - 1 : size + 1] == "):":
-            return False
-        return self._ends_well(text[:size], text[size:]) or self.balance.can_stop(text, size)
+    def can_stop(self, text: str, size: int, following: str = "") -> bool:
+        """Whether the first `size` characters of a line of the model's can be shown by themselves.
 
-    def _ends_well(self, head: str, tail: str) -> bool:
-        """Whether the head finishes a block's header, or the word begun. In a string, only that word can be offered."""
-        if self.suffix_omits_rest and head.endswith("):"):
-            return self.balance.can_stop(head + tail, len(head) - 1)
-        finishes_word = (
-            self.slot.word and re.fullmatch(r"\w+", head) and not re.search(r"^\w|\n\w", f"{tail[:1]}\n{self.rest}")
-        )
-        return bool(finishes_word) and self.balance.scan(head + tail).kind_at(-1) == "string"
+        `following` is what the model would have written after the text.
+        """
+        head, tail = text[:size], text[size:] + following
+        if self.suffix_omits_rest and head.endswith(HEADER_END):
+            return self.balance.can_stop(text, size - 1)
+        if self.suffix_omits_rest and (head[-1] + tail).startswith(HEADER_END):
+            return False
+        if self._finishes_word_in_string(text, size):
+            return not re.match(r"\w", tail)
+        return not splits_word(head, tail) and self.balance.can_stop(text, size)
+
+    def _finishes_word_in_string(self, text: str, size: int) -> bool:
+        """No other beginning may end inside a string. The user has opened this one, and is in the middle of a word."""
+        finishes_word = self.slot.word and re.fullmatch(r"\w+", text[:size]) and not re.match(r"\w", self.rest)
+        return bool(finishes_word) and self.balance.scan(text).kind_at(-1) == "string"
 
     def fit(self, text: str, reason: FinishReason, indent: str | None = None) -> Suggestion:
         """Turns the model's text into a suggestion. `indent` is given if the model also chose the line's indent."""
@@ -113,9 +119,9 @@ class CursorContext:
             text = text.rpartition("\n")[0] if "\n" in text else re.sub(r"\w+$", "", text)
         if not text.strip():
             return Suggestion()
-        if reason == "unsure" and not after_control and self._ends_well(text, ""):
-            if not text.endswith(":"):
-                return Suggestion(text)
+        if reason == "unsure" and self._finishes_word_in_string(text, len(text)):
+            return Suggestion(text)
+        if reason == "unsure" and text.endswith(HEADER_END) and self.can_stop(text, len(text)):
             is_whole = True
         if not self.suffix_omits_rest:
             return fit_mid_line(text.partition("\n")[0], reason in ("eos", "clause") and "\n" not in text, self.balance)

@@ -9,9 +9,9 @@ DEFINES = re.compile(r"\b(?:def|class|fn|func|function|let|mut|const|var|local|t
 IN_IMPORT = tuple(
     re.compile(pattern)
     for pattern in (
-        r"^\s*from +(?P<module>[\w.]+) +import +\(?(?:[\w ]+, *)*$",
+        r"^\s*from +(?P<module>[\w.]+) +import +\(?(?:[\w ,]*, *)?$",
         r"^\s*(?:from|import) +(?P<parent>[\w.]*\.)$",
-        r"^\s*(?:pub +)?use +(?P<module>[\w:]+)::(?:\{(?:[\w ]+, *)*)?$",
+        r"^\s*(?:pub +)?use +(?P<module>[\w:]+)::(?:\{(?:[\w ,]*,)? *)?$",
         r"""(?:\bfrom +|\bimport[ (]|\brequire\()["'](?P<parent>[\w./@~-]*/)$""",
     )
 )
