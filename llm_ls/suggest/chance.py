@@ -40,16 +40,16 @@ class Features(NamedTuple):
 
 # From `python -m bench.calibration fit`.
 WEIGHTS = Features(
-    bias=0.55,
-    log_odds=0.7,
-    log_probability=0.2,
-    log_length=-0.23,
-    is_first=-0.26,
-    starts_cold=-1.55,
-    is_in_recent_edit=0.47,
-    is_usual_ending=0.63,
-    has_unknown_name=-0.2,
-    has_unknown_member=-0.62,
+    bias=0.53,
+    log_odds=0.71,
+    log_probability=0.19,
+    log_length=-0.19,
+    is_first=-0.25,
+    starts_cold=-1.59,
+    is_in_recent_edit=0.33,
+    is_usual_ending=0.25,
+    has_unknown_name=-0.26,
+    has_unknown_member=-0.57,
 )
 
 
