@@ -32,7 +32,7 @@ class Handler(QuietHandler):
         self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
         if self.path == "/v1/completions":
-            logprobs = {"tokens": [" ok"], "token_logprobs": [math.log(0.5)], "top_logprobs": [{" ok": math.log(0.5)}]}
+            logprobs = {"tokens": [" ok"], "token_logprobs": [math.log(0.9)], "top_logprobs": [{" ok": math.log(0.9)}]}
             choices = [{"text": piece, "logprobs": logprobs} for piece in self.server.pieces]
             for choice in (*choices, {"text": "", "finish_reason": "stop"}):
                 self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\n".encode())

@@ -90,7 +90,7 @@ def test_vllms_shapes_and_nothing_is_sent_unasked(mock, connect):
     assert body["model"] == "served"
     assert "".join(map(chr, body["prompt"])).endswith("line\n" * 3 + "line\1\2\nline\na =")
     (span,) = session.go_on("a", topProbs=1)["spans"]
-    assert (span["text"], span["tokens"][0]["probability"]) == (" ok", pytest.approx(0.5))
+    assert (span["text"], span["tokens"][0]["probability"]) == (" ok", pytest.approx(0.9))
 
 
 @pytest.mark.parametrize("status", [307, 401, 429, 503])

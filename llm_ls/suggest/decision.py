@@ -14,10 +14,10 @@ MIN_CHARACTERS = 2
 class Worth(NamedTuple):
     """Gains and costs, in keys."""
 
-    later_character: float = 0.4  # what is left out of a suggestion can still come in the next one
-    whole_line: float = 2
-    wrong: float = 4  # for reading a wrong suggestion, at the `minConfidence` below
-    wrong_character: float = 0.35
+    later_character: float = 0.3  # what is left out of a suggestion can still come in the next one
+    whole_line: float = 9  # it spares the user from finishing the thought
+    wrong: float = 5  # for reading a wrong suggestion, at the `minConfidence` below
+    wrong_character: float = 0.4
     min_confidence: float = 0.3
 
 
