@@ -73,7 +73,7 @@ class Suggester:
         self._cache = SuggestionCache()
         self._anchors = Anchors(is_at_cursor=settings.anchor == "cursor")
         self._selections = Selections(workspace, ContextGate(settings.exclude, workspace))
-        self._names = Names(project)
+        self._names = Names(project if settings.work_ahead else None)
         self._asker = Asker(backend_for, settings, self._selections, self._names)
         self.prefetcher = Prefetcher(self._asker, self._anchors, self._selections, settings, on_context_problem)
         # Without work ahead, no pause will make the window larger, so the first one has to do.
