@@ -19,7 +19,7 @@ class RelayingClient(LspClient):
     def __init__(self, command: Sequence[str], language_server: str, root: str) -> None:
         self._other = LspClient(shlex.split(language_server))
         folders = [{"uri": root, "name": "project"}]
-        params = {"processId": None, "rootUri": root, "workspaceFolders": folders, "capabilities": {}}
+        params: Json = {"processId": None, "rootUri": root, "workspaceFolders": folders, "capabilities": {}}
         self._other.request("initialize", params)
         self._other.notify("initialized", {})
         super().__init__(command)

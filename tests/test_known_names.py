@@ -21,6 +21,7 @@ FILES = {
     "web/http.py": "def quote_etag(tag):\n    return tag\n\n\ndef parse_date(text):\n    return text\n",
     "web/other.py": "helpers = parse_form = 1\n",
     "src/hooks.ts": "export function parse_date() {}\n",
+    "src/old.js": "const parse_form_data = 1\nexports.parse_date = () => {}\n",
     "src/other.ts": "const helpers = 1, parse_form = 1\n",
 }
 # After each of these pieces the model prefers a name that does not exist there.
@@ -77,6 +78,7 @@ def test_an_import_names_what_the_project_has(connect, model, root):
     session.open("src/app.ts", "")
     comes_to_suggest(session, "import { a } from './h‸", "ooks")
     comes_to_suggest(session, "import { p‸ } from './hooks'", "arse_date")
+    comes_to_suggest(session, "const old = require('./old')\nold.p‸", "arse_date")
 
 
 def test_a_member_is_one_that_the_language_server_lists(runtime, model, root, tmp_path):

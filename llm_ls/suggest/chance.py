@@ -104,7 +104,7 @@ def piece_ends(answer: ModelAnswer, line: str, doubted: str) -> tuple[list[int],
     is_whole = "\n" in answer.text or answer.finish_reason not in CUT_IN_A_LINE
     # In the middle of a line, the model may have gone on to retype what follows the cursor.
     size = len(line if context.suffix_omits_rest else answer.suggestion.text)
-    ends = []
+    ends: list[int] = []
     for match in MAY_END_PIECE.finditer(line, 0, size):
         if len(ends) < MAX_PIECES and context.can_stop(line, match.end(), doubted):
             ends.append(match.end())

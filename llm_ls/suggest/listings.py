@@ -10,6 +10,7 @@ from typing import NamedTuple
 from llm_ls.project.availability import why_no_background_work
 from llm_ls.project.document import Document, Point
 from llm_ls.project.imports import imports_above
+from llm_ls.project.index import WORD
 from llm_ls.project.origins import ModuleFiles, Origins
 from llm_ls.project.project import Project
 from llm_ls.project.view import ProjectView
@@ -100,9 +101,12 @@ def names_in_project(project: Project, view: ProjectView, file: Path, slot: Slot
     imports = [item for part in parts for item in part.imports]
     if any(item.name == ALL_NAMES for item in imports):  # the list would lack what is passed on
         return []
+    names = [*(name for part in parts for name in part.definitions), *(item.local for item in imports)]
+    if slot.kind == "member":  # a module may also build the object that stands for it
+        names += [word for each in module.files for word in WORD.findall(view.parsed(each).code.text)]
     inner = ((name, system.submodule(module.module, name)) for name in module_names(project))
     submodules = [name for name, path in inner if path and view.files_of(path, module.importer)]
-    return [*(name for part in parts for name in part.definitions), *(item.local for item in imports), *submodules]
+    return [*dict.fromkeys(names + submodules)]
 
 
 def module_names(project: Project) -> Iterator[str]:
