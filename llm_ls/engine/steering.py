@@ -37,18 +37,30 @@ class Steering:
         lifts: dict[int, float] = {}
         for endings, lift in self._groups:
             left = [each[len(so_far) :] for each in endings if each.startswith(so_far)]
-            for token in {*likeliest, *self._first_tokens(left, healing_bytes)}:
-                if agrees(left, self._added_by(token, healing_bytes)):
-                    lifts[token] = max(lift, lifts.get(token, 0))
+            for token in self._tokens_for(left, likeliest, healing_bytes):
+                lifts[token] = max(lift, lifts.get(token, 0))
         steered = row.copy()
         for token, lift in lifts.items():
             steered[token] += lift
         return steered
 
-    def _first_tokens(self, endings: list[bytes], healing_bytes: bytes) -> list[int]:
+    def _tokens_for(self, endings: list[bytes], likeliest: list[int], healing_bytes: bytes) -> list[int]:
+        """The tokens that lead to one of the sorted endings.
+
+        A token that is shorter than a name's usual one is likely only because it begins other words. So where the
+        names are few enough to be tokenized, it does not count.
+        """
+        added = {token: self._added_by(token, healing_bytes) for token in likeliest}
         if len(endings) > FEW_NAMES:
-            return []
-        return [token for each in endings for token in self._tokenizer.beginnings_of(healing_bytes + each)]
+            return [token for token in likeliest if agrees(endings, added[token])]
+        whole = [token for token in likeliest if added[token] and WORD.findall(added[token])[0] in endings]
+        return whole + [token for each in endings for token in self._usual_first_token(healing_bytes + each)]
+
+    def _usual_first_token(self, text: bytes) -> list[int]:
+        try:
+            return self._tokenizer.encode(text.decode())[:1]
+        except UnicodeDecodeError:  # it starts inside a character
+            return self._tokenizer.beginnings_of(text)[-1:]
 
     def _added_by(self, token: int, healing_bytes: bytes) -> bytes:
         """A marker ends the word, as a line break does."""
