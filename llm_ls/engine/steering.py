@@ -14,7 +14,7 @@ from llm_ls.tokens.tokenizer import Tokenizer
 
 # Any byte outside ASCII counts as part of a word, since a token may hold half a character.
 WORD = re.compile(rb"[\w\x80-\xff]*")
-# So many of the likeliest tokens are compared with the names. Where names are few, their own tokens are added.
+# So many of the likeliest tokens are compared with the names. Few names are tokenized too.
 COMPARED_TOKENS, FEW_NAMES = 48, 24
 
 

@@ -59,8 +59,8 @@ class Piece(NamedTuple):
     features: Features
 
 
-def chance_of(features: Features, weights: Features = WEIGHTS) -> float:
-    return 1 / (1 + math.exp(-sum(value * weight for value, weight in zip(features, weights, strict=True))))
+def chance_of(features: Features) -> float:
+    return 1 / (1 + math.exp(-sum(value * weight for value, weight in zip(features, WEIGHTS, strict=True))))
 
 
 def pieces_of(answer: ModelAnswer, choices: Sequence[Choice], names: KnownNames) -> Iterator[Piece]:
