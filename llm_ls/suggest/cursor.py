@@ -6,24 +6,30 @@ from typing import Literal
 
 from llm_ls.core.requests import StopRules
 from llm_ls.core.results import FinishReason
-from llm_ls.core.text import BRANCH_WORDS, OPENS_BLOCK, first_word, indent_of, leading_space
+from llm_ls.core.text import BRANCH_WORDS, OPENS_BLOCK, first_word, indent_of, leading_space, splits_word
 from llm_ls.project.document import CONTROL_CHARACTER, Document, Point
 from llm_ls.suggest import fitting
 from llm_ls.suggest.balance import Balance
 from llm_ls.suggest.fitting import Suggestion, fit_line_end, fit_mid_line
 from llm_ls.syntax.languages import is_prose
+from llm_ls.syntax.slots import Slot, slot_at
 
 MAX_LINE_CHARACTERS, MAX_LEXED = 1000, 20_000
 # The suffix gets a small share of the window.
 SUFFIX_DIVISOR = 4
 # These reasons can end a text anywhere, so it is trimmed to a place where a person could stop.
 CUT_IN_A_LINE = ("unsure", "length", "loop")
+# A beginning never ends between these two marks, since a bracket without its colon looks like the line's end.
+HEADER_END = "):"
 
 
 class CursorContext:
     """Up to `limit` characters around a cursor. It holds copies, so later edits do not change it."""
 
-    def __init__(self, document: Document, cursor: Point, limit: int, recent_edits: str = "") -> None:
+    def __init__(
+        self, document: Document, cursor: Point, limit: int, recent_edits: str = "", has_typed: bool = True
+    ) -> None:
+        self.has_typed = has_typed  # false if the user has only come here, or only deleted
         self.recent_edits = recent_edits  # as the model is to see them
         self.has_other_cells = len(document.cells) > 1
         self.cursor, self.limit, self.path, self.language = cursor, limit, document.path, document.language
@@ -47,6 +53,15 @@ class CursorContext:
     @functools.cached_property
     def balance(self) -> Balance:
         return Balance(self.language, self._above, self.line_start, self.rest, self._below)
+
+    @functools.cached_property
+    def slot(self) -> Slot:
+        return Slot("new", "") if is_prose(self.language) else slot_at(self.line_start, self.rest)
+
+    @functools.cached_property
+    def surroundings(self) -> str:
+        """The text around the cursor, without the word begun."""
+        return f"{self._above}{self.line_start.removesuffix(self.slot.word)}\n{self.rest}{self._below}"
 
     @functools.cached_property
     def _unit(self) -> str | None:
@@ -77,6 +92,25 @@ class CursorContext:
         deeper = (self._unit or "    ") if OPENS_BLOCK.search(self.line_start + self.rest) else ""
         return "\n" + leading_space(self.line_start) + deeper
 
+    def can_stop(self, text: str, size: int, following: str = "") -> bool:
+        """Whether the first `size` characters of a line of the model's can be shown by themselves.
+
+        `following` is what the model would have written after the text.
+        """
+        head, tail = text[:size], text[size:] + following
+        if self.suffix_omits_rest and head.endswith(HEADER_END):
+            return self.balance.can_stop(text, size - 1)
+        if self.suffix_omits_rest and (head[-1] + tail).startswith(HEADER_END):
+            return False
+        if self._finishes_word_in_string(text, size):
+            return not re.match(r"\w", tail)
+        return not splits_word(head, tail) and self.balance.can_stop(text, size)
+
+    def _finishes_word_in_string(self, text: str, size: int) -> bool:
+        """No other beginning may end inside a string. The user has opened this one, and is in the middle of a word."""
+        finishes_word = self.slot.word and re.fullmatch(r"\w+", text[:size]) and not re.match(r"\w", self.rest)
+        return bool(finishes_word) and self.balance.scan(text).kind_at(-1) == "string"
+
     def fit(self, text: str, reason: FinishReason, indent: str | None = None) -> Suggestion:
         """Turns the model's text into a suggestion. `indent` is given if the model also chose the line's indent."""
         text, *after_control = CONTROL_CHARACTER.split(text)
@@ -85,6 +119,10 @@ class CursorContext:
             text = text.rpartition("\n")[0] if "\n" in text else re.sub(r"\w+$", "", text)
         if not text.strip():
             return Suggestion()
+        if reason == "unsure" and self._finishes_word_in_string(text, len(text)):
+            return Suggestion(text)
+        if reason == "unsure" and text.endswith(HEADER_END) and self.can_stop(text, len(text)):
+            is_whole = True
         if not self.suffix_omits_rest:
             return fit_mid_line(text.partition("\n")[0], reason in ("eos", "clause") and "\n" not in text, self.balance)
         if is_prose(self.language) and not self.rest.strip():
