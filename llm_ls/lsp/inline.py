@@ -18,6 +18,7 @@ from llm_ls.lsp.methods import AtPosition, Range, add_own, add_standard, range_o
 from llm_ls.lsp.status import StatusReporter
 from llm_ls.project.availability import why_no_background_work
 from llm_ls.project.document import Document, LineChange, Point
+from llm_ls.project.project import Project
 from llm_ls.project.snooze import DEFAULT_MINUTES, MAX_MINUTES, SNOOZE
 from llm_ls.suggest.fitting import Suggestion
 from llm_ls.suggest.presenter import Presenter
@@ -39,8 +40,11 @@ class SnoozeParams(msgspec.Struct, frozen=True):
 
 
 class InlineMethods:
-    def __init__(self, server: LanguageServer, documents: Documents, models: Models, reporter: StatusReporter) -> None:
+    def __init__(
+        self, server: LanguageServer, documents: Documents, models: Models, reporter: StatusReporter, project: Project
+    ) -> None:
         self._documents, self._models, self._reporter = documents, models, reporter
+        self._project = project
         self.tally = Tally(reporter.warn)
         self._suggester = self._new_suggester()
         self._presenter = Presenter(documents.workspace, self._suggester, models.settings, self.tally.add)
@@ -63,7 +67,9 @@ class InlineMethods:
 
     def _new_suggester(self) -> Suggester:
         models = self._models
-        return Suggester(self._documents.workspace, models.backend, models.settings, self._reporter.context_checked)
+        return Suggester(
+            self._documents.workspace, models.backend, models.settings, self._reporter.context_checked, self._project
+        )
 
     def stop_work_where_off(self) -> None:
         if (document := self._suggester.prefetcher.document) and why_no_background_work(document):

@@ -66,7 +66,7 @@ class Server(LanguageServer):
             self.documents.workspace, lambda note: loop.call_soon_threadsafe(self._reporter.index_checked, note)
         )
         self.documents.close_watchers.append(self.project.note_close)
-        self._inline = InlineMethods(self, self.documents, self.models, self._reporter)
+        self._inline = InlineMethods(self, self.documents, self.models, self._reporter, self.project)
         self.tally = self._inline.tally
         self._menu = CompletionMenu(self, self.documents, self._inline)
         NextEditMethods(self, self.documents, self.models, self.project)
