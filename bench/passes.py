@@ -1,8 +1,6 @@
-"""Where the time goes: the model's passes beside llama-bench's, and all that is not a pass.
+"""Where the time goes: the model's passes beside llama-bench's.
 
-    python -m bench.passes MODEL.gguf SOURCE.py [--llama-bench PROGRAM]
-
-Work done ahead is off. A key's time outside the model runs from before the edit is sent until the reply is read.
+python -m bench.passes MODEL.gguf SOURCE.py [--llama-bench PROGRAM]
 """
 
 import argparse
@@ -22,7 +20,6 @@ from llm_ls.replay.lsp_client import LspClient
 
 PROMPT, TOKENS, ROUNDS = 768, 64, 3
 BATCHES = (1, 2, 4, 8, 16)
-TYPED = "result = self.items[index].compute(name, limit=12) or other.default"
 
 
 def median(values: list[float]) -> float:
@@ -44,31 +41,6 @@ def batches(model: Path, source: str) -> dict[str, object]:
     is_all_on_gpu = engine.loaded.gpu_layers > engine.loaded.model.hyperparameter("block_count")
     costs = {count: median([timed(count) for _ in range(7)]) for count in BATCHES}
     return {"device": engine.loaded.device, "all_on_gpu": is_all_on_gpu, "batch_ms": costs}
-
-
-def keys(editor: Editor, source: str, size: int) -> dict[str, float]:
-    lines = (source.split("\n") * size)[:size]
-    editor.open(f"size{size}.py", "\n".join([*lines[: size - 20], "", *lines[size - 20 :]]))
-    document, waits, outside = {"uri": editor.uri}, [], []
-    for column, key in enumerate(TYPED):
-        at, after = ({"line": size - 20, "character": character} for character in (column, column + 1))
-        change = {"range": {"start": at, "end": at}, "text": key}
-        began = time.perf_counter()
-        editor.client.notify(
-            "textDocument/didChange", {"textDocument": {**document, "version": column + 2}, "contentChanges": [change]}
-        )
-        editor.client.request(
-            "textDocument/inlineCompletion",
-            {"textDocument": document, "position": after, "context": {"triggerKind": 2}},
-        )
-        wait, last = 1000 * (time.perf_counter() - began), editor.client.request("llm/status")["last"]
-        if not column:
-            jump = wait
-        elif last["usage"]["promptTokens"]:
-            waits.append(wait)
-            outside.append(wait - last["modelMs"])
-        time.sleep(0.05)
-    return {"jump_ms": round(jump), "wait_ms": median(waits), "outside_ms": median(outside)}
 
 
 def speeds(editor: Editor, source: str, seed: int) -> tuple[float, float]:
@@ -111,8 +83,7 @@ def main() -> None:
         ]
         names = ("prompt_tps", "decoding_tps", "llama_bench_prompt_tps", "llama_bench_decoding_tps")
         report = {name: median(list(values)) for name, values in zip(names, zip(*rounds, strict=True), strict=False)}
-        sizes = {f"{size}_lines": keys(editor, source, size) for size in (100, 100_000)}
-    print(json.dumps({**report, **sizes, **batches(arguments.model, source)}))
+    print(json.dumps({**report, **batches(arguments.model, source)}))
 
 
 if __name__ == "__main__":

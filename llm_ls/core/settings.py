@@ -84,7 +84,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
         float,
         Meta(ge=0, le=1),
         about(
-            "How sure the model must be of a line for it to show as you type. "
+            "How likely a suggestion must be to be right, for it to show as you type. "
             "0 shows everything, 0.1 is eager, and 0.5 is careful.",
             "a number from 0 (show everything) to 1",
         ),

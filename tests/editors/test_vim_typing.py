@@ -409,7 +409,7 @@ def test_the_servers_copy_follows_any_edit(vim, server):
         ":sort\r",
         "5Ihi\r\x1b",
     ]
-    rng, counted = random.Random(0), len(server.sent("textDocument/didOpen", "textDocument/didChange"))
+    rng = random.Random(0)
     for _ in range(25):
         for edit in rng.sample(edits, 3):
             vim.run(str(rng.randint(1, len(vim.lines()))))
@@ -419,9 +419,9 @@ def test_the_servers_copy_follows_any_edit(vim, server):
         vim.type("A")
         wait_until(lambda requests=requests: server.requests() > requests)
         vim.escape()
-        opened, *changes = (
-            m["params"] for m in server.sent("textDocument/didOpen", "textDocument/didChange")[counted:]
-        )
+        sent = [m["params"] for m in server.sent("textDocument/didOpen", "textDocument/didChange")]
+        own = [params for params in sent if "/a%20b" in params["textDocument"]["uri"]]
+        opened, *changes = own[max(index for index, params in enumerate(own) if "contentChanges" not in params) :]
         copy = Document(opened["textDocument"]["text"])
         for (change,) in (params["contentChanges"] for params in changes):
             copy.replace(*(copy.point(**change["range"][end]) for end in ("start", "end")), change["text"])

@@ -22,7 +22,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const offFiles = new OffFiles(context);
   const switches = new Switches(offFiles);
   const finish: Finish = (editor, unfinished) => server.finishItem(editor, unfinished);
-  const suggestions: Suggestions = new Suggestions(switches, finish, () => nextEdit.madeLastEdit, () => {
+  const suggestions: Suggestions = new Suggestions(switches, finish, () => nextEdit.leadsCursor, () => {
     nextEdit.redraw();
   });
   const server: Server = new Server(context.extension, log, suggestions.middleware, refresh);

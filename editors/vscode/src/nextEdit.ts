@@ -26,11 +26,13 @@ function isPastIndent({ document, selection: { active } }: vscode.TextEditor): b
 
 /** Asks for the next edit in a pause, and lets Tab jump to it and then apply it. */
 export class NextEdit {
-  /** Whether the last change to a document was ours. Ghost text there would take Tab from the following offer. */
-  madeLastEdit = false;
+  /** Whether we have jumped or edited since the user last typed. Ghost text would then take Tab from the offer. */
+  leadsCursor = false;
   private offer?: Offer;
   /** Where Tab last left the cursor, until the user moves it. Tab stays ours there, also between two offers. */
   private placed?: { document: vscode.TextDocument; cursor: vscode.Position };
+  /** Whether the last change may go on in a file that the user opens. */
+  private isUnfinished = false;
   private timer?: NodeJS.Timeout;
   private request?: vscode.CancellationTokenSource;
   /** Set while the edits and the moves of the cursor are our own. */
@@ -74,6 +76,7 @@ export class NextEdit {
       vscode.window.onDidChangeActiveTextEditor((editor) => {
         if (!this.isActing && !(editor && this.isPlaced(editor))) {
           this.clear();
+          this.timer = this.isUnfinished ? setTimeout(() => void this.ask(true), PAUSE_MS) : undefined;
         }
       }),
     ];
@@ -144,7 +147,7 @@ export class NextEdit {
     if (document === editor?.document) {
       // If the hint's first Tab went to ghost text or the widget, its second is on the way.
       const wentToRival = this.offer?.hadRival && contentChanges.some(({ text }) => text.length > 2);
-      this.madeLastEdit = false;
+      this.leadsCursor = false;
       this.clear();
       if (reason !== undefined) {
         return; // only undo and redo give a reason
@@ -193,14 +196,18 @@ export class NextEdit {
     return this.request.token;
   }
 
-  private async ask(): Promise<void> {
+  /** If the user has only come to this file, an offer for another one is unwanted. */
+  private async ask(isVisit = false): Promise<void> {
     const editor = vscode.window.activeTextEditor;
     if (editor?.selections.length !== 1 || !this.isOn(editor.document)) {
       return;
     }
     const token = this.newRequest();
     const [edit] = await this.edits("textDocument/copilotInlineEdit", editor, token);
-    if (edit) {
+    if (!token.isCancellationRequested) {
+      this.isUnfinished = edit !== undefined;
+    }
+    if (edit && (!isVisit || isIn(editor.document, edit))) {
       const offer = { edit, distance: distanceTo(edit, editor), left: 0, hadRival: false };
       this.offer = offer;
       this.redraw();
@@ -279,6 +286,7 @@ export class NextEdit {
 
   private async jump(offer: Offer, from: vscode.TextEditor): Promise<void> {
     const { edit } = offer;
+    this.leadsCursor = true;
     await this.act(async () => {
       const editor = isIn(from.document, edit) ? from : await showFileOf(edit);
       const range = editor.document.validateRange(rangeOf(edit.range));
@@ -300,7 +308,7 @@ export class NextEdit {
   private async apply(edit: InlineEdit, editor: vscode.TextEditor): Promise<void> {
     this.offer = undefined;
     this.request?.cancel();
-    this.madeLastEdit = true;
+    this.leadsCursor = true;
     await this.act(async () => {
       if (fits(editor.document, edit)) {
         await applyInEditor(edit, editor);
@@ -332,7 +340,7 @@ export class NextEdit {
     }
     void vscode.commands.executeCommand("hideSuggestWidget");
     this.offer = undefined;
-    this.madeLastEdit = true;
+    this.leadsCursor = true;
     await this.act(async () => {
       showOutcome(await applyInBuffers(edits, (document) => this.isOn(document)), edits.length);
     });

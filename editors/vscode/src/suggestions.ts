@@ -67,7 +67,7 @@ export class Suggestions {
       this.skipped = this.active = undefined;
       this.step = 0;
       const result = await next(document, cursor, context, token);
-      if (!result || document.version !== version) {
+      if (!result || document.version !== version || (!isInvoked && this.followsNextEdit())) {
         return [];
       }
       const found = (Array.isArray(result) ? result : result.items).map((item) => targetOf(item, line, cursor.character));
@@ -203,7 +203,7 @@ export class Suggestions {
       return "There are no suggestions with several cursors.";
     }
     if (this.followsNextEdit()) {
-      return "A next edit was just applied here.";
+      return "A next edit has just brought the cursor here.";
     }
     return this.wasDeleting ? "The last key deleted text." : undefined;
   }

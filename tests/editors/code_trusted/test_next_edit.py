@@ -44,6 +44,8 @@ FILES = {
     "shop/report.py": "from shop.stock import tally\n\nthree = tally([3])\n",
     "shop/tax.py": "def levy(price):\n    return price\n",
     "shop/bill.py": "from shop import tax\n\ndue = tax.levy(1)\n",
+    "shop/duty.py": "def toll(price):\n    return price\n",
+    "shop/gate.py": "from shop import duty\n\ndue = duty.toll(1)\n",
     "web/unit.ts": "export class Unit {\n  weigh() {}\n}\nexport const unit = new Unit();\n",
     "web/scale.ts": 'import { unit } from "./unit";\nunit.weigh();\n',
     "digest.py": "import os\n\n" + "os.sync()\n" * 60,
@@ -140,6 +142,14 @@ def test_a_file_that_changed_on_disk_after_the_offer_gets_a_new_one(code):
     code.file.write_text(changed := "from shop import tax\n\nfree = 'no levy'\ndue = tax.levy(1)\n")
     tab_at(code, "go to bill.py:3", "go to line 4", "apply")
     code.holds(changed.replace("tax.levy", "tax.duty2"))
+
+
+def test_a_file_that_the_user_opens_has_its_offer(code):
+    code.open("shop/duty.py")
+    retype(code, 1, 4, 4, "k2")
+    eventually(lambda: hint(code), "Tab: go to gate.py:3")
+    code.open("shop/gate.py")
+    eventually(lambda: hint(code), "End, then Tab: go to line 3")
 
 
 def test_a_method_in_an_unopened_file_that_the_language_server_is_asked_about(code):
