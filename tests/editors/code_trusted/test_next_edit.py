@@ -145,10 +145,10 @@ def test_a_file_that_changed_on_disk_after_the_offer_gets_a_new_one(code):
 
 
 def test_a_file_that_the_user_opens_has_its_offer(code):
-    code.open("shop/duty.py")
+    code.open("duty.py")
     retype(code, 1, 4, 4, "k2")
     eventually(lambda: hint(code), "Tab: go to gate.py:3")
-    code.open("shop/gate.py")
+    code.open("gate.py")
     eventually(lambda: hint(code), "End, then Tab: go to line 3")
 
 
