@@ -95,7 +95,17 @@ def listing(code, name):
     code.open(name)
     retype(code, 1, 6, 4, "brea")
     expect(widget(code)).to_contain_text("breadth")
-    eventually(lambda: hint(code), "Esc, then Tab: go to line 2")
+
+    def has_told_of_the_widget():
+        """VS Code does not report the selected item after every key, and Tab is then the offer's, as the hint says."""
+        if wait_until(lambda: hint(code)) == "Esc, then Tab: go to line 2":
+            return True
+        for key in ("Escape", "Control+Space") if widget(code).count() else ("Control+Space",):
+            code.page.keyboard.press(key, delay=500)
+        return False
+
+    wait_until(has_told_of_the_widget)
+    expect(widget(code)).to_contain_text("breadth")
 
 
 def test_a_new_name_that_the_widget_lists(code):

@@ -32,7 +32,7 @@ def test_a_definition_behind_a_path_alias_reaches_the_prompt(code):
     def is_in_prompt():
         """The TypeScript server takes a while to load the project, and each rest of the cursor asks it again."""
         count = len(code.server.sent("llm/cursor"))
-        code.type("1")
+        code.page.keyboard.press("1", delay=2500)  # other files are read only in a pause
         wait_until(lambda: len(code.server.sent("llm/cursor")) > count)
         if "shapes.ts" not in str(code.server.sent(None)):  # replies have no method
             return False
