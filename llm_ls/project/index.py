@@ -77,7 +77,7 @@ class Index:
         self._vocabulary_of = self.contents
         self._edited: Path | None = None
         self._folders: Sequence[Path] = ()
-        self._swept = self._last_key = -float("inf")
+        self._swept = self._noticed = self._last_key = -float("inf")
         self._sweeping = threading.Lock()
         self._is_awaited = threading.Event()
         self._background: threading.Thread | None = None
@@ -85,12 +85,15 @@ class Index:
     def note_key(self) -> None:
         self._last_key = time.monotonic()
 
+    def is_due(self, file: Path | None) -> bool:
+        """Whether `work_on` has anything to do for this file."""
+        return (bool(file) and file != self._edited) or time.monotonic() - self._noticed > BACKGROUND_SECONDS
+
     def work_on(self, file: Path | None, may_work_ahead: bool) -> None:
         """The user is in this file. If the index is old, it is brought up to date in the pauses between keys."""
-        is_elsewhere = bool(file) and file != self._edited
         self._edited = file or self._edited
-        is_due = is_elsewhere or time.monotonic() - self._swept > BACKGROUND_SECONDS
-        if may_work_ahead and is_due and not (self._background and self._background.is_alive()):
+        self._noticed = time.monotonic()
+        if may_work_ahead and not (self._background and self._background.is_alive()):
             self._background = threading.Thread(target=self._sweep_in_pauses, daemon=True)
             self._background.start()
 

@@ -31,7 +31,8 @@ class Project:
         """The document has been opened or edited."""
         if document.revision:
             self.index.note_key()
-        if self._settings and document.is_on_disk and not why_no_background_work(document):
+        is_due = document.is_on_disk and self.index.is_due(document.file)
+        if self._settings and is_due and not why_no_background_work(document):
             self.index.work_on(document.file, self._settings.work_ahead)
 
     def note_close(self, document: Document) -> None:

@@ -1,5 +1,6 @@
 """Recognises files that hold secrets, which no prompt may include unless the user asks by hand."""
 
+import functools
 import os
 import re
 from pathlib import Path
@@ -54,6 +55,7 @@ def names_of(file: Path) -> tuple[Path, ...]:
         return (file,)
 
 
+@functools.lru_cache(64)  # each key asks several times
 def is_secret_path(path: str) -> bool:
     return bool(SECRET_PATH.search(path) or SECRET_PATH.search(COPY.sub("", path))) or is_tools_file(path)
 
