@@ -1,5 +1,6 @@
 """The relay, to VS Code's own TypeScript server, which runs only in a trusted workspace."""
 
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -28,11 +29,12 @@ def code(trusted):
 def test_a_definition_behind_a_path_alias_reaches_the_prompt(code):
     code.open("main.ts")
     code.press("Control+End")
+    pauses = itertools.count(4000, 3000)  # other files are read only in a pause, and a busy machine needs a long one
 
     def is_in_prompt():
         """The TypeScript server takes a while to load the project, and each rest of the cursor asks it again."""
         count = len(code.server.sent("llm/cursor"))
-        code.page.keyboard.press("1", delay=2500)  # other files are read only in a pause
+        code.page.keyboard.press("1", delay=next(pauses))
         wait_until(lambda: len(code.server.sent("llm/cursor")) > count)
         if "shapes.ts" not in str(code.server.sent(None)):  # replies have no method
             return False
