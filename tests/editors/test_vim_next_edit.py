@@ -94,15 +94,18 @@ def test_its_own_switch_takes_it_away(offered):
         offered.run("unlet g:llm_ls_next_edit")
 
 
-def test_lines_are_deleted_and_added(vim):
+def test_lines_are_deleted_and_added(vim, server):
     write(vim, "lines.py", ["trace(state)", "a = 1", "trace(state)"])
     vim.type("dd")
     take(vim, 2)
     vim.holds("a = 1")
     others = [f"name{number} = 'some other text'" for number in range(10)]
     write(vim, "more.py", ["connect(server)", *others[:5], "connect(server)", *others[5:], "connect(server)"])
+    asked = len(server.sent("textDocument/copilotInlineEdit"))
     vim.type("ostart()\x1b")
+    # Two changes that reach the server together are taken for a formatter's.
     eventually(lambda: (vim.eval("line('$')"), vim.eval("mode()")), (14, "n"))
+    wait_until(lambda: len(server.sent("textDocument/copilotInlineEdit")) > asked)
     vim.type("8Gostart()\x1bzt")
     eventually(lambda: vim.screen()[6:8], ["connect(server)", "start()"])
     take(vim, 15)
