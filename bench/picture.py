@@ -52,7 +52,7 @@ def next_edit(vim: TerminalEditor) -> None:
 
 def probabilities(vim: TerminalEditor) -> None:
     vim.run("edit story.txt", "set linebreak nonumber laststatus=0")
-    vim.type(f"i{STORY}\x1b:LlmNotebook continue seed = 5, maxTokens = 110, dry = true\r")
+    vim.type(f"i{STORY}\x1b:LlmNotebook continue seed = 5, maxTokens = 16, dry = true\r")
     wait_until(lambda: len(vim.lines()[0]) > len(STORY))
     wait_until(lambda: not vim.eval("maparg('<C-C>', 'n')"))
     vim.type("gg24W:LlmNotebook alternatives\r")
@@ -74,7 +74,7 @@ def main() -> None:
     screens = {
         "ghost-text": capture(13, suggestion),
         "next-edit": capture(9, next_edit),
-        "probabilities": capture(17, probabilities),
+        "probabilities": capture(15, probabilities),
     }
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
