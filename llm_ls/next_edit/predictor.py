@@ -17,7 +17,7 @@ from llm_ls.next_edit.offers import Offer, Offers, Series, is_same_file, undoes
 from llm_ls.next_edit.references import References
 from llm_ls.next_edit.repairs.repairer import Written, find_repairs
 from llm_ls.next_edit.rules import FollowUp, Need
-from llm_ls.next_edit.search import Search, Stop, file_of, is_any_to_change, takes_offers
+from llm_ls.next_edit.search import Search, Stop, importable_file, is_any_to_change, takes_offers
 from llm_ls.next_edit.verdict import MAX_VERDICT, verdict
 from llm_ls.project.document import Document, LineChange, Point
 from llm_ls.project.history import Edit, is_too_large
@@ -113,7 +113,7 @@ class NextEditPredictor:
         copy = document.copy()
         earlier = [past_edit(each, document) for each in self._history.edits if each is not edit]
         parsed = self._search.parsed
-        return lambda: Lesson(example_of(copy, change, earlier, parsed.get(document), file_of(copy)), follow_up)
+        return lambda: Lesson(example_of(copy, change, earlier, parsed.get(document), importable_file(copy)), follow_up)
 
     async def _next_in_series(self, series: Series, here: Stop, view: ProjectView, may_leave: bool) -> Offer | None:
         doubtful = None

@@ -104,7 +104,7 @@ def takes_offers(document: Document) -> bool:
     return not (is_prose(document.language) or why_no_background_work(document))
 
 
-def file_of(document: Document) -> Path | None:
+def importable_file(document: Document) -> Path | None:
     """The file that other files would import. A cell has none."""
     return None if document.cells or not document.is_on_disk else document.file
 
@@ -114,7 +114,7 @@ def target_in(copy: Document, cursor: Point, like: Code | None, view: ProjectVie
     text = copy.text()
     offset = offset_of_line(text, cursor.line) + cursor.column
     code = like.edited(text, offset) if like else Code(text, copy.language, offset)
-    if file := file_of(copy):
+    if file := importable_file(copy):
         view.share(file, code)
     return Target(code, offset, False, file, view)
 

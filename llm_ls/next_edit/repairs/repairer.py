@@ -12,7 +12,7 @@ from llm_ls.next_edit.repairs.routes import Routes
 from llm_ls.next_edit.repairs.slips import meant_member, meant_variable
 from llm_ls.next_edit.repairs.sources import Source, Sources, nearest_first
 from llm_ls.next_edit.rules import MAX_LINE_LENGTH, Splice, Target
-from llm_ls.project.document import Document, Point
+from llm_ls.project.document import START, Document
 from llm_ls.project.language_server import Fix, LanguageServer
 from llm_ls.project.view import ProjectView
 from llm_ls.syntax.code import Code
@@ -63,16 +63,12 @@ async def find_repairs(written: Written, view: ProjectView, server: LanguageServ
     for index, finding in enumerate(each for each in findings if each.unknown):
         repair = finding.repair
         if server and finding.unknown and may_ask and index < MAX_SERVER_QUESTIONS:
-            point = point_of(written.target.code.text, finding.unknown.name.span.start)
+            point = START.after(written.target.code.text[: finding.unknown.name.span.start])
             if fixes := await server.fixes(written.document, point):
                 repair = await asyncio.to_thread(repairer.by_fixes, finding.unknown, fixes, repair)
         if repair:
             repairs.append(repair)
     return repairs
-
-
-def point_of(text: str, offset: int) -> Point:
-    return Point(text.count("\n", 0, offset), offset - line_start(text, offset))
 
 
 def parses_worse(after: Code, before: Code) -> bool:

@@ -5,30 +5,8 @@ from playwright.sync_api import expect
 
 from tests.editors.code import drawn
 from tests.editors.code_trusted.offers import hint, retype, tab_at, take, whole_hint
-from tests.editors.conftest import eventually
+from tests.editors.conftest import AFTER_TAB, BEFORE_TAB, eventually
 
-BEFORE_TAB = """\
-def area(side):
-    print("start")
-    total = side * side
-    print("side", side)
-    return total
-unit = 2
-one = area(1)
-print("between")
-two = area(len("é😀"))
-"""
-AFTER_TAB = """\
-def area(edge, unit):
-    log.info("start")
-    total = edge * edge
-    log.info("side", edge)
-    return total
-unit = 2
-one = area(1, unit)
-log.info("between")
-two = area(len("é😀"), unit)
-"""
 RENAME = "def f(size):\n    a = size + 1\n    b = 2\n    return size\n"
 FILES = {
     "area.py": BEFORE_TAB,
