@@ -44,6 +44,16 @@ def running_llama_server(model):
 
 
 @contextmanager
+def running_llama_router(home, *flags):
+    """A llama-server that is started with no model, and can load those in `home`."""
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    environment = os.environ | {"HOME": str(home), "LLAMA_CACHE": str(home / "cache")}
+    fixed = f"--host 127.0.0.1 --port {port} --offline -c 512 -np 1 -t 1"
+    with serving(["llama-server", "--models-dir", home, *fixed.split(), *flags], f"{url}/health", env=environment):
+        yield url
+
+
+@contextmanager
 def running_ollama(home, name, model, template=""):
     """An Ollama that keeps its models in `home`, and has imported this GGUF file."""
     url = f"http://127.0.0.1:{free_port()}"

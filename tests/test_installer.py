@@ -165,3 +165,39 @@ def test_a_rate_limit_and_a_proxy_each_get_a_way_forward(tmp_path, monkeypatch, 
             is None
         )
     assert fix in fixes[0]
+
+
+@pytest.mark.parametrize(
+    ("system", "present", "cards", "order"),
+    [
+        ("win-amd64", builds.LOADER, [], "cpu vulkan compile-CPU"),
+        ("win-amd64", f"{builds.LOADER} nvcc", [Card("GTX", "CUDA")], "cpu vulkan compile-CUDA compile-CPU"),
+        ("win-amd64", "", [], "cpu compile-CPU"),
+        ("linux-x86_64", builds.LOADER, [], "cpu compile-CPU"),
+    ],
+)
+def test_on_windows_the_vulkan_wheel_may_serve_the_cpu(monkeypatch, system, present, cards, order):
+    monkeypatch.setattr(builds.sysconfig, "get_platform", lambda: system)
+    monkeypatch.setattr(builds, "has_library", present.split().__contains__)
+    monkeypatch.setattr(builds.shutil, "which", present.split().__contains__)
+    assert names(found := builds_for(cards)) == order
+    assert not any(build.api for build in found if build.wheel)  # so it is kept though it finds no GPU
+
+
+@pytest.mark.parametrize(
+    ("tag", "system", "machine", "reason"),
+    [
+        ("macosx-10.9-universal2", "Darwin", "x86_64", "Intel Mac"),
+        ("win-arm64", "Windows", "ARM64", "Windows on ARM"),
+        ("macosx-10.9-universal2", "Darwin", "arm64", None),
+        ("win-amd64", "Windows", "ARM64", None),
+    ],
+)
+def test_a_compile_is_announced_with_its_length_and_reason(tmp_path, monkeypatch, capsys, tag, system, machine, reason):
+    monkeypatch.setattr(builds.sysconfig, "get_platform", lambda: tag)
+    monkeypatch.setattr(builds.platform, "system", lambda: system)
+    monkeypatch.setattr(builds.platform, "machine", lambda: machine)
+    monkeypatch.setattr(builds.Pip, "wheel", lambda *_, **__: capsys.readouterr().out)
+    said_before = builds.Pip(Path(sys.executable)).llama_wheel(Build(None), tmp_path)
+    assert "five minutes" in said_before
+    assert reason in said_before if reason else "no prebuilt" not in said_before

@@ -50,6 +50,11 @@ FAMILIES = {
         MELLUM_PROMPT,
         f"<filename>a.py\n{MELLUM_PROMPT}",
     ),
+    "Mellum2": (
+        {"markers": (*UNPIPED, "<filename>"), "pre": "mellum2"},
+        MELLUM_PROMPT,
+        f"<filename>a.py\n{MELLUM_PROMPT}",
+    ),
     "CodeLlama": ({"markers": CODELLAMA}, f"{EOS}▁<PRE> P▁<SUF>S▁<MID>", None),
     "DeepSeek-Coder": ({"markers": DEEPSEEK}, f"{EOS}<｜fim▁begin｜>P<｜fim▁hole｜>S<｜fim▁end｜>", None),
     "Codestral": ({"markers": ("[PREFIX]", "[MIDDLE]", "[SUFFIX]")}, f"{EOS}[SUFFIX]S[PREFIX] P", None),
@@ -183,3 +188,11 @@ def test_qwen3_coder_gets_the_gap_as_a_message(tmp_path):
     tokenizer = Tokenizer(load(path).vocabulary, family_by_model_name("Qwen3-Coder-30B-A3B-Instruct"))
     text = tokenizer.decode(infill_prompt(tokenizer, FimPrompt("P", "S"), 999).tokens).decode()
     assert text.endswith(f"assistant.<|im_end|>\n<|im_start|>user\n{PIPED_PROMPT}<|im_end|>\n<|im_start|>assistant\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [("mellum2-base:12b", "Mellum"), ("zed-industries/zeta-2.1", "Seed-Coder"), ("zeta2:latest", "Seed-Coder")],
+)
+def test_a_servers_name_for_a_model_tells_its_family(name, family):
+    assert family_by_model_name(name).name == family

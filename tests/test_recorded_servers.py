@@ -112,6 +112,12 @@ def test_the_url_is_enough_and_the_prompt_fits_the_servers_context(serve, connec
     assert 50 < (len(prompt) if isinstance(prompt, list) else 2 * prompt.count("line")) <= 300 - body["max_tokens"]
 
 
+@pytest.mark.parametrize(("name", "top_k"), [("TabbyAPI", 0), ("SGLang", -1)])
+def test_no_limit_on_top_k_is_spelled_as_the_server_likes_it(serve, connect, name, top_k):
+    connect({"remote.url": (server := serve(SERVERS[name])).url}).go_on("a", topK=0)
+    assert server.requests[-1][1]["top_k"] == top_k
+
+
 def test_with_no_probabilities_only_whole_lines_show(serve, connect):
     routes = SERVERS["LM Studio"].copy()
     session = connect({"remote.url": serve(routes).url})

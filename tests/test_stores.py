@@ -4,8 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from llm_ls.models.sources import CPU_DEFAULT, PRESETS, locate
+from llm_ls.models.stores import OLLAMA_WEIGHTS, ollama_models
 from tests.ggufs import MIDDLE, STARCODER2, write_scripted
 from tests.test_cli import run
 
@@ -63,3 +66,48 @@ def test_a_local_models_family_can_be_overridden(tmp_path):
     )
     assert usual.index("<fim_prefix>") < usual.index("<fim_suffix>")
     assert mellum.index("<fim_suffix>") < mellum.index("<fim_prefix>")
+
+
+def write_manifest(name, manifest):
+    (path := Path.home() / ".ollama/models" / name).parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(manifest))
+    return path
+
+
+def manifest_of(blob):
+    write_manifest(f"blobs/sha256-{blob}", "weights")
+    return {"layers": [{"mediaType": OLLAMA_WEIGHTS, "digest": f"sha256:{blob}"}]}
+
+
+def test_ollamas_second_layout_is_read(hub):
+    in_ollama("listed", "latest")
+    in_ollama("old", "1b")
+    write_manifest("blobs/sha256-child", manifest_of("converted"))
+    for_mlx = {"runner": "mlx", "layers": [{"mediaType": "application/vnd.ollama.image.tensor", "digest": "sha256:t"}]}
+    for_ggml = {"runner": "ggml", **manifest_of("original")}
+    entries = {
+        "ollama.com/library/listed/latest": [for_mlx, for_ggml, {"runner": "llamacpp", "digest": "sha256:child"}],
+        "ollama.com/me/half-pulled/1b": [{"runner": "llamacpp", "digest": "sha256:absent"}, for_ggml],
+        "ollama.com/library/apple/1b": [for_mlx],
+    }
+    for name, manifests in entries.items():
+        write_manifest(f"manifests-v2/{name}", {"manifests": manifests})
+    write_manifest("manifests-v2/box%3A5000/team/plain/1b", manifest_of("plain"))
+    assert {name: path.name for name, path in ollama_models().items()} == {
+        "listed:latest": "sha256-converted",
+        "me/half-pulled:1b": "sha256-original",
+        "box:5000/team/plain:1b": "sha256-plain",
+        "old:1b": "sha256-3",
+    }
+
+
+KEYS = st.sampled_from(["manifests", "layers", "digest", "mediaType", "runner"])
+LEAVES = st.none() | st.integers() | st.text(max_size=3) | st.just(OLLAMA_WEIGHTS)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.recursive(LEAVES, lambda each: st.lists(each) | st.dictionaries(KEYS, each), max_leaves=10))
+def test_a_damaged_manifest_hides_no_other_model(hub, manifest):
+    write_manifest("manifests-v2/ollama.com/library/damaged/1b", manifest)
+    write_manifest("manifests-v2/ollama.com/library/whole/1b", manifest_of("whole"))
+    assert [*ollama_models()] == ["whole:1b"]

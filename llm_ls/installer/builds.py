@@ -1,10 +1,12 @@
 """The builds of llama-cpp-python that may suit a machine, and fetching or compiling them with pip."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections import deque
 from collections.abc import Sequence
@@ -14,6 +16,7 @@ from pathlib import Path
 from llm_ls.core.errors import LlmLsError
 from llm_ls.machine import cuda
 from llm_ls.machine.probes import Api, Card, has_library
+from llm_ls.machine.vulkan import LOADER
 
 VERSION = "0.3.38"  # as in pyproject.toml
 REQUIREMENT = f"llama-cpp-python=={VERSION}"
@@ -74,12 +77,33 @@ def wheels_for(card: Card) -> list[str]:
     return [f"cu{major}{minor}" for major, minor in CUDA_WHEELS if (major, minor) <= card.cuda_version and suits(major)]
 
 
+def cpu_wheels() -> list[Build]:
+    """Windows' CPU wheel is built for its makers' own CPU, which may have AVX-512. The Vulkan wheel needs only AVX2."""
+    has_second_try = sysconfig.get_platform() == "win-amd64" and has_library(LOADER)
+    return [Build(None, "cpu"), Build(None, "vulkan")] if has_second_try else [Build(None, "cpu")]
+
+
+def machine_without_wheels() -> str | None:
+    """Python's own architecture counts, since both of these systems can also run a Python for the other."""
+    if sysconfig.get_platform() == "win-arm64":
+        return "Windows on ARM"
+    if (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
+        return "an Intel Mac, or an Intel Python on a Mac"
+    return None
+
+
+def compile_notice(build: Build) -> str:
+    duration = "up to half an hour" if build.api else "about five minutes on two cores"
+    notice = f"Compiling {build}, which takes {duration}"
+    machine = machine_without_wheels()
+    return f"{notice}. There is no prebuilt one for {machine}" if machine else notice
+
+
 def builds_for(cards: list[Card], insists_on_gpu: bool = False) -> list[Build]:
     """The builds to try. A GPU build can take half an hour to compile, so by default the CPU's wheel is earlier."""
     prebuilt = [Build(card.api, wheel) for card in cards for wheel in wheels_for(card)]
     compiled = [Build(card.api) for card in cards if shutil.which(COMPILERS[card.api])]
-    cpu_wheel = Build(None, "cpu")
-    middle = [*compiled, cpu_wheel] if insists_on_gpu else [cpu_wheel, *compiled]
+    middle = [*compiled, *cpu_wheels()] if insists_on_gpu else [*cpu_wheels(), *compiled]
     return list(dict.fromkeys([*prebuilt, *middle, Build(None)]))
 
 
@@ -163,7 +187,7 @@ class Pip:
             say(f"Looking for a prebuilt {build} ({build.wheel})")
             soon = ("--retries", "1", "--timeout", "20")
             return self.wheel("--only-binary", ":all:", "--index-url", build.index, *soon, REQUIREMENT, folder=folder)
-        say(f"Compiling {build}, which takes some minutes")
+        say(compile_notice(build))
         (lean := folder / "lean.cmake").write_text(LEAN)
         flags = f"{f'-DGGML_{build.api.upper()}=on' if build.api else ''} {os.environ.get('CMAKE_ARGS', '')}".strip()
         environment = {

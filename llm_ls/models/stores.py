@@ -6,11 +6,12 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 OLLAMA_PREFIX = "ollama:"
 OLLAMA_SERVICE_FOLDER = Path("/usr/share/ollama/.ollama/models")
 OLLAMA_WEIGHTS = "application/vnd.ollama.image.model"
+OLLAMA_REGISTRY = re.compile(r"^(?:registry\.ollama\.\w+|ollama\.com)/(?:library/)?")
 # Each variable, with the path from its folder to the cache. The first that is set counts.
 HUB_CACHE_VARIABLES = {
     "HF_HUB_CACHE": "",
@@ -39,18 +40,39 @@ def folder_in(variable: str) -> list[Path]:
     return [Path(os.path.expanduser(value))] if (value := os.environ.get(variable)) else []  # noqa: PTH111 - never raises
 
 
+def blob_in(folder: Path, digest: str) -> Path:
+    return folder / "blobs" / re.sub(r"\W", "-", digest)
+
+
+def weights_of(manifest: Any, folder: Path) -> Path | None:
+    """A cloud model has no weights, nor has one for MLX, and an interrupted pull may have no file."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        if not manifest.get("layers"):  # an entry of a list may only name its manifest
+            manifest = json.loads(blob_in(folder, manifest["digest"]).read_bytes())
+        digests = {layer["mediaType"]: layer["digest"] for layer in manifest["layers"]}
+        blob = blob_in(folder, digests[OLLAMA_WEIGHTS])
+        return blob if blob.is_file() else None
+    return None
+
+
+def ollama_file(path: Path, folder: Path) -> Path | None:
+    """The weights of a manifest, or of a list with one for each of Ollama's engines. llama.cpp's is the best for us."""
+    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
+        manifest = json.loads(path.read_bytes())
+        entries = sorted(manifest.get("manifests") or [manifest], key=lambda each: each.get("runner") != "llamacpp")
+        return next(filter(None, (weights_of(each, folder) for each in entries)), None)
+    return None
+
+
 def ollama_models() -> dict[str, Path]:
     """The file of each model, by the name that `ollama list` shows."""
     found: dict[str, Path] = {}
     for folder in (*folder_in("OLLAMA_MODELS"), Path.home() / ".ollama/models", OLLAMA_SERVICE_FOLDER):
-        for manifest in matching(folder, "manifests/*/*/*/*"):
-            # A cloud model has no weights, and an interrupted pull may have no file.
-            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-                digests = {layer["mediaType"]: layer["digest"] for layer in json.loads(manifest.read_bytes())["layers"]}
-                blob = folder / "blobs" / re.sub(r"\W", "-", digests[OLLAMA_WEIGHTS])
-                name = re.sub(r"^registry\.ollama\.\w+/(library/)?", "", "/".join(manifest.parts[-4:-1]))
-                if blob.is_file():
-                    found.setdefault(f"{name}:{manifest.name}", blob)
+        # Ollama may keep an older manifest of the same name, for the sake of a downgrade.
+        for path in (*matching(folder, "manifests-v2/*/*/*/*"), *matching(folder, "manifests/*/*/*/*")):
+            name = OLLAMA_REGISTRY.sub("", "/".join(path.parts[-4:-1])).replace("%3A", ":")
+            if blob := ollama_file(path, folder):
+                found.setdefault(f"{name}:{path.name}", blob)
     return found
 
 

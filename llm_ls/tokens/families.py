@@ -105,7 +105,7 @@ FAMILIES = (
         MELLUM,
         ("<filename>", PATH, *MELLUM),
         ("<filename>", PATH, TEXT),
-        model_names="mellum(?!2)",
+        model_names="mellum",
         needs_name=True,
     ),
     Family(
@@ -142,7 +142,11 @@ FAMILIES = (
         space_before_prefix=True,
         model_names="codestral",
     ),
-    Family("Seed-Coder", ("<[fim-suffix]>", S, "<[fim-prefix]>", P, "<[fim-middle]>"), model_names="seed.?coder"),
+    Family(
+        "Seed-Coder",
+        ("<[fim-suffix]>", S, "<[fim-prefix]>", P, "<[fim-middle]>"),
+        model_names=r"seed.?coder|zeta[-_ ]?2",  # Zeta 2 was trained from Seed-Coder
+    ),
 )
 NO_FIM = Family("plain text", (S, Placeholder.BLANK_LINE, P))
 NO_FIM_WARNING = (

@@ -45,6 +45,10 @@ class RemoteError(LlmLsError):
         self.retry_after = retry_after
 
 
+class RepeatLimitError(RemoteError):
+    """Ollama has ended an answer because one token kept coming."""
+
+
 class RefusedError(LlmLsError):
     """The server works, but has refused one request. `cause` is "length", an option's name, or empty if unknown."""
 
@@ -185,6 +189,8 @@ class Connection:
             return event
         if TOO_LONG.search(str(error)):
             raise RefusedError(self.name, 400, str(error))
+        if "token repeat limit" in str(error):
+            raise RepeatLimitError(f"{self.name} ended an answer that repeated itself.")
         raise RemoteError(f"{self.name} failed during the request. See its log.")
 
     def _failure(self, reply: httpx2.Response, said: str = "") -> RemoteError:

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from llm_ls.backends.backend import OnChunk
 from llm_ls.backends.remote.connection import Connection, RemoteError
 from llm_ls.backends.remote.pace import Pace
+from llm_ls.backends.remote.recognise import recognise
 from llm_ls.backends.remote.replies import TooMuchError, max_text_bytes
-from llm_ls.backends.remote.servers import Question, RemoteStep, recognise
+from llm_ls.backends.remote.servers import Question, RemoteStep
 from llm_ls.backends.remote.tokenizers import DEFUSER, EstimatingTokenizer, open_tokenizer, text_of_marker
 from llm_ls.core import requests
 from llm_ls.core.errors import BadRequestError, LlmLsError
