@@ -161,6 +161,20 @@ def test_a_run_of_refusals_has_the_server_asked_about_its_model_only_once_more(s
     assert [path for path, _ in server.requests].count("/v1/models") == 2
 
 
+@pytest.mark.parametrize("route", ["/tokenize", "/v1/completions"])
+def test_a_connection_that_is_dropped_once_is_no_outage(serve, connect, route):
+    routes = llama_cpp_routes("")
+    usual = routes[route]
+
+    def drop(_):
+        routes[route] = usual
+        raise ConnectionAbortedError
+
+    routes[route] = drop
+    assert connect({"remote.url": serve(routes).url}).infill()["text"] == " ok"
+    assert routes[route] is usual
+
+
 def test_pings_do_not_hide_a_hang(serve, monkeypatch):
     monkeypatch.setattr(connection, "REPLY_SECONDS", 0.5)
     assert "timed out" in error_while_typing(serve(llama_cpp_routes("") | {"/v1/completions": ": ping\n\n"}).url)

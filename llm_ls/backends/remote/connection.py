@@ -11,7 +11,7 @@ import json
 import os
 import re
 import time
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from typing import Any, NamedTuple
 
 import httpx2
@@ -138,7 +138,7 @@ class Connection:
         The caller limits the time, since only it can tell a token from an event that says nothing.
         """
         with self.explained():
-            async with self._client.stream("POST", path, json=body, headers=self._headers) as reply:
+            async with self._request(path, body) as reply:
                 if reply.status_code in (400, 413, 422):
                     page = await replies.start_of_error(reply)
                     raise RefusedError(self.name, reply.status_code, page.decode(errors="replace"))
@@ -174,10 +174,20 @@ class Connection:
     def _headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self._key}"} if self._key else {}
 
+    @contextlib.asynccontextmanager
+    async def _request(self, path: str, body: object) -> AsyncIterator[httpx2.Response]:
+        """A server may close an idle connection just as we use it again, so a request with no reply is sent twice."""
+        request = self._client.build_request("GET" if body is None else "POST", path, json=body, headers=self._headers)
+        try:
+            reply = await self._client.send(request, stream=True)
+        except (httpx2.RemoteProtocolError, httpx2.ReadError):
+            reply = await self._client.send(request, stream=True)
+        async with contextlib.aclosing(reply):
+            yield reply
+
     def _send(self, path: str, body: object, seconds: float, max_bytes: int) -> Reply:
         async def fetch() -> Reply:
-            request = self._client.stream("GET" if body is None else "POST", path, json=body, headers=self._headers)
-            async with asyncio.timeout(seconds), request as reply:
+            async with asyncio.timeout(seconds), self._request(path, body) as reply:
                 if reply.is_success:
                     return Reply(reply, await replies.body_of(reply, max_bytes))
                 return Reply(reply, await replies.start_of_error(reply))
