@@ -11,6 +11,9 @@ completer after the first is also compared with the first.
     wrong_shown   wrong suggestions that stayed long enough to be read, for each 100 keys
     wrong_at_all  the same, however soon they went
     invented      suggestions with a member or an import that the repository never mentions, before or after the commit
+    first_ms      the median time from arriving at a place to the first reply there
+    resident_mb   the most memory that the completer's processes held after a commit, with the model's weights
+    build_time    with --build, how many times longer the build took than it does alone
 
 Most real edits are short and scattered, so this is mostly a test of the first suggestion at a new place.
 """
@@ -26,12 +29,13 @@ from pathlib import Path
 
 from bench.completers import argument_parser, started
 from bench.intervals import Tally, differences, with_intervals
+from bench.load import building, busy_cores, time_build
 from llm_ls.replay.checkout import check_out_parent, scratch_clone
 from llm_ls.replay.commits import Commit, quick_commits, run_git
 from llm_ls.replay.editing import editing_pace, make_commit
 from llm_ls.replay.editor import Completer
 from llm_ls.replay.typist import Sighting, Typist
-from llm_ls.replay.usage import cpu_seconds, warm_up
+from llm_ls.replay.usage import cpu_seconds, processes, warm_up
 from llm_ls.syntax.languages import language_id_of
 
 MEMBER = re.compile(r"(?:(?<=[\w)\]?]\.)|(?<=::))[^\W\d]\w*")
@@ -45,6 +49,8 @@ class Run:
     def __init__(self) -> None:
         self.tallies: list[Tally] = []
         self.first_waits: list[float] = []
+        self.build_seconds: list[float] = []
+        self._resident_bytes = 0
 
     def make(self, completer: Completer, clone: Path, commit: Commit, is_patient: bool) -> Tally:
         check_out_parent(clone, commit)
@@ -55,16 +61,20 @@ class Run:
         tally = typist.tally
         tally["cpu_ms"] = round(1000 * (cpu_seconds(completer) - began))
         tally["invented"] = sum(is_invented(each, clone, commit.id) for each in typist.sightings)
+        self._resident_bytes = max(self._resident_bytes, sum(each.memory_info().rss for each in processes(completer)))
         self.tallies.append(tally)
         self.first_waits += typist.first_waits
         return tally
 
-    def report(self) -> dict[str, object]:
+    def report(self, build_alone: float) -> dict[str, object]:
+        build_time = round(statistics.mean(self.build_seconds) / build_alone, 2) if self.build_seconds else None
         first_wait = statistics.median(self.first_waits or [math.inf])
         return {
             **with_intervals(self.tallies),
             "first_ms": round(first_wait) if math.isfinite(first_wait) else None,
             "cpu_s_a_commit": round(statistics.mean(each["cpu_ms"] for each in self.tallies) / 1000, 1),
+            "resident_mb": round(self._resident_bytes / 1e6),
+            "build_time": build_time,
             "commits": len(self.tallies),
             "characters": sum(each["characters"] for each in self.tallies),
             "shown": sum(each["shown"] for each in self.tallies),
@@ -104,7 +114,10 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--patient", action="store_true")
     parser.add_argument("--language-server", action="append", default=[], metavar="LANGUAGE=COMMAND", help="go=gopls")
+    parser.add_argument("--busy", type=int, default=0, metavar="N", help="keep so many cores busy")
+    parser.add_argument("--build", metavar="COMMAND", help="run this again and again, and time it")
     arguments = parser.parse_args()
+    build_alone = statistics.median(time_build(arguments.build) for _ in range(3)) if arguments.build else 0
     runs: dict[str, Run] = defaultdict(Run)
     for repo in arguments.repos:
         commits = quick_commits(repo, arguments.commits, arguments.seed)
@@ -116,12 +129,14 @@ def main() -> None:
             for command, running in started(arguments, clone, language_server=language_server):
                 with running as completer:
                     warm_up(completer)
-                    for commit in commits:
-                        tally = runs[command].make(completer, clone, commit, arguments.patient)
-                        print_line(commit=commit.id[:10], repo=repo.name, **tally, command=command)
+                    run = runs[command]
+                    with busy_cores(arguments.busy), building(arguments.build, run.build_seconds):
+                        for commit in commits:
+                            tally = run.make(completer, clone, commit, arguments.patient)
+                            print_line(commit=commit.id[:10], repo=repo.name, **tally, command=command)
         baseline = next(iter(runs.values()))
         for command, run in runs.items():
-            print_line(**run.report(), command=command)
+            print_line(**run.report(build_alone), busy=arguments.busy, command=command)
             if run is not baseline:
                 print_line(above_the_first=differences(run.tallies, baseline.tallies), command=command)
 

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.engine import loading, native
+from llm_ls.engine import native
 from llm_ls.installer import steps
-from llm_ls.machine import cuda
+from llm_ls.machine import cores, cuda
 
 CLAIM_ON_WINDOWS = """
 import ctypes, os, sys, types
@@ -62,7 +62,7 @@ def test_a_mac_counts_its_performance_cores(tmp_path, monkeypatch):
     tool.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
-    assert loading.performance_cores() == 6
+    assert cores.performance_cores() == 6
 
 
 def test_the_folder_of_vs_codes_snap_is_ignored(monkeypatch):

@@ -1,15 +1,11 @@
 """Devices and threads. No test here needs a GPU. Those that do are in test_gpu.py."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import ModelSpec
 from llm_ls.engine import loading, native
-from llm_ls.engine.loading import layer_attempts, usable_cores
+from llm_ls.engine.loading import layer_attempts
 from llm_ls.engine.native import SPARE_BYTES
 from tests.ggufs import write_scripted
 
@@ -55,17 +51,3 @@ def test_status_names_the_device_really_in_use(scripted):
     else:
         assert (status["device"], status["gpuLayers"]) == ("CPU", 0)
         assert "runs on the CPU" in status["message"]
-
-
-def test_threads_follow_a_container_quota(tmp_path):
-    (limit := tmp_path / "cpu.max").write_text("50000 100000\n")
-    assert usable_cores(limit) == 1
-    limit.write_text("max 100000\n")
-    assert usable_cores(limit) == usable_cores(tmp_path / "absent")
-
-
-@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="this system has no CPU affinity")
-def test_threads_follow_affinity():
-    code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
-    code += "from llm_ls.engine.loading import usable_cores; print(usable_cores())"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1\n"

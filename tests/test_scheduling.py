@@ -20,6 +20,7 @@ from llm_ls.core.wire import Done, ModelSpec, Submit
 from llm_ls.engine import jobs, pool
 from llm_ls.engine.context import LlamaContext
 from llm_ls.engine.engine import Engine
+from llm_ls.host.budget import Budget
 from llm_ls.host.scheduler import TOKENS_A_TURN, Scheduler
 from llm_ls.tokens.tokenizer import Tokenizer
 from tests.ggufs import write_random, write_scripted
@@ -33,7 +34,7 @@ class Client:
 
 def random_scheduler(tmp_path, has_mail=bool):
     write_random(path := tmp_path / "m.gguf")
-    return Scheduler(Engine(path, ModelSpec(None, gpu_layers=0)), has_mail), Client()
+    return Scheduler(Engine(path, ModelSpec(None, gpu_layers=0)), has_mail, Budget()), Client()
 
 
 def submit(scheduler, client, request_id, request, stream=False):
@@ -41,7 +42,7 @@ def submit(scheduler, client, request_id, request, stream=False):
 
 
 def run(scheduler, client):
-    while not scheduler.is_idle:
+    while not scheduler.seconds_until_due():
         scheduler.step()
     return {event.id: event.result for event in client.events if isinstance(event, Done)}
 
@@ -168,7 +169,7 @@ def test_alternatives_share_their_passes_and_stop_after_a_line(tmp_path, monkeyp
         ["=", (word, chance), f"({word})", "\n", "more"] for word, chance in (("aa", 0.5), ("bb", 0.2), ("cc", 0.1))
     ]
     write_scripted(path := tmp_path / "m.gguf", *lines)
-    scheduler, client = Scheduler(Engine(path, ModelSpec(None, gpu_layers=0)), bool), Client()
+    scheduler, client = Scheduler(Engine(path, ModelSpec(None, gpu_layers=0)), bool, Budget()), Client()
     sizes, rules = count_passes(monkeypatch), StopRules("scope", "x=", "", 0, waits_for_block=True, is_code=False)
     submit(scheduler, client, 0, Suggest(AnchoredPrompt("", "", "x="), Options(), rules, alternatives=2))
     assert [each.text for each in run(scheduler, client)[0].generations] == ["aa(aa)\nmore", "bb(bb)", "cc(cc)"]
@@ -182,6 +183,6 @@ def test_prompts_that_cannot_all_be_kept_still_finish(tmp_path, monkeypatch):
     for client, letter in zip(clients, "wxyz", strict=True):
         submit(scheduler, client, 0, Infill(FimPrompt(letter * 4000, ""), Options(max_tokens=2)))
     for _ in range(2000):
-        if not scheduler.is_idle:
+        if not scheduler.seconds_until_due():
             scheduler.step()
     assert all(isinstance(client.events[-1], Done) for client in clients)

@@ -1,6 +1,5 @@
 """Measuring the machine, and what is kept of a row of logits."""
 
-import platform
 import tracemalloc
 from array import array
 
@@ -12,9 +11,6 @@ from llm_ls.core.wire import ModelSpec
 from llm_ls.engine import suggest
 from llm_ls.engine.context import LlamaContext
 from llm_ls.engine.engine import Engine
-from llm_ls.engine.loading import performance_cores
-from llm_ls.models.obtain import default_model, note_gpu_speed, obtain
-from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, hub_model, model_folder
 from tests.ggufs import write_random
 
 
@@ -51,36 +47,6 @@ def test_loading_times_a_batch_and_a_token_and_leaves_the_cache_empty(tmp_path, 
     engine = Engine(path, ModelSpec(None, gpu_layers=0))
     assert engine.meter.speed == pytest.approx((0.02, 0.004))
     assert (engine.sizes.alone, engine.context.first_position(0)) == (896, -1)
-
-
-def test_a_gpu_that_was_slow_gets_the_smaller_default(hub):
-    model_folder().mkdir(parents=True)
-    note_gpu_speed(is_slow=True)
-    assert default_model(has_gpu=True) == CPU_DEFAULT
-    (larger := hub_model(GPU_DEFAULT)).folder.mkdir(parents=True)
-    (larger.folder / larger.file).write_bytes(b"GGUF")
-    assert obtain(None, True, lambda *_: None).name == GPU_DEFAULT  # since the smaller cannot be downloaded
-    note_gpu_speed(is_slow=False)
-    assert default_model(has_gpu=True) == GPU_DEFAULT
-
-
-def test_only_performance_cores_count(tmp_path, monkeypatch):
-    monkeypatch.setattr(platform, "system", lambda: "Linux")
-    assert performance_cores(tmp_path) is None
-    (tmp_path / "cpu_core").mkdir()
-    (tmp_path / "cpu_core/cpus").write_text("0-3,8\n")
-    for cpu, siblings in enumerate(["0-1", "0-1", "2-3", "2-3", "4", "5", "6", "7", "8"]):
-        (topology := tmp_path / f"system/cpu/cpu{cpu}/topology").mkdir(parents=True)
-        (topology / "thread_siblings_list").write_text(f"{siblings}\n")
-    assert performance_cores(tmp_path) == 3
-
-
-def test_a_mac_is_asked_for_its_performance_cores(tmp_path, monkeypatch):
-    (tool := tmp_path / "sysctl").write_text('#!/bin/sh\n[ "$2" = hw.perflevel0.physicalcpu ] && echo 6\n')
-    tool.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(platform, "system", lambda: "Darwin")
-    assert performance_cores() == 6
 
 
 def test_hundreds_of_rows_of_a_large_vocabulary_are_kept_in_little_memory():

@@ -21,7 +21,8 @@ from llm_ls.core.requests import Continue, TextPrompt
 from llm_ls.core.settings import Settings
 from llm_ls.installer.builds import VERSION
 from llm_ls.machine.advice import is_on_path, own_build_info, own_command, unused_gpu
-from llm_ls.models.obtain import default_model, on_disk
+from llm_ls.models.obtain import on_disk
+from llm_ls.models.sizing import default_model
 from llm_ls.project.document import Document
 from llm_ls.project.workspace import Workspace
 from llm_ls.suggest.suggester import Suggester

@@ -15,6 +15,7 @@ from llm_ls.core.settings import Settings
 from llm_ls.installer.steps import rebuild
 from llm_ls.machine.advice import gpu_room
 from llm_ls.models.catalogue import entries, remove
+from llm_ls.models.four_bit import for_device
 from llm_ls.models.obtain import obtain
 from llm_ls.models.sources import check_gguf, model_folder, size_text
 
@@ -31,13 +32,16 @@ def run_models(_arguments: Namespace, flags: SettingsLayer) -> int:
 
 
 def model_path(settings: Settings, retry_default: bool = False) -> Path:
-    from llm_ls.engine.native import find_gpus  # the other commands must work when llama.cpp does not load
+    """The file that would be loaded."""
+    from llm_ls.engine.native import find_gpus, room_on  # the other commands must work when llama.cpp does not load
 
+    gpus = find_gpus(settings.gpu_layers)
     with closing(DownloadBar()) as bar:
-        model = obtain(settings.model, bool(find_gpus(settings.gpu_layers)), bar.update, retry_default)
-    warn(*model.warnings)
-    check_gguf(model.path)
-    return model.path
+        model = obtain(settings.model, bool(gpus), bar.update, retry_default)
+        bar.close()
+        warn(*model.warnings)
+        check_gguf(model.path)
+        return for_device(model, room_on(gpus), lambda name, done: bar.update(f"{name} in four bits", done)).path
 
 
 def run_pull(_arguments: Namespace, flags: SettingsLayer) -> int:

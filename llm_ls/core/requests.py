@@ -9,7 +9,8 @@ from llm_ls.core.options import Options
 from llm_ls.core.results import ForcedToken, Generation, Result, SuggestResult, TokenCount, TokenIds, WordEndings
 
 # The first suggestion at a new place must come before the user has typed past it. Other requests can wait longer.
-KEY_PATIENCE, LONG_PATIENCE = 0.8, 2.0
+# A longer window than that adds little, so a place where the user may never type gets only twice as much.
+KEY_PATIENCE, READER_PATIENCE, LONG_PATIENCE = 0.4, 0.8, 2.0
 
 R = TypeVar("R", bound=Result, covariant=True)
 
@@ -102,6 +103,7 @@ class Endings(Struct, frozen=True):
 
 class Request(Struct, Generic[R], frozen=True, kw_only=True, tag=True):
     priority: Priority = Priority.GENERATION
+    is_for_reader: bool = False  # it is work ahead at a place where the user has typed nothing, and may never
 
 
 class Suggest(Request[SuggestResult], frozen=True):
@@ -145,6 +147,7 @@ class Continue(Request[Generation], frozen=True):
     forced: ForcedToken | None = None
     overrun: Overrun | None = None
     needs_whole_prompt: bool = False  # a prompt that does not fit is then an error, and is not cut
+    draft_source: str = ""  # a text that the output will mostly copy. It only makes a local model faster.
 
 
 class Score(Request[TokenCount], frozen=True):

@@ -24,6 +24,11 @@ class Speed(NamedTuple):
         return 1 << max(4, self.tokens_in(0.6).bit_length() - 1)
 
     @property
+    def background_batch_size(self) -> int:
+        """A key cuts such a batch short, and all its work is then lost."""
+        return max(MIN_TIMED_BATCH, self.batch_size // 4)
+
+    @property
     def shared_batch_size(self) -> int:
         """Requests share a pass while that takes at most about twice as long as a pass of their own."""
         return max(4, self.tokens_in(self.token_seconds))
@@ -46,6 +51,15 @@ class Speed(NamedTuple):
 
 # We cannot see a remote server's cache, so its prompts are planned as if reading them took no time.
 REMOTE_SPEED = Speed(0.005, 1e-6)
+
+
+class Gauged(NamedTuple):
+    """The speed of a generated model on the best device, from which a real model's can be told."""
+
+    speed: Speed
+    parameters: int
+    gpu_bytes: int  # that weights may take, or 0 if the CPU is the best device
+    was_busy: bool
 
 
 class SpeedMeter:

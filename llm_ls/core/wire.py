@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from typing import IO, BinaryIO
 
@@ -107,6 +108,16 @@ def claim_stdio() -> tuple[BinaryIO, BinaryIO]:
     # Ctrl-C in a terminal reaches the whole process group; these processes end when their input does.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     return reader, writer
+
+
+def end_with_parent(pipe: BinaryIO) -> None:
+    """Ends this process once its parent has closed this pipe, as it does by dying."""
+
+    def watch() -> None:
+        pipe.read()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def module_command(module: str) -> list[str]:

@@ -4,9 +4,9 @@ import json
 
 import llama_cpp
 
-from llm_ls.engine.native import SPARE_BYTES, find_backends, find_gpus
+from llm_ls.engine.native import find_backends, find_gpus, room_on
 
 gpus = find_gpus(None)
-room = max(0, sum(gpu.total_bytes for gpu in gpus) - SPARE_BYTES)
+room = room_on(gpus)
 names = [gpu.name for gpu in gpus]
 print(json.dumps({"version": llama_cpp.__version__, "backends": find_backends(), "gpus": names, "gpu_bytes": room}))

@@ -39,7 +39,8 @@ class BatchEntry(NamedTuple):
 class LlamaContext:
     """All sequences share one KV cache of `size` tokens, in which a beginning that they share is stored once."""
 
-    def __init__(self, model: Model, size: int, batch_size: int, threads: int) -> None:
+    def __init__(self, model: Model, size: int, batch_size: int, threads: int, watcher: object = None) -> None:
+        """`watcher` is a `ggml_backend_sched_eval_callback`, which sees the nodes of each pass."""
         # A recurrent model keeps one state for all that it has read, so it cannot forget only its last tokens.
         self.is_recurrent = bool(
             llama_cpp.llama_model_is_recurrent(model.handle) or llama_cpp.llama_model_is_hybrid(model.handle)
@@ -50,6 +51,8 @@ class LlamaContext:
         params.n_ctx, params.n_seq_max, params.kv_unified = size, self.max_sequences, True
         params.n_batch = params.n_ubatch = batch_size
         params.n_threads = params.n_threads_batch = threads
+        if watcher:
+            params.cb_eval = watcher
         if not (handle := llama_cpp.llama_init_from_model(model.handle, params)):
             fix = Fix("Lower", "context_tokens", ", or choose a smaller model.")
             raise SettingError(f"Cannot make a context of {size} tokens: {native.take_error()}.", fix)
@@ -62,6 +65,9 @@ class LlamaContext:
         self.close.atexit = False
         self._vocabulary_size, self._abort = model.vocabulary_size, NO_CALLBACK
         self.seconds = 0.0  # the total time in llama_decode
+
+    def use_threads(self, threads: int) -> None:
+        llama_cpp.llama_set_n_threads(self._handle, threads, threads)
 
     def abort_when(self, condition: Callable[[], bool] | None) -> None:
         """Makes a batch on the CPU stop as soon as the condition holds. Checking it costs a few percent."""

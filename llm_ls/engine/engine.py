@@ -9,6 +9,7 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.core.requests import AnyRequest, Continue, NextWords, Prefill, Score, Suggest, Tokenize
 from llm_ls.core.speed import SpeedMeter
 from llm_ls.core.wire import ModelSpec
+from llm_ls.engine.drafting import DraftingJob
 from llm_ls.engine.jobs import GenerateJob, Job, PrefillJob, ScoreJob, TokenizeJob
 from llm_ls.engine.loading import load_model
 from llm_ls.engine.model import tokenizer_of
@@ -56,6 +57,9 @@ class Engine:
         ):
             raise LlmLsError("That alternative no longer fits the text or the model. Score the text again.")
         sampler = sampler_for(self.loaded.model, request.options, prompt.tokens)
+        # A recurrent model could not take back a wrong draft.
+        if isinstance(request, Continue) and request.draft_source and not (forced or self.context.is_recurrent):
+            return DraftingJob(request, prompt, tokenizer, sampler)
         return GenerateJob(request, prompt, tokenizer, sampler, [forced.token] if forced else [])
 
     def step(self, jobs: list[Job], abort_when: Callable[[], bool] | None = None) -> int:
@@ -65,7 +69,7 @@ class Engine:
             needs += [need for job in jobs[1:] for need in job.prepare()]
             self.context.abort_when(abort_when)
             began = self.context.seconds
-            evaluated = self.pool.evaluate(needs)
+            evaluated = self.pool.evaluate(needs, is_background=bool(abort_when))
             for job in jobs:
                 job.model_seconds += self.context.seconds - began
         for job in jobs:

@@ -1,15 +1,8 @@
 """Loads a model on the fastest device that has room for it, and times it there."""
 
-import contextlib
 import itertools
-import math
-import os
-import platform
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import psutil
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.speed import Speed
@@ -18,10 +11,9 @@ from llm_ls.engine import native
 from llm_ls.engine.context import BatchEntry, LlamaContext
 from llm_ls.engine.model import Model
 from llm_ls.engine.native import SPARE_BYTES
+from llm_ls.machine.cores import usable_cores
 
 ALL_LAYERS = -1
-# A pass over a small model is bound by memory, and more threads only wait on each other.
-MAX_THREADS = 16
 # The largest batches. On a CPU, a larger one is hardly faster.
 CPU_BATCH, GPU_BATCH = 128, 512
 # A batch of this size runs the same code as a full one, and a slow device finishes it much sooner.
@@ -40,28 +32,6 @@ def layer_attempts(wanted: int | None, layers: int, model_bytes: int, free_bytes
         wanted = max(0, layers * (free_bytes - SPARE_BYTES) // model_bytes) if free_bytes else layers
     first = layers if wanted == ALL_LAYERS else min(wanted, layers)
     return sorted({first * quarters // 4 for quarters in range(5)}, reverse=True)
-
-
-def performance_cores(devices: Path = Path("/sys/devices")) -> int | None:
-    """The number of fast cores, if the CPU also has efficiency cores. A thread on one of those holds up all others."""
-    with contextlib.suppress(OSError, ValueError):
-        if platform.system() == "Darwin":
-            return int(subprocess.run(["sysctl", "-n", "hw.perflevel0.physicalcpu"], capture_output=True).stdout)
-        spans = (part.split("-") for part in (devices / "cpu_core/cpus").read_text().split(","))
-        cpus = (devices / f"system/cpu/cpu{cpu}" for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1))
-        return len({(cpu / "topology/thread_siblings_list").read_text() for cpu in cpus})
-    return None
-
-
-def usable_cores(cgroup_limit: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
-    """The number of physical performance cores, or fewer if affinity or a container's quota allows fewer."""
-    limits = [MAX_THREADS, performance_cores() or psutil.cpu_count(logical=False) or os.cpu_count() or 1]
-    if hasattr(psutil.Process, "cpu_affinity"):
-        limits.append(len(psutil.Process().cpu_affinity()))
-    with contextlib.suppress(OSError, ValueError):  # no container, or its quota reads "max"
-        quota, period = map(int, cgroup_limit.read_text().split())
-        limits.append(math.ceil(quota / period))
-    return min(limits)
 
 
 @dataclass

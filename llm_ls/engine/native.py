@@ -76,6 +76,11 @@ def find_gpus(gpu_layers: int | None) -> list[Gpu]:
     return []
 
 
+def room_on(gpus: list[Gpu]) -> int:
+    """How many bytes of weights these GPUs could hold."""
+    return max(0, sum(gpu.total_bytes for gpu in gpus) - SPARE_BYTES)
+
+
 def describe(device: ctypes.c_void_p) -> Gpu:
     free, total = ctypes.c_size_t(), ctypes.c_size_t()
     base.ggml_backend_dev_memory(device, ctypes.byref(free), ctypes.byref(total))

@@ -51,17 +51,19 @@ class SequencePool:
         """How many of these tokens would have to be evaluated."""
         return len(tokens) - self._longest_match(tokens, self._resident + self._swapped)[0]
 
-    def evaluate(self, needs: list[Need]) -> int:
+    def evaluate(self, needs: list[Need], is_background: bool = False) -> int:
         """Runs one pass for the first need, and for any others that are cheap to add. Returns its number of tokens."""
         self._swap_in_for(needs[0].tokens[: -needs[0].rows])
         batch: dict[CachedSequence, tuple[Need, BatchEntry]] = {}
         shared_size, began = min(self._meter.speed.shared_batch_size, self._context.batch_size), self._context.seconds
+        speed = self._meter.speed
+        batch_size = speed.background_batch_size if is_background else speed.batch_size
         for need in needs:
             size, source = self._longest_match(need.tokens[: -need.rows], self._resident)
             room = shared_size - sum(len(entry.tokens) for _, entry in batch.values())
             if not batch or (len(need.tokens) - size <= room and len(batch) < self._context.max_sequences // 2):
                 sequence = self._extend_or_fork(source, size, batch)
-                batch[sequence] = need, self._next_entry(sequence, need)
+                batch[sequence] = need, self._next_entry(sequence, need, batch_size)
         if (logits := self._decode(batch)) is None:
             return 0
         evaluated = sum(len(entry.tokens) for _, entry in batch.values())
@@ -73,10 +75,10 @@ class SequencePool:
             logits = logits[entry.rows :]
         return evaluated
 
-    def _next_entry(self, sequence: CachedSequence, need: Need) -> BatchEntry:
+    def _next_entry(self, sequence: CachedSequence, need: Need, batch_size: int) -> BatchEntry:
         """The next batch on the way to the need's tokens. All the rows come from the last one."""
         start, end, first_row = len(sequence.tokens), len(need.tokens), len(need.tokens) - need.rows
-        if end - start > (size := min(self._context.batch_size, max(self._meter.speed.batch_size, need.rows))):
+        if end - start > (size := min(self._context.batch_size, max(batch_size, need.rows))):
             end = min(start + size, first_row)
         if self._context.is_recurrent:
             end = min([end, *(position for position in need.checkpoint_positions if start < position <= first_row)])

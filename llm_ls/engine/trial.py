@@ -10,8 +10,10 @@ from pathlib import Path
 
 import gguf
 import numpy as np
+from numpy.typing import NDArray
 
 from llm_ls.engine.context import BatchEntry, LlamaContext
+from llm_ls.engine.generated import Shape, write_llama
 from llm_ls.engine.loading import ALL_LAYERS
 from llm_ls.engine.model import Model
 from llm_ls.engine.native import find_gpus
@@ -24,25 +26,12 @@ MAX_DIFFERENCE = 0.25
 
 
 def write_model(path: Path) -> None:
-    writer, random = gguf.GGUFWriter(path, "llama"), np.random.default_rng(0)
-    writer.add_block_count(1)
-    writer.add_context_length(WIDTH)
-    writer.add_embedding_length(WIDTH)
-    writer.add_feed_forward_length(WIDTH)
-    writer.add_head_count(4)
-    writer.add_layer_norm_rms_eps(1e-5)
-    writer.add_tokenizer_model("llama")
-    writer.add_token_list([f"<0x{byte:02X}>" for byte in range(WIDTH)])
-    for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
-        writer.add_tensor(f"{name}.weight", np.ones(WIDTH, np.float32))
-    layer = ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down")
-    for name in ("token_embd", "output", *(f"blk.0.{each}" for each in layer)):
-        weights = random.normal(0, WIDTH**-0.5, (WIDTH, WIDTH)).astype(np.float32)
-        writer.add_tensor(f"{name}.weight", gguf.quantize(weights, Q8_0), raw_dtype=Q8_0)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    random = np.random.default_rng(0)
+
+    def matrix(rows: int, columns: int) -> NDArray[np.uint8]:
+        return gguf.quantize(random.normal(0, WIDTH**-0.5, (rows, columns)).astype(np.float32), Q8_0)
+
+    write_llama(path, Shape(layers=1, width=WIDTH, inner=WIDTH, heads=4, kv_heads=4), Q8_0, matrix)
 
 
 def last_logits(path: Path, gpu_layers: int) -> Logits:

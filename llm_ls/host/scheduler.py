@@ -1,6 +1,7 @@
 """Decides which requests take part in the model's next pass, and sends their results back."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from llm_ls.core.requests import Priority
 from llm_ls.core.wire import Done, Event, Failed, Streamed, Submit
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.jobs import Job
+from llm_ls.host.budget import Budget
 from llm_ls.tokens.planner import PromptPlanner
 
 # Each chunk wakes processes that take a core from the model. So a stream pauses between chunks, for a share of its age.
@@ -45,20 +47,24 @@ class ClientState:
 class Scheduler:
     """The most urgent request runs. Among equally urgent ones, clients take turns, and a client's oldest goes first.
 
-    Background work stops in the middle of a pass as soon as `has_messages` is true.
+    Background work stops in the middle of a pass as soon as `has_messages` is true, and waits while the budget has
+    no time for it.
     """
 
-    def __init__(self, engine: Engine, has_messages: Callable[[], bool]) -> None:
+    def __init__(self, engine: Engine, has_messages: Callable[[], bool], budget: Budget) -> None:
         self._engine, self._has_messages = engine, has_messages
+        self._budget = budget
         self._tasks: dict[tuple[Client, int], Task] = {}
         self._clients: dict[Client, ClientState] = {}
         self._turns = 0
 
-    @property
-    def is_idle(self) -> bool:
-        return not self._tasks
+    def seconds_until_due(self) -> float:
+        """How long it is until a request may run: no time, or for ever if there is none."""
+        return min((self._budget.wait_for(task.submit.request) for task in self._tasks.values()), default=math.inf)
 
     def submit(self, client: Client, submit: Submit) -> None:
+        if submit.request.priority == Priority.KEYSTROKE:
+            self._budget.note_key()
         if client not in self._clients:
             self._clients[client] = ClientState(self._engine.new_planner())
         self._tasks[client, submit.id] = Task(client, submit)
@@ -71,9 +77,14 @@ class Scheduler:
         self._tasks = {key: task for key, task in self._tasks.items() if task.client is not client}
 
     def step(self) -> None:
-        """Runs at most one pass of the model, for the client whose turn it is. Others join it where that is cheap."""
-        priority, oldest = min(task.submit.request.priority for task in self._tasks.values()), dict[Client, Task]()
-        for task in self._tasks.values():
+        """Runs at most one pass of the model, for the client whose turn it is. Others join it where that is cheap.
+
+        A request must be due.
+        """
+        due = [task for task in self._tasks.values() if not self._budget.wait_for(task.submit.request)]
+        priority = min(task.submit.request.priority for task in due)
+        oldest: dict[Client, Task] = {}
+        for task in due:
             if task.submit.request.priority == priority:
                 oldest.setdefault(task.client, task)
         in_turn = sorted(oldest.values(), key=lambda task: self._clients[task.client].last_turn)
@@ -82,7 +93,8 @@ class Scheduler:
                 task.job = task.job or self._engine.new_job(task.submit.request, self._clients[task.client].planner)
         if jobs := [task.job for task in in_turn if task.job]:
             with self._failing(first := next(task for task in in_turn if task.job)):
-                evaluated = self._engine.step(jobs, self._has_messages if priority >= Priority.CURSOR else None)
+                with self._budget.spending(first.submit.request):
+                    evaluated = self._engine.step(jobs, self._has_messages if priority >= Priority.CURSOR else None)
                 self._count_turn(first, evaluated)
                 for task in in_turn:
                     self._report(task)

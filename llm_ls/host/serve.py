@@ -1,6 +1,7 @@
 """The host's model thread: it loads the model, and then passes the clients' requests to the scheduler."""
 
 import os
+import queue
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,12 +13,16 @@ from llm_ls.core.results import ModelStatus
 from llm_ls.core.wire import Cancel, ModelSpec, Submit
 from llm_ls.engine.engine import Engine
 from llm_ls.engine.model import UnreadableModelError
-from llm_ls.engine.native import find_gpus
-from llm_ls.host.lifecycle import HostLifecycle
+from llm_ls.engine.native import find_gpus, room_on
+from llm_ls.host.budget import Budget
+from llm_ls.host.lifecycle import ClientMessage, HostLifecycle
 from llm_ls.host.scheduler import Scheduler
 from llm_ls.machine.advice import unused_gpu
-from llm_ls.models.obtain import note_gpu_speed, obtain, on_disk
-from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, check_gguf
+from llm_ls.machine.cores import BUSY_SECONDS, FreeCores, Reading, usable_cores
+from llm_ls.machine.power import is_on_battery
+from llm_ls.models.four_bit import for_device
+from llm_ls.models.obtain import obtain, on_disk
+from llm_ls.models.sources import SIZES, check_gguf, size_text
 from llm_ls.models.stores import OLLAMA_PREFIX
 from llm_ls.tokens.families import NO_FIM, NO_FIM_WARNING
 
@@ -29,8 +34,12 @@ SLOW_ADVICE = (
     "{} is slow on this machine, so many suggestions will come too late. "
     "Choose a smaller model (see `llm-ls models`), close other busy programs, or set remote.url to a faster machine."
 )
-# On a GPU that takes longer for a token of the larger default model, the smaller one is the better default.
-SLOW_GPU_SECONDS, SIZE_RATIO = 0.05, 3
+BUSY_ADVICE = (
+    "Other programs are using all the cores, so suggestions come later, and little is read ahead. "
+    "Full speed returns when they end."
+)
+LONGEST_REST_SECONDS = 3600
+BETTER_ADVICE = "{} would suit this machine better. `llm-ls pull` downloads it ({}), and later editors then use it."
 
 
 def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> tuple[Engine, ModelStatus]:
@@ -41,7 +50,8 @@ def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> tup
 
     if spec.folder:
         os.chdir(spec.folder)
-    has_gpu = bool(find_gpus(spec.gpu_layers))
+    gpus = find_gpus(spec.gpu_layers)
+    has_gpu = bool(gpus)
     if not has_gpu and spec.gpu_layers != 0:
         status = replace(status, advice=tuple(filter(None, [unused_gpu()])))
     if spec.why_no_downloads and not on_disk(spec.model, has_gpu):
@@ -49,6 +59,7 @@ def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> tup
     model = obtain(spec.model, has_gpu, report_download)
     announce(status := replace(status, model=model.name, warnings=model.warnings))
     check_gguf(model.path)
+    model = for_device(model, room_on(gpus), lambda _, fraction: announce(replace(status, progress=fraction)))
     try:
         engine = Engine(model.path, spec)
     except UnreadableModelError as error:
@@ -56,9 +67,9 @@ def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> tup
             raise LlmLsError(OLLAMA_ADVICE.format(model.name, error.cause)) from None
         raise
     loaded, family = engine.loaded, engine.tokenizer.family
-    if has_gpu and not spec.model and model.name in (CPU_DEFAULT, GPU_DEFAULT):
-        seconds = engine.meter.speed.token_seconds * (SIZE_RATIO if model.name == CPU_DEFAULT else 1)
-        note_gpu_speed(is_slow=seconds > SLOW_GPU_SECONDS)
+    if model.better:
+        better = BETTER_ADVICE.format(model.better, size_text(SIZES[model.better]))
+        status = replace(status, advice=(*status.advice, better))
     fim_warning = NO_FIM_WARNING.format(Path(model.name).name) if family is NO_FIM and not spec.family else None
     status = replace(status, advice=(*status.advice, *loaded.advice))
     status = replace(status, device=loaded.device, gpu_layers=loaded.gpu_layers, fim_warning=fim_warning)
@@ -66,28 +77,53 @@ def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> tup
     return engine, replace(status, state="ready", family=family.name, warnings=(*model.warnings, *loaded.warnings))
 
 
-def at_present_speed(status: ModelStatus, engine: Engine) -> ModelStatus:
-    speed, sizes = engine.meter.speed, engine.sizes
-    advice = [SLOW_ADVICE.format(Path(status.model or "").name)] * speed.is_slow
-    status = replace(status, advice=(*status.advice, *advice), prefetch_tokens=speed.prefetch_tokens)
-    return replace(status, window_tokens=sizes.alone, file_tokens=sizes.files)
+def at_present_speed(status: ModelStatus, engine: Engine, is_busy: bool) -> ModelStatus:
+    speed = engine.meter.speed
+    sizes = engine.sizes
+    if is_busy:
+        status = replace(status, advice=(*status.advice, BUSY_ADVICE))
+    elif speed.is_slow:
+        status = replace(status, advice=(*status.advice, SLOW_ADVICE.format(Path(status.model or "").name)))
+    return replace(status, window_tokens=sizes.alone, file_tokens=sizes.files, prefetch_tokens=speed.prefetch_tokens)
 
 
 def serve(lifecycle: HostLifecycle, spec: ModelSpec) -> None:
-    (engine, ready), inbox = load_engine(spec, lifecycle.announce), lifecycle.inbox
-    scheduler, announced = Scheduler(engine, lambda: not inbox.empty()), None
+    cores = FreeCores(usable_cores(), Reading.now())
+    engine, ready = load_engine(spec, lifecycle.announce)
+    inbox = lifecycle.inbox
+    budget = Budget()
+    scheduler = Scheduler(engine, lambda: not inbox.empty(), budget)
+    announced = None
     while True:
-        if (status := at_present_speed(ready, engine)) != announced:
+        cores.look()
+        is_busy = cores.is_busy and not ready.gpu_layers
+        engine.context.use_threads(spec.threads or cores.threads)
+        budget.earn(is_busy, is_on_battery())
+        if (status := at_present_speed(ready, engine, is_busy)) != announced:
             lifecycle.announce(announced := status)
-        while scheduler.is_idle or not inbox.empty():
-            match inbox.get():
-                case client, Submit() as submit:
-                    scheduler.submit(client, submit)
-                case client, Cancel(request_id):
-                    scheduler.cancel(client, request_id)
-                case client, None:
-                    scheduler.remove_client(client)
+        # The status must say when the build has ended, even if nobody types.
+        patience = min(scheduler.seconds_until_due(), BUSY_SECONDS if is_busy else LONGEST_REST_SECONDS)
+        try:
+            message = inbox.get(timeout=patience)
+        except queue.Empty:
+            step(lifecycle, scheduler)
+        else:
+            pass_on(message, scheduler)
+
+
+def step(lifecycle: HostLifecycle, scheduler: Scheduler) -> None:
+    if not scheduler.seconds_until_due():
         lifecycle.step_began = time.monotonic()
         scheduler.step()
         lifecycle.note_activity()
         lifecycle.step_began = None
+
+
+def pass_on(message: ClientMessage, scheduler: Scheduler) -> None:
+    match message:
+        case client, Submit() as submit:
+            scheduler.submit(client, submit)
+        case client, Cancel(request_id):
+            scheduler.cancel(client, request_id)
+        case client, None:
+            scheduler.remove_client(client)

@@ -13,7 +13,8 @@ from llm_ls.core.settings import ModelName
 from llm_ls.lsp.configuration import Configuration
 from llm_ls.lsp.methods import add_own
 from llm_ls.models.catalogue import entries
-from llm_ls.models.obtain import default_model, on_disk
+from llm_ls.models.obtain import on_disk
+from llm_ls.models.sizing import default_model
 from llm_ls.models.sources import PROSE_DEFAULT, SIZES, check_gguf, is_path, locate
 
 

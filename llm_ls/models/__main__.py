@@ -3,9 +3,7 @@
 It sends fractions done, then a message if it failed.
 """
 
-import os
 import sys
-import threading
 import urllib.request
 
 import httpx2
@@ -13,7 +11,7 @@ import huggingface_hub
 from huggingface_hub.errors import HfHubHTTPError
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.wire import claim_stdio, frame
+from llm_ls.core.wire import claim_stdio, end_with_parent, frame
 from llm_ls.models.convert import GRANITE_CHECKPOINT, build, write_granite
 from llm_ls.models.hub import download_model
 from llm_ls.models.sources import built_path, hub_model, model_folder
@@ -45,11 +43,7 @@ def main(name: str) -> None:
         writer.write(frame(message))
         writer.flush()
 
-    def end_with_parent() -> None:
-        parent.read()
-        os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    end_with_parent(parent)
     huggingface_hub.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:
         if hub := hub_model(name):

@@ -10,13 +10,16 @@ import psutil
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.models import sources
+from llm_ls.models.four_bit import SIZE_SHARE
 from llm_ls.models.sources import (
     CHAT_DEFAULTS,
+    CODE_PRESETS,
     GRANITE,
     PRESETS,
     PROSE_DEFAULT,
     SIZES,
     built_path,
+    four_bit_path,
     hub_model,
     is_embedding_model,
     locate,
@@ -41,7 +44,8 @@ class Entry:
         return self.name not in (PROSE_DEFAULT, *CHAT_DEFAULTS)
 
     def detail(self, gpu_bytes: int) -> str:
-        parts = (sources.size_text(self.size), fit(self.size, gpu_bytes), self.place)
+        loaded_size = int(self.size * SIZE_SHARE) if self.name in CODE_PRESETS else self.size
+        parts = (sources.size_text(self.size), fit(loaded_size, gpu_bytes), self.place)
         return ", ".join(filter(None, (*parts, NOTES.get(self.name))))
 
 
@@ -114,7 +118,8 @@ def files_of(name: str) -> list[Path]:
 def remove(name: str) -> int:
     """Deletes a downloaded model, and returns the number of bytes freed."""
     try:
-        if not (paths := files_of(name)):
+        copies = [four_bit_path(name)] if name in SIZES and four_bit_path(name).is_file() else []
+        if not (paths := files_of(name) + copies):
             state = "belongs to another program, so it was left alone" if locate(name) else "is not downloaded"
             raise LlmLsError(f"{name} {state}. See `llm-ls models`.")
         size = sum(file.lstat().st_size for path in paths for file in (path, *path.rglob("*")) if file.is_file())

@@ -3,17 +3,20 @@
 import contextlib
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec import msgpack
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import module_command, read_frames
-from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, GRANITE, failure_note, locate, model_folder
+from llm_ls.models.sizing import default_model, measure_machine, size_note
+from llm_ls.models.sources import DEFAULTS, GRANITE, SIZES, failure_note, locate, offer_note
 from llm_ls.models.stores import OLLAMA_PREFIX, ollama_models
 
 OnProgress = Callable[[str, float], None]  # the model's name, and the fraction done
+# A user who has a working model is only told of a larger download than this.
+MAX_UNASKED_BYTES = 10**9
 
 
 @dataclass(frozen=True)
@@ -21,35 +24,35 @@ class LocalModel:
     name: str
     path: Path
     warnings: tuple[str, ...] = ()
-
-
-def default_model(has_gpu: bool) -> str:
-    return GPU_DEFAULT if has_gpu and not slow_gpu_note().exists() else CPU_DEFAULT
-
-
-def slow_gpu_note() -> Path:
-    return model_folder() / f"{GPU_DEFAULT}.slow"
-
-
-def note_gpu_speed(is_slow: bool) -> None:
-    """Records for later starts whether the GPU was too slow for its default model, as an integrated one may be."""
-    with contextlib.suppress(OSError):
-        if is_slow:
-            slow_gpu_note().touch()
-        else:
-            slow_gpu_note().unlink(missing_ok=True)
+    better: str | None = None  # the default that suits this machine, if it is too large to download unasked
 
 
 def on_disk(name: str | None, has_gpu: bool, retry_default: bool = False) -> LocalModel | None:
-    wanted = name or default_model(has_gpu)
-    if path := locate(wanted):
-        return LocalModel(wanted, path)
-    if not name and (model := default_in_ollama(wanted)):
+    """The model to use with no download. `retry_default` asks for the default itself, and for no stand-in."""
+    if name:
+        return LocalModel(name, path) if (path := locate(name)) else None
+    wanted = default_model(has_gpu)
+    if (model := stored_default(wanted)) or retry_default:
         return model
+    if not (model := stand_in_for(wanted)):
+        return None
     # Remembering the default's failure lets later starts go without a network call.
-    if not (name or retry_default) and (note := failure_note(wanted)).is_file() and (path := locate(GRANITE)):
-        return fallen_back(path, note.read_text(encoding="utf-8"))
-    return None
+    if failure_note(wanted).is_file():
+        return fallen_back(model, failure_note(wanted).read_text(encoding="utf-8"))
+    return replace(model, better=wanted) if SIZES[wanted] > MAX_UNASKED_BYTES else None
+
+
+def stored_default(name: str) -> LocalModel | None:
+    return LocalModel(name, path) if (path := locate(name)) else default_in_ollama(name)
+
+
+def stand_in_for(wanted: str) -> LocalModel | None:
+    """A working model that is on disk: the largest default below the wanted one, or a larger one, or Granite."""
+    rank = DEFAULTS.index(wanted)
+    for name in (*reversed(DEFAULTS[:rank]), *DEFAULTS[rank + 1 :]):
+        if model := stored_default(name):
+            return model
+    return LocalModel(GRANITE, path) if (path := locate(GRANITE)) else None
 
 
 def default_in_ollama(default: str) -> LocalModel | None:
@@ -62,7 +65,12 @@ def default_in_ollama(default: str) -> LocalModel | None:
 
 
 def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: bool = False) -> LocalModel:
+    if not name and (retry_default or not size_note(has_gpu).is_file()):
+        measure_machine(has_gpu)
     if model := on_disk(name, has_gpu, retry_default):
+        if model.better:
+            with contextlib.suppress(OSError):
+                offer_note(model.better).touch()
         return model
     if name:
         return LocalModel(name, fetch(name, report))
@@ -71,20 +79,18 @@ def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: b
         return LocalModel(default, fetch(default, report))
     except LlmLsError as error:
         failure = str(error)
-    if has_gpu and (path := locate(GPU_DEFAULT)):  # a slow model is better than none
-        return LocalModel(GPU_DEFAULT, path)
     try:
-        path = locate(GRANITE) or fetch(GRANITE, report)
+        model = stand_in_for(default) or LocalModel(GRANITE, fetch(GRANITE, report))
     except LlmLsError:
         raise LlmLsError(failure) from None
     with contextlib.suppress(OSError):  # a read-only folder only means asking the hub again next time
         failure_note(default).write_text(failure, encoding="utf-8")
-    return fallen_back(path, failure)
+    return fallen_back(model, failure)
 
 
-def fallen_back(path: Path, failure: str) -> LocalModel:
-    warning = f"Using the fallback model, {GRANITE}; `llm-ls pull` tries the default again. {failure}"
-    return LocalModel(GRANITE, path, (warning,))
+def fallen_back(model: LocalModel, failure: str) -> LocalModel:
+    warning = f"Using the fallback model, {model.name}; `llm-ls pull` tries the default again. {failure}"
+    return replace(model, warnings=(warning,))
 
 
 def fetch(name: str, report: OnProgress) -> Path:

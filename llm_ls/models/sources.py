@@ -25,12 +25,14 @@ PRESETS = {
     CPU_CHAT_DEFAULT: "ggml-org/Qwen3-1.7B-GGUF:Qwen3-1.7B-Q4_K_M.gguf",
     GPU_CHAT_DEFAULT: "ggml-org/Qwen3-4B-Instruct-2507-Q8_0-GGUF:qwen3-4b-instruct-2507-q8_0.gguf",
 }
-CPU_DEFAULT, GPU_DEFAULT = "qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b"
+# The first two are the defaults until the machine has been measured.
+CPU_DEFAULT, GPU_DEFAULT, LARGE_DEFAULT = DEFAULTS = ("qwen2.5-coder-0.5b", "qwen2.5-coder-1.5b", "qwen2.5-coder-7b")
+CODE_PRESETS = (*DEFAULTS, GRANITE)
 # Roughly, in bytes.
 SIZES = {
     CPU_DEFAULT: 531_000_000,
     GPU_DEFAULT: 1_650_000_000,
-    "qwen2.5-coder-7b": 8_100_000_000,
+    LARGE_DEFAULT: 8_100_000_000,
     GRANITE: 378_000_000,
     PROSE_DEFAULT: 1_100_000_000,
     CPU_CHAT_DEFAULT: 1_280_000_000,
@@ -40,7 +42,8 @@ SIZES = {
 NAME = r"\w[\w.+-]*"  # never "..", so a hub name stays inside the folder
 HUB_NAME = re.compile(rf"(?:(?:hf|huggingface)\.co/)?(?P<repo>{NAME}/{NAME})(?::(?P<file>{NAME}(?:/{NAME})*))?")
 FIRST_PART = re.compile(r"-00001-of-(\d{5})\.gguf$")
-NOT_A_MODEL = re.compile(r"mmproj|imatrix|-(?!00001)\d{5}-of-\d{5}\.gguf$")
+# These are a model's companions: its vision part, its calibration, drafts that cannot run alone, and later parts.
+NOT_A_MODEL = re.compile(r"(?:mmproj|imatrix|mtp-|dflash-|eagle3-|dspark-)[^/]*$|-(?!00001)\d{5}-of-\d{5}\.gguf$")
 
 
 def size_text(size: int) -> str:
@@ -55,8 +58,16 @@ def failure_note(default: str) -> Path:
     return model_folder() / f"{default}.failure"
 
 
+def offer_note(default: str) -> Path:
+    return model_folder() / f"{default}.offered"
+
+
 def built_path(name: str) -> Path:
     return model_folder() / f"{name}-1.gguf"  # other weights would need a new number
+
+
+def four_bit_path(preset: str) -> Path:
+    return model_folder() / "four-bit" / f"{preset}.gguf"
 
 
 @dataclass(frozen=True)
@@ -174,7 +185,8 @@ def is_path(name: str) -> bool:
 def weights_version(name: str | None) -> object:
     """A value that changes when the name comes to mean other weights, so that we do not join a host with the old."""
     if not name:
-        return [each for each in (CPU_DEFAULT, GPU_DEFAULT) if failure_note(each).exists() and locate(each)]
+        was_missed = (each for each in DEFAULTS if failure_note(each).exists() or offer_note(each).exists())
+        return [each for each in was_missed if locate(each)]
     if name.startswith(OLLAMA_PREFIX):
         return find_in_ollama(name.removeprefix(OLLAMA_PREFIX))
     with contextlib.suppress(OSError, RuntimeError, ValueError):

@@ -49,6 +49,7 @@ class Asker:
         count: int = 1,
         selection: ContextSelection | None = None,
         patience: float = KEY_PATIENCE,
+        is_for_reader: bool = False,
     ) -> tuple[list[ModelAnswer], list[SuggestResult]]:
         """Asks for up to `count` answers. Also returns the results that they came from, for their costs.
 
@@ -57,7 +58,7 @@ class Asker:
         """
         answers: list[ModelAnswer] = []
         results: list[SuggestResult] = []
-        send = functools.partial(self.send, selection=selection, patience=patience)
+        send = functools.partial(self.send, selection=selection, patience=patience, is_for_reader=is_for_reader)
         if self._selections.workspace.takes_rich_items and context.is_auto_indented:
             unindented = anchor._replace(typed=anchor.typed.removesuffix(context.line_start))
             dedent_rules = replace(rules, extent="body", line_start="", dedent_from=indent_of(context.line_start))
@@ -97,6 +98,7 @@ class Asker:
         max_tokens: int = MAX_INLINE_TOKENS,
         selection: ContextSelection | None = None,
         patience: float = KEY_PATIENCE,
+        is_for_reader: bool = False,
     ) -> SuggestResult:
         prompt = make_prompt(context, anchor, self._selections.files_for(context.path, selection))
         backend = self.last_backend = self.backend(context.language)
@@ -107,7 +109,8 @@ class Asker:
             options = stopping_at_mask(options)
         starts_at_cursor = rules.line_start == context.line_start
         endings = self._names.at(context).endings if starts_at_cursor else ()
-        return await backend.run(Suggest(prompt, options, rules, alternatives, patience, endings, priority=priority))
+        request = Suggest(prompt, options, rules, alternatives, patience, endings, priority=priority)
+        return await backend.run(replace(request, is_for_reader=is_for_reader))
 
     async def read_screen(self, document: Document, lines: range) -> None:
         """Has the model read these lines as one prefix, so that a prompt for any place among them is cheap."""
@@ -116,4 +119,5 @@ class Asker:
         prompt = make_prompt(context, anchor, self._selections.files_for(context.path))
         screen = document.between(Point(lines[0], 0), context.cursor, context.limit)
         characters = context.limit if screen is None else max(1, len(screen))
-        await self.backend(context.language).run(Prefill(prompt, characters, priority=Priority.PREFETCH))
+        request = Prefill(prompt, characters, priority=Priority.PREFETCH, is_for_reader=True)
+        await self.backend(context.language).run(request)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from llm_ls.core.errors import LlmLsError
-from llm_ls.core.requests import KEY_PATIENCE, LONG_PATIENCE, Priority
+from llm_ls.core.requests import KEY_PATIENCE, LONG_PATIENCE, READER_PATIENCE, Priority
 from llm_ls.core.settings import Settings
 from llm_ls.project.document import Document
 from llm_ls.suggest.anchors import Anchor, Anchors, new_anchor
@@ -42,6 +42,7 @@ class Prefetcher:
         self._settings, self._on_context_problem = settings, on_context_problem
         self._half_read: dict[str | None, ContextSelection] = {}
         self._task: asyncio.Task[None] | None = None
+        self._is_for_reader = False
         self.document: Document | None = None  # the one that it last worked on
 
     def stop(self) -> None:
@@ -65,10 +66,11 @@ class Prefetcher:
         """Works on from the answer that the user now sees, or with none, from a cursor that has settled on a screen."""
         self.stop()
         self.document, revision = document, document.revision
+        self._is_for_reader = not (answer or context.has_typed)
 
         async def work() -> None:
             with contextlib.suppress(LlmLsError):  # the status reports it
-                await self._follow(document, revision, answer or await self._ask(context, anchor, Priority.CURSOR))
+                await self._follow(document, revision, answer or await self._read(context, anchor))
                 if screen and document.revision == revision:
                     await self._asker.read_screen(document, screen)
                 await self._explore(context, anchor)
@@ -85,10 +87,16 @@ class Prefetcher:
         anchor: Anchor,
         priority: Priority,
         selection: ContextSelection | None = None,
+        patience: float = KEY_PATIENCE,
     ) -> ModelAnswer:
         rules = replace(context.rules(self._settings.min_confidence), waits_for_block=True)
-        patience = LONG_PATIENCE if priority == Priority.CURSOR else KEY_PATIENCE
-        return (await self._asker.ask(anchor, context, priority, rules, 1, selection, patience))[0][0]
+        answers, _ = await self._asker.ask(
+            anchor, context, priority, rules, 1, selection, patience, self._is_for_reader
+        )
+        return answers[0]
+
+    async def _read(self, context: CursorContext, anchor: Anchor) -> ModelAnswer:
+        return await self._ask(context, anchor, Priority.CURSOR, patience=READER_PATIENCE)
 
     async def _follow(self, document: Document, revision: int, answer: ModelAnswer) -> None:
         """Asks for what would come after accepting the answer: the rest of the line, or the next line."""
@@ -106,7 +114,9 @@ class Prefetcher:
         """Asks for the likeliest alternatives, since a key that departs from the suggestion often begins one."""
         if self._settings.anchor == "line":
             rules = context.rules(self._settings.min_confidence)
-            await self._asker.send(anchor, context, Priority.PREFETCH, rules, FORKS, FORK_TOKENS)
+            await self._asker.send(
+                anchor, context, Priority.PREFETCH, rules, FORKS, FORK_TOKENS, is_for_reader=self._is_for_reader
+            )
 
     async def _grow_prompt(self, document: Document, context: CursorContext, anchor: Anchor) -> None:
         """Has the model read the full window with other files, and moves a distant anchor.
@@ -126,7 +136,7 @@ class Prefetcher:
             )
             self._on_context_problem(selections.gate.problem)
         self._half_read = {context.path: selection}
-        await self._ask(context, anchor, Priority.CURSOR)
+        await self._ask(context, anchor, Priority.CURSOR, patience=LONG_PATIENCE)
         answer = await self._ask(context, next_anchor, Priority.IDLE, selection)
         selections.use(context.path, selection)
         if is_distant:

@@ -1,4 +1,4 @@
-"""Pins the speed that llm-ls would measure, so that a busy machine changes no prompt.
+"""Pins what llm-ls would measure of the machine, so that a busy or a fast one changes no prompt and no model.
 
 The tests put this folder on PYTHONPATH, so every Python that they start runs this file first. It imports nothing of
 llm-ls, and patches each module as it loads. LLM_LS_TEST_SPEED holds the two fields of `Speed`. Without it, llm-ls
@@ -29,7 +29,29 @@ def pin_remote_speed(module):
     module.Pace.speed = property(lambda pace: module.REMOTE_SPEED if os.environ.get(VARIABLE) else measure(pace))
 
 
-PATCHES = {"llm_ls.core.speed": pin_local_speed, "llm_ls.backends.remote.pace": pin_remote_speed}
+def unless_pinned(function):
+    return lambda *arguments: False if os.environ.get(VARIABLE) else function(*arguments)
+
+
+def pin_free_cores(module):
+    module.FreeCores.look = unless_pinned(module.FreeCores.look)
+
+
+def pin_power(module):
+    module.is_on_battery = unless_pinned(module.is_on_battery)
+
+
+def pin_default_size(module):
+    module.measure_machine = unless_pinned(module.measure_machine)
+
+
+PATCHES = {
+    "llm_ls.core.speed": pin_local_speed,
+    "llm_ls.backends.remote.pace": pin_remote_speed,
+    "llm_ls.machine.cores": pin_free_cores,
+    "llm_ls.machine.power": pin_power,
+    "llm_ls.models.sizing": pin_default_size,
+}
 
 
 class PatchingFinder:

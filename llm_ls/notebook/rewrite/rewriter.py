@@ -84,7 +84,9 @@ class Rewriter:
         if self._begun:
             messages.append(ChatMessage("assistant", self._begun))
         options = Options(max_tokens=len(source.encode()) // 2 + SPARE_TOKENS, temperature=temperature, seed=seed)
-        return Continue(TextPrompt(messages=tuple(messages)), options, needs_whole_prompt=True)
+        draft_source = quoted(source).removeprefix(self._opening) if self._begun else ""
+        prompt = TextPrompt(messages=tuple(messages))
+        return Continue(prompt, options, needs_whole_prompt=True, draft_source=draft_source)
 
     @property
     def _is_closed(self) -> bool:
