@@ -4,8 +4,9 @@ python3 scripts/run.py setup
 python3 scripts/run.py demo [--model M]
 python3 scripts/run.py test [PYTEST ARGUMENTS]
 python3 scripts/run.py lint
-python3 scripts/run.py lint-editors     (also needs Node.js and luacheck)
+python3 scripts/run.py lint-editors     (also needs Node.js, luacheck and Emacs)
 python3 scripts/run.py vsix     (needs Node.js, and no compiler)
+python3 scripts/run.py build     (the same; puts the wheel, the sdist and the .vsix in dist/)
 """
 
 import hashlib
@@ -22,8 +23,9 @@ if sys.version_info < (3, 11):  # noqa: UP036 - this script is what an older Pyt
     sys.exit(f"llm-ls needs Python 3.11 or newer; this is {sys.version.split()[0]}.")
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
+from llm_ls import __version__
 from llm_ls.core.errors import LlmLsError
-from llm_ls.installer.builds import VERSION, Pip, builds_for, make_environment, program_in, say
+from llm_ls.installer.builds import VERSION, Pip, builds_for, make_environment, program_in, run, say
 from llm_ls.installer.steps import scratch_pip
 from llm_ls.machine.probes import SOURCE as ROOT
 from llm_ls.machine.probes import find_cards
@@ -31,6 +33,8 @@ from llm_ls.machine.probes import find_cards
 VENV = Path(os.environ.get("LLM_LS_VENV") or ROOT / ".venv")  # bench/vulkan-check keeps a second one
 BIN = program_in(VENV, "python").parent
 SERVER_WHEEL = ROOT / "editors/vscode/dist/server"
+EXTENSION = ROOT / "editors/vscode/llm-ls.vsix"
+DIST = ROOT / "dist"
 CONSTRAINTS = ROOT / "scripts/constraints.txt"
 NPM = ["npm", "--prefix", "editors/vscode"]
 NPM_INSTALL = [*NPM, "ci", "--no-audit", "--no-fund", "--ignore-scripts"]
@@ -49,10 +53,12 @@ JOBS = {
     "lint-editors": [
         ["vint", "--style-problem", "editors/vim"],
         ["luacheck", "--globals", "vim", "--quiet", "editors/vim"],
+        ["emacs", "-Q", "--batch", "-l", "scripts/lint.el"],
         NPM_INSTALL,
         [*NPM, "run", "lint"],
     ],
     "vsix": [NPM_INSTALL, [*NPM, "run", "package"]],
+    "build": [NPM_INSTALL, [*NPM, "run", "package"]],
 }
 
 
@@ -66,7 +72,7 @@ def stale(name: str, *inputs: object) -> Iterator[bool]:
 
 
 def set_up() -> None:
-    pins, pip = CONSTRAINTS.read_text(), Pip(program_in(VENV, "python"))
+    pins, pip = CONSTRAINTS.read_text("utf-8"), Pip(program_in(VENV, "python"))
     # Always compiled, so that the benchmarks' peer can be built from the same source with the same flags.
     build = next(build for build in builds_for(find_cards()) if not build.wheel)
     with stale("python", sys.version) as needed:
@@ -81,7 +87,7 @@ def set_up() -> None:
     ):
         if needed or has_new_flags:
             pip.replace(pip.llama_wheel(build, Path(scratch)))
-    with stale("project", pins, (ROOT / "pyproject.toml").read_text()) as needed:
+    with stale("project", pins, (ROOT / "pyproject.toml").read_text("utf-8")) as needed:
         if needed:
             say("Installing llm-ls and its libraries")
             pip.install("-c", CONSTRAINTS, "-e", f"{ROOT}[dev]")
@@ -93,12 +99,32 @@ def has_npm_packages() -> bool:
     return stamp.exists() and stamp.stat().st_mtime >= (folder / "package-lock.json").stat().st_mtime
 
 
-def build_wheel() -> None:
+def give_to_extension(wheel: Path) -> None:
     """The extension installs the server from it."""
+    shutil.rmtree(SERVER_WHEEL, ignore_errors=True)
+    SERVER_WHEEL.mkdir(parents=True)
+    shutil.copy(wheel, SERVER_WHEEL)
+
+
+def build_wheel() -> None:
     with scratch_pip() as (pip, scratch):
-        wheel = pip.wheel(ROOT, folder=scratch / "wheel")
-        shutil.rmtree(SERVER_WHEEL, ignore_errors=True)
-        shutil.copytree(wheel.parent, SERVER_WHEEL)
+        give_to_extension(pip.wheel(ROOT, folder=scratch / "wheel"))
+
+
+def build_distributions() -> None:
+    """`build` makes the wheel from the sdist, so a file that the sdist lacks cannot go unnoticed."""
+    say("Building the sdist and the wheel")
+    shutil.rmtree(DIST, ignore_errors=True)
+    with scratch_pip() as (pip, _):
+        pip.install("build")
+        run(pip.python, "-I", "-m", "build", "--outdir", DIST, ROOT)
+    give_to_extension(next(DIST.glob("*.whl")))
+
+
+def finish_build() -> None:
+    shutil.copy(EXTENSION, DIST / f"llm-ls-{__version__}.vsix")
+    for file in sorted(DIST.iterdir()):
+        say(f"Built {file.relative_to(ROOT)}")
 
 
 def main() -> None:
@@ -106,7 +132,8 @@ def main() -> None:
         print(__doc__, file=sys.stderr)
         sys.exit(2)
     try:
-        build_wheel() if sys.argv[1] == "vsix" else set_up()
+        preparations = {"vsix": build_wheel, "build": build_distributions}
+        preparations.get(sys.argv[1], set_up)()
     except LlmLsError as error:
         sys.exit(f"Could not set up: {error}.")
     environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}"}
@@ -117,6 +144,8 @@ def main() -> None:
             sys.exit(f"This job needs {program}. Install it, and run the job again.")
         if status := subprocess.call([found, *arguments, *sys.argv[2:]], cwd=ROOT, env=environment):
             sys.exit(status)
+    if sys.argv[1] == "build":
+        finish_build()
 
 
 if __name__ == "__main__":
