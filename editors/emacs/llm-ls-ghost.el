@@ -97,6 +97,14 @@ if REST lacks one of them, or adds nothing to them."
                (not (equal (string-trim rest) (string-trim following))))
       shown)))
 
+(defun llm-ls-ghost--make-room (rows)
+  "Scroll until so many ROWS are free below point, if the window can hold them."
+  (let ((lowest (max 0 (- (window-body-height) rows 1))))
+    (when (and (> rows 0)
+               (eq (current-buffer) (window-buffer))
+               (> (1- (count-screen-lines (window-start) (point) t)) lowest))
+      (recenter lowest))))
+
 (defun llm-ls-ghost-draw ()
   "Draw what is left of the target, or drop it.  Return the overlay or nil."
   (llm-ls-ghost-hide)
@@ -106,6 +114,7 @@ if REST lacks one of them, or adds nothing to them."
                                        (buffer-substring-no-properties (point) end))))
       ;; The cursor cannot stand on a line break of an overlay.
       (let ((shown (if (string-prefix-p "\n" shown) (concat " " shown) shown)))
+        (llm-ls-ghost--make-room (cl-count ?\n shown))
         (put-text-property 0 1 'cursor 1 shown)
         (setq llm-ls-ghost-overlay (make-overlay (point) end))
         (overlay-put llm-ls-ghost-overlay 'window (selected-window))

@@ -107,6 +107,9 @@ class Emacs(Terminal):
         marked = '(concat (buffer-substring 1 (point)) "‸" (buffer-substring (point) (point-max)))'
         eventually(lambda: self.eval(marked), text)
 
+    def has_cursor_at(self, row, column):
+        eventually(lambda: self._tmux("display", "-p", "#{cursor_y} #{cursor_x}").split(), [str(row), str(column)])
+
     def says(self, pattern):
         def echoed():
             rows = "\n".join(self.screen())
@@ -139,6 +142,7 @@ def test_typing_along_and_accepting_in_one_undo_step(emacs, server):
     emacs.type("x =")
     emacs.shows("x = sum(xs)")
     assert f"{GREY} sum(xs)" in emacs.screen(colours=True)[0]
+    emacs.has_cursor_at(0, 3)
     requests = server.requests()
     emacs.type(" s")
     emacs.holds("x = s‸")
@@ -193,15 +197,17 @@ def test_a_block_is_balanced_after_each_line(emacs):
         emacs.shows(*block, "below")
         emacs.press("C-Down")
         emacs.holds("\n".join(block[:size]) + "‸\n});\nbelow")
+        emacs.has_cursor_at(size - 1, len(block[size - 1]))
     emacs.press("Tab")
     emacs.holds("\n".join(block) + "‸\nbelow")
 
 
-def test_typing_goes_on_inside_an_opened_block(emacs):
+def test_a_block_on_the_last_row_scrolls_into_view_and_typing_goes_on_inside_it(emacs):
+    emacs.run("(insert (make-string 11 ?\\n))")
     emacs.type("  if ?")
-    emacs.shows("  if ? != nil {", "", "  }")
+    emacs.shows(*[""] * 9, "  if ? != nil {", "", "  }")
     emacs.press("Tab")
-    emacs.holds("  if ? != nil {\n    ‸\n  }")
+    emacs.holds("\n" * 11 + "  if ? != nil {\n    ‸\n  }")
 
 
 def test_accepting_may_change_the_indent(emacs):
@@ -239,7 +245,8 @@ def test_the_servers_copy_follows_any_edits(emacs, server):
 
 
 def test_private_text_is_neither_sent_nor_logged(emacs, server):
-    emacs.type("\x1b:prompted =\x07")
+    emacs.type("\x1b:'prompted=\r")
+    eventually(lambda: emacs.screen()[-1], "prompted=")
     for name in ("notes.txt", "a.code.age", "off.code"):
         emacs.open(name)
         if name == "a.code.age":
