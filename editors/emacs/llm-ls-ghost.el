@@ -51,11 +51,14 @@ text begins with a new indent for its line."
                                        :closers (plist-get details :closers)
                                        :reindents (< start (point)))))))
 
-(defun llm-ls-ghost-hide ()
+(defun llm-ls-ghost-hide (&rest _)
   "Take the ghost text off the screen, and keep its target."
   (when llm-ls-ghost-overlay
     (delete-overlay llm-ls-ghost-overlay)
     (setq llm-ls-ghost-overlay nil)))
+
+;; Its menu opens from a timer, when no command hook runs.
+(add-hook 'company-completion-started-hook #'llm-ls-ghost-hide)
 
 (defun llm-ls-ghost-clear ()
   "Drop the ghost text and its target."
@@ -105,22 +108,28 @@ if REST lacks one of them, or adds nothing to them."
                (> (1- (count-screen-lines (window-start) (point) t)) lowest))
       (recenter lowest))))
 
+(defun llm-ls-ghost--put (text end)
+  "Show TEXT in place of what is between point and END."
+  ;; The cursor cannot stand on a line break of an overlay.
+  (let ((shown (if (string-prefix-p "\n" text) (concat " " text) text)))
+    (llm-ls-ghost--make-room (cl-count ?\n shown))
+    (put-text-property 0 1 'cursor 1 shown)
+    (setq llm-ls-ghost-overlay (make-overlay (point) end))
+    (overlay-put llm-ls-ghost-overlay 'window (selected-window))
+    (overlay-put llm-ls-ghost-overlay (if (= (point) end) 'after-string 'display) shown)))
+
 (defun llm-ls-ghost-draw ()
-  "Draw what is left of the target, or drop it.  Return the overlay or nil."
+  "Draw what is left of the target, or drop it.  Return the target or nil."
   (llm-ls-ghost-hide)
   (if-let* ((offset (llm-ls-ghost--offset))
             (end (llm-ls-ghost--target-end llm-ls-ghost--current))
             (shown (llm-ls-ghost--over (substring (llm-ls-ghost--target-text llm-ls-ghost--current) offset)
                                        (buffer-substring-no-properties (point) end))))
-      ;; The cursor cannot stand on a line break of an overlay.
-      (let ((shown (if (string-prefix-p "\n" shown) (concat " " shown) shown)))
-        (llm-ls-ghost--make-room (cl-count ?\n shown))
-        (put-text-property 0 1 'cursor 1 shown)
-        (setq llm-ls-ghost-overlay (make-overlay (point) end))
-        (overlay-put llm-ls-ghost-overlay 'window (selected-window))
-        (overlay-put llm-ls-ghost-overlay (if (= (point) end) 'after-string 'display) shown))
+      ;; Company's menu is an overlay at point too, and would push ours below itself.
+      (unless (bound-and-true-p company-candidates)
+        (llm-ls-ghost--put shown end))
     (llm-ls-ghost-clear))
-  llm-ls-ghost-overlay)
+  llm-ls-ghost--current)
 
 (defun llm-ls-ghost--closers (target stop)
   "Return what must follow point if TARGET is accepted only up to STOP."

@@ -244,7 +244,8 @@ While a suggestion shows:
          (llm-ls-sync-switch t)
          (remove-hook 'after-set-visited-file-name-hook #'llm-ls--keep-off t)
          (add-hook 'pre-command-hook #'llm-ls--before-command nil t)
-         (add-hook 'post-command-hook #'llm-ls--after-command nil t)
+         ;; It runs last, when a completion menu has opened or closed.
+         (add-hook 'post-command-hook #'llm-ls--after-command 90 t)
          (add-hook 'change-major-mode-hook #'llm-ls--drop nil t))
         (t
          ;; Turning the global mode off is no choice about this file.

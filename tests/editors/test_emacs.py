@@ -23,6 +23,7 @@ EMACSEN = ["emacs", *filter(None, os.environ.get("LLM_LS_TEST_EMACSEN", "").spli
 BASICS = """
 (setq native-comp-deferred-compilation nil native-comp-jit-compilation nil)
 (setq inhibit-startup-screen t make-backup-files nil auto-save-default nil create-lockfiles nil)
+(setq resize-mini-windows t)
 (setq-default indent-tabs-mode nil)
 (menu-bar-mode -1)
 (define-derived-mode plain-mode prog-mode "Plain")
