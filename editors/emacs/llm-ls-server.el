@@ -32,7 +32,6 @@ effect when the server starts."
 
 (defconst llm-ls-server--log "*llm-ls log*")
 (defconst llm-ls-server--ended "The server ended. See M-x llm-ls-log, then M-x llm-ls-restart.")
-(defconst llm-ls-server--exit-seconds 1)
 
 (defvar llm-ls-server--process nil)
 (defvar llm-ls-server--connection nil)
@@ -183,7 +182,7 @@ effect when the server starts."
   (and llm-ls-server--initialized (jsonrpc-running-p llm-ls-server--connection)))
 
 (defun llm-ls-server-stop ()
-  "Ask any server to end, and return its process."
+  "Ask any server to end."
   (let ((process llm-ls-server--process))
     (setq llm-ls-server--process nil)
     (setq llm-ls-server--connection nil)
@@ -195,15 +194,6 @@ effect when the server starts."
       (set-process-sentinel process #'ignore))
     (when (process-live-p process)
       (process-send-eof process))))
-
-(defun llm-ls-server--stop-and-wait ()
-  "Stop the server, and give it a moment to store its counts."
-  (let ((process (llm-ls-server-stop))
-        (deadline (+ (float-time) llm-ls-server--exit-seconds)))
-    (while (and (process-live-p process) (< (float-time) deadline))
-      (accept-process-output process 0.01))))
-
-(add-hook 'kill-emacs-hook #'llm-ls-server--stop-and-wait)
 
 (defun llm-ls-server-notify (method params)
   "Send METHOD with PARAMS, if the server is ready."

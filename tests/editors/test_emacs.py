@@ -6,8 +6,9 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
+import psutil
 import pytest
 
 from bench.terminal_editor import Terminal
@@ -127,7 +128,11 @@ def running(request, server, tmp_path_factory):
     require("tmux", request.param)
     init = f"{SET_UP}(setq llm-ls-command {lisp(server.command)})"
     with closing(Emacs(request.param, tmp_path_factory.mktemp("emacs"), init)) as editor:
+        process = psutil.Process(editor.eval("(emacs-pid)"))
         yield editor
+    # Nothing of ours may keep Emacs alive once its terminal has gone.
+    with suppress(psutil.NoSuchProcess):
+        wait_until(lambda: process.status() == psutil.STATUS_ZOMBIE)
 
 
 @pytest.fixture
