@@ -1,9 +1,14 @@
 """Tells the editor how the models are doing, through llm/status, progress reports and messages."""
 
 import contextlib
+import os
+import re
+import shlex
+import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -21,6 +26,23 @@ from llm_ls.suggest.suggester import Suggestions
 STATUS = "llm/status"
 
 
+def activity_of(model: ModelStatus) -> str | None:
+    """What the user is waiting for. A model that has arrived may still have to be checked and converted."""
+    if model.state == "downloading":
+        percentage = int(100 * (model.progress or 0))
+        return f"downloading {percentage}%" if percentage < 100 else "preparing"
+    return "loading" if model.state == "loading" else None
+
+
+def with_runnable_commands(message: str) -> str:
+    """Gives the program's whole path in advice such as `llm-ls pull`, where a plugin has installed it off PATH."""
+    if Path(sys.prefix).parts[-2:] != ("llm-ls", "server"):
+        return message
+    program = str(Path(sys.executable).with_name("llm-ls"))
+    word = program if os.name == "nt" else shlex.quote(program)
+    return re.sub(r"(?<=`)llm-ls(?= )", lambda _: word, message)
+
+
 class Progress:
     def __init__(self, server: LanguageServer) -> None:
         self._server = server
@@ -30,8 +52,10 @@ class Progress:
 
     def show(self, model: ModelStatus) -> None:
         self._model, progress = model, self._server.work_done_progress
-        is_busy = model.state in ("downloading", "loading")
-        message = f"{model.state} {model.model or 'the model'}"
+        activity = activity_of(model)
+        is_busy = activity is not None
+        verb = (activity or model.state).split()[0]  # the editor adds the percentage
+        message = f"{verb} {model.model or 'the model'}"
         percentage = None if model.progress is None else int(100 * model.progress)
         if self._token is None:
             window = self._server.client_capabilities.window
@@ -53,7 +77,8 @@ class Progress:
 
 def describe(model: ModelStatus, problems: Iterable[str] = ()) -> dict[str, Any]:
     messages = filter(None, (model.error, *model.warnings, *model.advice, *problems))
-    optional = {"progress": model.progress, "message": "\n".join(dict.fromkeys(messages)) or None}
+    message = with_runnable_commands("\n".join(dict.fromkeys(messages)))
+    optional = {"progress": model.progress, "activity": activity_of(model), "message": message or None}
     return {
         "state": model.state,
         "model": model.model,
@@ -106,6 +131,8 @@ class StatusReporter:
             return reason
         if model.state == "failed":
             return message or "The model failed."
+        if activity_of(model) == "preparing":
+            return "The model has been downloaded, and is being prepared."
         if reason := why_unavailable(model):
             return reason
         if model.state == "loading":
@@ -176,4 +203,4 @@ class StatusReporter:
     def _say_once(self, kind: types.MessageType, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
-            self._server.window_show_message(types.ShowMessageParams(kind, message))
+            self._server.window_show_message(types.ShowMessageParams(kind, with_runnable_commands(message)))

@@ -63,9 +63,10 @@ class Code:
         self.page.evaluate("new Promise(done => requestIdleCallback(() => done(), {timeout: 5000}))")
         self.page.keyboard.type(text, delay=delay)
 
-    def configure(self, **settings):
+    def configure(self, editors_own=None, **settings):
         ours = {f"llm-ls.{name}": value for name, value in {"command": self.server.command, **settings}.items()}
-        (self.folder / "user/Machine/settings.json").write_text(json.dumps(ours))  # code-server watches only this one
+        # code-server watches only this file.
+        (self.folder / "user/Machine/settings.json").write_text(json.dumps(ours | (editors_own or {})))
 
     def pick(self, text, opens_a_box=False):
         """A command may run after this returns, so callers wait for its effect."""

@@ -24,10 +24,8 @@ endfunction
 function! s:summarise(model) abort
   if a:model.state ==# 'failed'
     return 'failed: ' . llm_ls#message#shorten(a:model.message, 48, '...')
-  elseif a:model.state ==# 'downloading'
-    return printf('downloading %.0f%%', floor(100.0 * get(a:model, 'progress')))
   elseif a:model.state ==# 'ready'
     return printf('%s on %s', matchstr(a:model.model, '[^/\\:]*$'), a:model.device)
   endif
-  return a:model.state
+  return get(a:model, 'activity', a:model.state)
 endfunction

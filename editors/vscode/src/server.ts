@@ -12,7 +12,7 @@ export interface Status {
   state: "idle" | "installing" | "downloading" | "loading" | "ready" | "failed";
   model?: string | null;
   device?: string | null;
-  progress?: number;
+  activity?: string;
   message?: string;
   notebook?: Status;
   prose?: Status;

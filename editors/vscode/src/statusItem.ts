@@ -42,13 +42,11 @@ function describe(status: Status, { runs }: State): string {
 
 function summarise(status: Status): string {
   switch (status.state) {
-    case "downloading":
-      return `downloading ${String(Math.floor(100 * (status.progress ?? 0)))}%`;
     case "ready":
       return `${status.model?.split(/[\\/:]/).pop() ?? ""} on ${status.device ?? ""}`;
     case "failed":
       return `failed: ${status.message?.slice(0, 40) ?? ""}…`;
     default:
-      return status.state;
+      return status.activity ?? status.state;
   }
 }

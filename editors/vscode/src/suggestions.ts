@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Middleware } from "vscode-languageclient/node";
 import { isAskingAbout } from "./relay";
+import { Retry } from "./retry";
 import { setContext } from "./settings";
 import type { Switches } from "./switches";
 import { acceptPart, itemOf, leadsTo, snippetOf, type Target, targetOf, type Unit } from "./target";
@@ -32,6 +33,7 @@ export class Suggestions {
   skipped?: string;
   hasSeenEdit = false;
   private active?: ActiveSuggestion;
+  private readonly retry = new Retry(() => run("trigger", { explicit: false }));
   private wasDeleting = false;
   private isAccepting = false;
   private accepting = Promise.resolve();
@@ -66,6 +68,11 @@ export class Suggestions {
       const step = held ? this.step : 0;
       this.skipped = this.active = undefined;
       this.step = 0;
+      if (isInvoked) {
+        this.retry.cancel();
+      } else {
+        this.retry.watch(document, cursor, token);
+      }
       const result = await next(document, cursor, context, token);
       if (!result || document.version !== version || (!isInvoked && this.followsNextEdit())) {
         return [];
@@ -95,6 +102,7 @@ export class Suggestions {
   }
 
   forget(): void {
+    this.retry.cancel();
     this.active = undefined;
     this.onChange();
   }
@@ -105,6 +113,7 @@ export class Suggestions {
 
   async ask(step = 0): Promise<void> {
     this.step = step;
+    this.retry.cancel();
     await run("hide"); // or VS Code would keep the line that shows, and list the block behind it
     await run("trigger");
   }

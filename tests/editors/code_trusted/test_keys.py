@@ -18,6 +18,7 @@ FILES = {
     **dict.fromkeys(("listed.py", "longer.py", "completed.py"), LISTED),
     **dict.fromkeys(("rhythm.py", "burst.py"), SIX),
     **dict.fromkeys(("lines.tsx", "words.tsx"), "function App() {\n  return ()\n}"),
+    "slow.py": "",
 }
 BLOCK = "\n    <div>\n      <p>one</p>\n      <p>two</p>\n    </div>\n  );"
 
@@ -132,6 +133,20 @@ def test_a_tab_after_the_one_that_completes_the_name_goes_to_the_offer(code):
         code.press("Tab")
     tab_at(code, "apply")
     code.holds(LISTED.replace("size", "breadth", 2))
+
+
+def test_a_reply_that_outlasts_vs_codes_wait_at_a_word_is_shown(code):
+    """With this value, which is the default in newer releases, VS Code cancels the request after 750 ms."""
+    code.configure({"editor.quickSuggestions": {"other": "offWhenInlineCompletions"}}, delay=1500)
+    try:
+        wait_until(lambda: "1500" in str(code.server.sent("workspace/didChangeConfiguration")))
+        code.open("slow.py")
+        code.type("Q")
+        code.shows("Quiet")
+        code.press("Tab")
+        code.holds("Quiet")
+    finally:
+        code.configure()
 
 
 @pytest.fixture(scope="module")

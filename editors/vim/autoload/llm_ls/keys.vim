@@ -12,6 +12,8 @@ let s:KEYS = [
       \ ]
 " In an older Vim, a mapping of Esc would break the arrow keys.
 let s:KEYS += has('nvim') || has('patch-9.0.1378') ? [['n', '<Esc>', '', 'dismiss']] : []
+" How Neovim and blink.cmp describe their default mappings of Tab and Shift-Tab.
+let s:ONLY_FOR_SNIPPETS = '^vim\.snippet\|^blink\.cmp: Snippet \a\+$'
 " By index in s:KEYS: the buffer's own mapping, or {}.
 let s:saved_maps = {}
 
@@ -83,17 +85,18 @@ function! s:is_plugins_menu_open() abort
         \ || (has('nvim') && luaeval('require("llm_ls.neighbours").is_menu_open()'))
 endfunction
 
-" Whether a snippet or a menu needs this key. Vim's own menu has no use for Tab, unless a mapping gives it one.
+" Whether a snippet or a menu needs this key. A menu has no use for Tab, unless a mapping gives it one.
 function! s:is_wanted_elsewhere(index) abort
-  if s:is_plugins_menu_open() || s:can_jump_in_snippet()
+  if s:can_jump_in_snippet()
     return 1
-  elseif !pumvisible()
+  elseif !llm_ls#keys#is_menu_open()
     return 0
   endif
   let mapping = s:users_mapping(a:index)
-  let is_neovims_own = get(mapping, 'desc', '') =~# '^vim\.snippet'
-  let may_confirm = complete_info(['selected']).selected >= 0 && !empty(mapping) && !is_neovims_own
-  return may_confirm || get(mapping, 'rhs', '') =~# 'pumvisible'
+  if empty(mapping) || get(mapping, 'desc', '') =~# s:ONLY_FOR_SNIPPETS
+    return 0
+  endif
+  return s:is_plugins_menu_open() || complete_info(['selected']).selected >= 0 || get(mapping, 'rhs', '') =~# 'pumvisible'
 endfunction
 
 " The Insert mode mapping that ours hides, or {}.

@@ -32,6 +32,11 @@ function! llm_ls#message#warn(text) abort
   endif
 endfunction
 
+" The latest warning, as it was shown, or ''.
+function! llm_ls#message#last_warning() abort
+  return get(s:, 'latest', '')
+endfunction
+
 " Shows the answer to a command on one line. An empty answer clears the last one.
 function! llm_ls#message#say(text) abort
   if strwidth(a:text) > v:echospace

@@ -119,7 +119,10 @@ endfunction
 function! s:ask(is_visit) abort
   if !s:is_on() || mode() !~# '^[nic]$' || llm_ls#is_visible()
     return
-  elseif !llm_ls#server#ensure() || llm_ls#suggestion#is_awaited()
+  endif
+  " Ghost text that came after the offer would change what Tab does. In the indent Tab is not the offer's, and a request
+  " there may stay open for seconds, while the server writes a body.
+  if !llm_ls#server#ensure() || (llm_ls#suggestion#is_awaited() && !s:does_tab_indent())
     return llm_ls#server#status().state ==# 'failed' ? 0 : s:ask_soon(s:NORMAL_MS, a:is_visit)
   endif
   call llm_ls#server#cancel(s:pending)

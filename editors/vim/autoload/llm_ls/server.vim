@@ -147,6 +147,7 @@ endfunction
 function! s:set_status(status) abort
   let s:status = a:status
   redrawstatus!
+  call llm_ls#progress#follow(a:status)
 endfunction
 
 function! llm_ls#server#notify(method, params) abort

@@ -161,10 +161,23 @@ function! llm_ls#suggestion#refresh() abort
   call llm_ls#next_edit#hide()
   let shown = s:active.targets[s:active.index]
   call filter(s:active.targets, {_, target -> !empty(llm_ls#target#remainder(target, here))})
-  let shown.drawn = len(llm_ls#target#typed(shown, here.before)) + llm_ls#ghost#draw(ghost.text, ghost.over)
+  let s:active.is_covered = s:is_covered()
+  let drawn = s:active.is_covered ? llm_ls#ghost#draw('', []) : llm_ls#ghost#draw(ghost.text, ghost.over)
+  let shown.drawn = len(llm_ls#target#typed(shown, here.before)) + drawn
   call extend(extend(s:active, here), {'index': index(s:active.targets, shown)})
   call llm_ls#keys#map('ghost text')
   return 1
+endfunction
+
+" A completion plugin's own ghost text would run together with ours, so ours waits until that has gone.
+function! s:is_covered() abort
+  return has('nvim') && luaeval('require("llm_ls.neighbours").shows_ghost_text()')
+endfunction
+
+function! llm_ls#suggestion#follow_neighbours() abort
+  if has_key(s:active, 'is_covered') && s:active.is_covered != s:is_covered()
+    call llm_ls#suggestion#refresh()
+  endif
 endfunction
 
 " The ghost text to draw, or {}. A suggestion stays valid while the user only types along it.

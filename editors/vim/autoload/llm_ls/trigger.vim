@@ -7,6 +7,7 @@ augroup llm_ls_trigger
   autocmd SafeState * if !empty(s:last_size) && mode() !~# '^[iR]' | call s:leave() | redraw | endif
   " A script may change the options at any time.
   autocmd SafeState * call llm_ls#suggestion#obey_switches() | call llm_ls#sync#send_switches()
+  autocmd SafeState * call llm_ls#suggestion#follow_neighbours()
   autocmd InsertLeave,BufLeave,WinLeave * call s:leave()
   execute "autocmd ModeChanged \<C-V>:i let s:is_block_insert = 1"
   autocmd VimResized * call llm_ls#suggestion#refresh()

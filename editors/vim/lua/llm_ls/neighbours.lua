@@ -1,4 +1,4 @@
--- Asks completion and snippet plugins whether they need Tab. It loads none of them.
+-- Asks completion and snippet plugins whether they need Tab, or the place after the cursor. It loads none of them.
 local M = {}
 
 ---@param module string
@@ -12,6 +12,14 @@ end
 ---@return boolean
 function M.is_menu_open()
   return ask('blink.cmp', 'is_menu_visible') or ask('cmp', 'visible')
+end
+
+---@return boolean
+function M.shows_ghost_text()
+  if ask('cmp', 'visible') and package.loaded.cmp.get_config().experimental.ghost_text then
+    return true
+  end
+  return ask('blink.cmp', 'is_ghost_text_visible')
 end
 
 ---@return boolean
