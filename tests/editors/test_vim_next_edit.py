@@ -48,6 +48,16 @@ def test_three_changes_are_finished_by_tab_from_the_first_edit_after_start(launc
     eventually(lambda: (vim.hint(), vim.eval("maparg('<Tab>', 'n')"), vim.eval("v:errmsg")), (None, "", ""))
 
 
+def test_a_request_that_stays_open_in_the_indent_does_not_hold_the_next_edit_back(launch, program, server):
+    """The delay stands in for the time that a body takes to write."""
+    vim = launch(program, with_plugin(server.command, {"delay": 60_000}) + "set nosmarttab\n")
+    write(vim, "open.py", RENAME)
+    asked = len(server.sent("textDocument/copilotInlineEdit"))
+    vim.type("o\t")
+    wait_until(lambda: len(server.sent("textDocument/copilotInlineEdit")) > asked)
+    assert vim.eval("llm_ls#suggestion#is_awaited()")
+
+
 def test_quick_tabs_lose_nothing_and_each_undo_takes_back_one_edit(offered):
     offered.type("\t\t")
     offered.hints("Tab: go to line 4")

@@ -118,15 +118,17 @@ def test_a_stopped_server_blocks_nothing_and_its_late_reply_is_not_shown(launch,
     eventually(lambda: vim.eval("getline(1)"), "x =$a()")
 
 
-def test_the_status_line_follows_a_download(launch, program, server):
+def test_the_status_line_and_the_command_line_follow_a_download(launch, program, server):
     with closing(Hub()) as hub:
         hub.files["a/b:m.gguf"], hub.stalls_at = server.model.read_bytes() + bytes(2 * CHUNK), CHUNK + 1
         environment = f"let $HF_ENDPOINT = '{hub.url}'\nlet $XDG_CACHE_HOME = $HOME\n"
         vim = launch(program, environment + with_plugin(FORKED_COMMAND, {"model": "a/b:m.gguf"}) + STATUS_LINE)
         vim.type("i")
         eventually(lambda: vim.screen()[-2], "llm-ls downloading 47%")
+        eventually(lambda: vim.screen()[-1][:40].rstrip(), "llm-ls: downloading m.gguf 47%")
         hub.released.set()
         eventually(lambda: vim.screen()[-2], "llm-ls m.gguf on CPU")
+        eventually(lambda: vim.screen()[-1][:40].rstrip(), "llm-ls: m.gguf is ready on CPU.")
 
 
 def test_no_maps_leaves_every_key_alone(launch, program, server):
@@ -160,7 +162,8 @@ def test_lua_setup_and_checkhealth(launch, neovim, server):
 def test_a_lua_menu_keeps_tab(launch, server, module, function, key, line):
     """A stand-in that does what these plugins do: it maps Tab by buffer, and pumvisible() does not see it."""
     require("tmux", "nvim")
-    stand_in = f"lua package.loaded['{module}'] = {{ {function} = function() return true end }}\n"
+    stand_in = f"lua package.loaded['{module}'] = {{ {function} = function() return true end, "
+    stand_in += "get_config = function() return { experimental = {} } end }\n"
     stand_in += "autocmd InsertEnter * lua vim.keymap.set('i', '<Tab>', function() return 'MENU' end, "
     stand_in += "{ buffer = 0, expr = true })\n"
     vim = launch("nvim", stand_in + with_plugin(server.command))

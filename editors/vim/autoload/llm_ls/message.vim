@@ -21,7 +21,8 @@ endfunction
 " Shows a warning on one screen line, since a longer message would stop the typist with a prompt.
 function! llm_ls#message#warn(text) abort
   call llm_ls#message#log(a:text)
-  let s:latest = llm_ls#message#shorten('llm-ls: ' . a:text, v:echospace, '... (:LlmLs)')
+  call llm_ls#progress#keep_warning(a:text)
+  let s:latest = llm_ls#message#shorten('llm-ls: ' . a:text, v:echospace, '... (:LlmLs log)')
   call s:show('echomsg')
   if mode() =~# '^[iR]'
     " The mode's name covers the message.
@@ -30,11 +31,6 @@ function! llm_ls#message#warn(text) abort
       autocmd InsertLeave * ++once call timer_start(0, {-> s:show('echo')})
     augroup END
   endif
-endfunction
-
-" The latest warning, as it was shown, or ''.
-function! llm_ls#message#last_warning() abort
-  return get(s:, 'latest', '')
 endfunction
 
 " Shows the answer to a command on one line. An empty answer clears the last one.

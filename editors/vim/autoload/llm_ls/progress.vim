@@ -2,21 +2,27 @@
 
 " An ordinary load is over sooner, and goes unmentioned.
 let s:QUIET_MS = 2000
-" While a model is awaited: its `status`, the `timer` that ends the quiet, the text last `said`, and the last `warning`
-" from before the wait.
+" While a model is awaited: its `status`, the `timer` that ends the quiet, the text last `said`, and any `warning`.
 let s:wait = {}
 
 function! llm_ls#progress#follow(status) abort
-  let models = [a:status, get(a:status, 'notebook', {})]
+  let models = [a:status, get(a:status, 'notebook', {'state': 'idle'})]
   let busy = filter(copy(models), "has_key(v:val, 'activity')")
   if empty(busy)
     return empty(s:wait) ? 0 : s:finish(models)
   elseif empty(s:wait)
-    let s:wait = {'timer': timer_start(s:QUIET_MS, {-> s:report()}), 'said': '', 'warning': llm_ls#message#last_warning()}
+    let s:wait = {'timer': timer_start(s:QUIET_MS, {-> s:report()}), 'said': ''}
   endif
   let s:wait.status = busy[0]
   if !empty(s:wait.said) || busy[0].state ==# 'downloading'
     call s:report()
+  endif
+endfunction
+
+" The reports would cover a warning, so the first one of a wait is shown again when it ends.
+function! llm_ls#progress#keep_warning(text) abort
+  if !empty(s:wait)
+    call extend(s:wait, {'warning': a:text}, 'keep')
   endif
 endfunction
 
@@ -33,7 +39,6 @@ function! s:report() abort
   endif
 endfunction
 
-" A warning that came during the wait was covered by the reports, so it has the last word.
 function! s:finish(models) abort
   let wait = s:wait
   let s:wait = {}
@@ -42,11 +47,10 @@ function! s:finish(models) abort
     return
   endif
   let awaited = get(filter(copy(a:models), {_, each -> s:name(each) ==# s:name(wait.status)}), 0, a:models[0])
-  if llm_ls#message#last_warning() !=# wait.warning
-    call llm_ls#message#say(llm_ls#message#last_warning())
-  elseif get(awaited, 'state', '') ==# 'failed'
-    call llm_ls#message#say('llm-ls: ' . awaited.message)
-  elseif get(awaited, 'state', '') ==# 'ready'
+  let warning = awaited.state ==# 'failed' ? awaited.message : get(wait, 'warning', '')
+  if !empty(warning)
+    call llm_ls#message#say('llm-ls: ' . warning)
+  elseif awaited.state ==# 'ready'
     call llm_ls#message#say(printf('llm-ls: %s is ready on %s.', s:name(awaited), awaited.device))
   else
     call llm_ls#message#say('')
