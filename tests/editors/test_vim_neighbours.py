@@ -105,7 +105,9 @@ def test_sidekick_takes_next_edits_from_a_client_named_for_copilot(launch, serve
 vim.lsp.config('llm_ls_as_copilot', {{ cmd = {lua(server.command)} }})
 vim.lsp.enable('llm_ls_as_copilot')
 require('sidekick').setup({{}})
-vim.keymap.set('n', '<Tab>', function() return require('sidekick').nes_jump_or_apply() and '' or '<Tab>' end, {{ expr = true }})
+vim.keymap.set('n', '<Tab>', function()
+  return require('sidekick').nes_jump_or_apply() and '' or '<Tab>'
+end, {{ expr = true }})
 END
 """
     vim = launch("nvim", loading("sidekick.nvim") + recipe)

@@ -57,7 +57,7 @@ def test_tab_indents_after_escape_and_in_the_indent(code, name, keys):
         for key in [*keys, "Tab"]:
             code.press(key)
     code.holds("    " + RENAME.replace("size", "k2", 1))
-    # On a slow machine the offer is back by now. Closing with Escape would dismiss it, and three dismissals rest its kind.
+    # On a slow machine the offer is back by now. Escape would dismiss it, and three dismissals rest its kind.
     code.press("F9")
     expect(code.page.locator(".tabs-container .tab")).to_have_count(0)
 
