@@ -18,6 +18,7 @@ FILES = {
     **dict.fromkeys(("listed.py", "longer.py", "completed.py"), LISTED),
     **dict.fromkeys(("rhythm.py", "burst.py"), SIX),
     **dict.fromkeys(("lines.tsx", "words.tsx"), "function App() {\n  return ()\n}"),
+    "slow.py": "",
 }
 BLOCK = "\n    <div>\n      <p>one</p>\n      <p>two</p>\n    </div>\n  );"
 
@@ -56,6 +57,9 @@ def test_tab_indents_after_escape_and_in_the_indent(code, name, keys):
         for key in [*keys, "Tab"]:
             code.press(key)
     code.holds("    " + RENAME.replace("size", "k2", 1))
+    # On a slow machine the offer is back by now. Escape would dismiss it, and three dismissals rest its kind.
+    code.press("F9")
+    expect(code.page.locator(".tabs-container .tab")).to_have_count(0)
 
 
 def test_tab_indents_in_another_line_after_an_offer_was_taken(code):
@@ -132,6 +136,20 @@ def test_a_tab_after_the_one_that_completes_the_name_goes_to_the_offer(code):
         code.press("Tab")
     tab_at(code, "apply")
     code.holds(LISTED.replace("size", "breadth", 2))
+
+
+def test_a_reply_that_outlasts_vs_codes_wait_at_a_word_is_shown(code):
+    """With this value, which is the default in newer releases, VS Code cancels the request after 750 ms."""
+    code.configure({"editor.quickSuggestions": {"other": "offWhenInlineCompletions"}}, delay=1500)
+    try:
+        wait_until(lambda: "1500" in str(code.server.sent("workspace/didChangeConfiguration")))
+        code.open("slow.py")
+        code.type("Q")
+        code.shows("Quiet")
+        code.press("Tab")
+        code.holds("Quiet")
+    finally:
+        code.configure()
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,8 @@ endfunction
 " Shows a warning on one screen line, since a longer message would stop the typist with a prompt.
 function! llm_ls#message#warn(text) abort
   call llm_ls#message#log(a:text)
-  let s:latest = llm_ls#message#shorten('llm-ls: ' . a:text, v:echospace, '... (:LlmLs)')
+  call llm_ls#progress#keep_warning(a:text)
+  let s:latest = llm_ls#message#shorten('llm-ls: ' . a:text, v:echospace, '... (:LlmLs log)')
   call s:show('echomsg')
   if mode() =~# '^[iR]'
     " The mode's name covers the message.
