@@ -23,6 +23,7 @@ from tests.ggufs import write_scripted
 from tests.hub import Hub
 from tests.remote import Mock
 from tests.startup import sitecustomize
+from tests.systems import IS_WINDOWS, set_home, write_program
 from tests.writer import Writer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
@@ -52,7 +53,7 @@ def environment(tmp_path_factory):
         patch.setenv("LLM_LS_WHEELS", tmp_path_factory.mktemp("no-wheels").as_uri())
         patch.setenv("PIP_CACHE_DIR", os.environ.get("PIP_CACHE_DIR") or platformdirs.user_cache_dir("pip"))
         if not find_gpus(None):  # or a card that this build cannot use would add a warning
-            patch.setenv("CUDA_VISIBLE_DEVICES", "")
+            patch.setenv("CUDA_VISIBLE_DEVICES", "-1")  # Windows does not pass on an empty variable
         with running_template(patch), own_hosts(patch):  # for the editors, which outlive a test
             yield
 
@@ -71,12 +72,13 @@ def no_forks(monkeypatch):
 
 @contextmanager
 def own_hosts(patch):
-    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are too deep for a socket
+    # pytest's own folders are too deep for a socket. Windows keeps the files of a process that is still ending.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         patch.setenv("XDG_RUNTIME_DIR", folder)
         patch.setenv("TMPDIR", folder)
         patch.setattr(tempfile, "tempdir", folder)
         yield Path(folder)
-        for host in psutil.process_iter():
+        for host in psutil.process_iter() if not IS_WINDOWS else ():  # there each ends with its server
             with suppress(psutil.Error):
                 if any(word.startswith(folder) for word in host.cmdline()[4:5]) and HOST_MODULE in host.cmdline():
                     host.kill()
@@ -101,7 +103,7 @@ def config_file(tmp_path, monkeypatch):
 def hub(tmp_path, monkeypatch):
     with closing(Hub()) as server:
         monkeypatch.setenv("HF_ENDPOINT", server.url)
-        monkeypatch.setenv("HOME", str(tmp_path / "home"))  # the developer's own Ollama may have the default model
+        set_home(monkeypatch, tmp_path / "home")  # the developer's own Ollama may have the default model
         for variable in STORE_VARIABLES:
             monkeypatch.delenv(variable, raising=False)
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
@@ -135,10 +137,8 @@ def remote_book(connect, writer, tmp_path):
 @pytest.fixture
 def nvidia(tmp_path, monkeypatch):
     """The name of a card that a stand-in for the driver's tool reports."""
-    (tool := tmp_path / "driver/nvidia-smi").parent.mkdir()
     lines = ["Driver Version   : 550.54", "CUDA Version   : 12.4", "GPU 0000:01:00.0", "    Product Name   : Mock 4090"]
-    tool.write_text("\n".join(["#!/bin/sh", *(f"echo '{line}'" for line in lines)]))
-    tool.chmod(0o755)
+    tool = write_program(tmp_path / "driver/nvidia-smi", lines)
     monkeypatch.setenv("PATH", f"{tool.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     return "Mock 4090"

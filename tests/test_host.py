@@ -4,6 +4,7 @@ import os
 import socket
 import stat
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient, LspError
 from tests.editor import COMMAND
 from tests.ggufs import MIDDLE, write_scripted
+from tests.systems import kill, needs_shared_host
 from tests.test_server import has_ended
 
 ENDLESS = {"prompt": "~", "temperature": 0, "maxTokens": 199_000, "partialResultToken": "t"}
@@ -52,6 +54,7 @@ def socket_of(host):
     return Path(host.cmdline()[4])
 
 
+@needs_shared_host
 def test_editors_that_start_together_share_one_private_socket(editor, no_forks):
     sessions = [editor() for _ in range(3)]
     replies = [session.client.start("llm/infill", {"prefix": "", "suffix": ""})[1] for session in sessions]
@@ -76,6 +79,7 @@ def test_asking_for_the_status_loads_nothing(model, runtime):
         assert [session.client.request("llm/status")["state"] for _ in range(5)] == ["idle"] * 5
 
 
+@needs_shared_host
 def test_the_host_outlives_its_last_editor_for_a_while(editor, no_forks):
     host = host_of(first := editor("--keep-alive", "600"))
     first.close()
@@ -87,6 +91,7 @@ def test_the_host_outlives_its_last_editor_for_a_while(editor, no_forks):
     assert not path.exists()
 
 
+@needs_shared_host
 def test_a_host_whose_socket_was_cleaned_away_spares_its_successors(editor):
     host = host_of(first := editor())
     (path := socket_of(host)).unlink()
@@ -120,6 +125,7 @@ def test_stop_frees_the_model_at_once(editor, no_forks):
 
 
 @pytest.mark.parametrize("fault", ["missing", "too deep", "open to others", "a link", "someone else's"])
+@needs_shared_host
 def test_an_unfit_runtime_folder_gives_another_or_a_private_host(editor, runtime, monkeypatch, fault):
     def spoil(base, name):
         if fault == "too deep":
@@ -145,6 +151,7 @@ def test_an_unfit_runtime_folder_gives_another_or_a_private_host(editor, runtime
         wait_until(lambda: has_ended(host))
 
 
+@needs_shared_host
 def test_a_killed_host_ends_each_request_once_and_its_stale_socket_is_replaced(editor):
     sessions = [editor(), editor()]
     host, replies = host_of(sessions[0]), [streaming(session) for session in sessions]
@@ -161,6 +168,7 @@ def test_a_hung_host_is_ended_and_replaced(editor, no_forks):
     assert has_ended(host)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process's memory")
 def test_a_host_out_of_memory_ends_the_request(editor, no_forks):
     host = host_of(session := editor())
     host.rlimit(psutil.RLIMIT_AS, (host.memory_info().vms // 2,) * 2)
@@ -174,7 +182,7 @@ def test_a_model_that_keeps_crashing_is_retried_with_back_off(editor):
     for _ in range(2):
         session.client.messages.clear()
         reply = streaming(session)
-        psutil.Process(session.status()["hostPid"]).kill()
+        kill(session.status()["hostPid"])
         assert reply.exception()
     assert session.ghost("‸") == ""
     assert "keeps failing" in session.last()["reason"]
@@ -182,6 +190,7 @@ def test_a_model_that_keeps_crashing_is_retried_with_back_off(editor):
     wait_until(lambda: session.ghost("‸") == "ok")
 
 
+@needs_shared_host
 def test_editors_take_turns_and_a_killed_one_frees_the_model(editor):
     first, second = editor(), editor()
     host, reply = host_of(first), streaming(first)
@@ -192,6 +201,7 @@ def test_editors_take_turns_and_a_killed_one_frees_the_model(editor):
     assert host_of(second) == host
 
 
+@needs_shared_host
 def test_clients_that_stop_reading_or_send_nonsense_hold_up_nobody(editor):
     stuck, session = editor(), editor()
     host = host_of(session)
@@ -226,6 +236,7 @@ def test_a_change_of_model_ends_the_request_and_the_old_host(editor, model):
     ],
     ids=["default", "another runtime's variable", "the user's policy", "the user's count"],
 )
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the log of GCC's OpenMP")
 def test_threads_spin_only_briefly_unless_the_user_has_chosen(editor, runtime, monkeypatch, own, spins, no_forks):
     for name in SHORT_SPIN:
         monkeypatch.delenv(name, raising=False)

@@ -13,6 +13,7 @@ from bench.waiting import wait_until
 from llm_ls.replay.lsp_client import LspClient, LspError
 from tests.editor import COMMAND, INLINE
 from tests.ggufs import MIDDLE, write_scripted
+from tests.systems import kill
 
 OK = [MIDDLE, "ok"]
 ENDLESS = [MIDDLE, "la", "la"]
@@ -32,7 +33,7 @@ def test_initialize_is_answered_before_the_model_loads_with_progress(scripted, n
     status = session.wait_for_state("ready")
     assert "result" in session.client.messages[0]
     assert session.client.received("llm/status")[0]["state"] == "loading"
-    assert psutil.Process(status["hostPid"]).ppid() == session.pid
+    assert psutil.Process(session.pid) in psutil.Process(status["hostPid"]).parents()
     kinds = [params["value"]["kind"] for params in session.client.received("$/progress")]
     assert (kinds[0], kinds[-1]) == ("begin", "end")
 
@@ -131,7 +132,7 @@ def start_endless(scripted):
 
 def test_a_killed_host_ends_its_request_and_the_next_one_works(scripted):
     session, reply, host = start_endless(scripted)
-    host.kill()
+    kill(host.pid)
     with pytest.raises(LspError, match="ended unexpectedly"):
         reply.result()
     assert session.ghost("x = ‸") == "1"
@@ -174,8 +175,9 @@ def test_exit(scripted, shuts_down, status, no_forks):
 def test_the_server_ends_with_an_editor_whose_pipe_stays_open(tmp_path):
     write_scripted(path := tmp_path / "m.gguf", OK)
     code = "import subprocess, sys; subprocess.run(sys.argv[1:])"
+    python = sys._base_executable  # on Windows, an environment's own would take all that it started with it
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", code, *COMMAND, "--model", path], **pipes) as editor:
+    with subprocess.Popen([python, "-c", code, *COMMAND, "--model", path], **pipes) as editor:
         params = {"processId": editor.pid, "capabilities": {}}
         for number, method in enumerate(("initialize", "llm/infill")):
             sent = {"prefix": "", "suffix": ""} if number else params
@@ -183,9 +185,10 @@ def test_the_server_ends_with_an_editor_whose_pipe_stays_open(tmp_path):
             editor.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         editor.stdin.flush()
         wait_until(lambda: b'"ready"' in editor.stdout.read1())
-        server, host = psutil.Process(editor.pid).children(recursive=True)
+        started = psutil.Process(editor.pid).children(recursive=True)
+        assert len(started) >= 2  # the server and the host, and on Windows their launchers
         editor.kill()
-        wait_until(lambda: has_ended(server) and has_ended(host))
+        wait_until(lambda: all(map(has_ended, started)))
 
 
 def test_malformed_messages_are_answered_and_never_logged(tmp_path, connect, no_forks):

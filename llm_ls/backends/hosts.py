@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import os
+import signal
 import socket
 import stat
 import subprocess
@@ -85,6 +86,15 @@ def connect(path: Path) -> socket.socket | None:
     return client
 
 
+def is_host(command: list[str]) -> bool:
+    return command[2:4] == ["-m", HOST_MODULE]
+
+
+def is_launcher(process: psutil.Process) -> bool:
+    """On Windows, a virtual environment's python.exe starts the real one with the same arguments, and ends with it."""
+    return sys.platform == "win32" and any(is_host(child.cmdline()) for child in process.children())
+
+
 def find_hosts(path: Path | None = None) -> Iterator[psutil.Process]:
     """The host process that listens at this path. With no path, all of this login's hosts, of any version."""
     ours = set(socket_folders())
@@ -93,7 +103,7 @@ def find_hosts(path: Path | None = None) -> Iterator[psutil.Process]:
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
             command = process.cmdline()
-            if command[2:4] != ["-m", HOST_MODULE] or process.username() != psutil.Process().username():
+            if not is_host(command) or process.username() != psutil.Process().username() or is_launcher(process):
                 continue
             if command[4:]:
                 is_meant = Path(command[4]) == path if path else Path(command[4]).parent in ours
@@ -112,6 +122,11 @@ class HostStream:
     is_new: bool  # we started its host
     path: Path | None = None
     private: asyncio.subprocess.Process | None = None
+
+    @property
+    def was_stopped(self) -> bool:
+        """Whether `llm-ls stop` has ended the host. Windows gives it no chance to say so, but psutil sets its status."""
+        return sys.platform == "win32" and self.private is not None and self.private.returncode == signal.SIGTERM
 
     def kill_host(self) -> None:
         with contextlib.suppress(psutil.Error, ProcessLookupError):

@@ -106,6 +106,8 @@ class HostConnection:
                     # An old host that says nothing was exiting just as we connected, so we try again.
                     if await self._exchange(stream) or stream.is_new:
                         break
+            if stream.was_stopped and not self.has_ended:
+                self._dispatch(wire.StatusChanged(ModelStatus(was_stopped=True)))
             if not self.has_ended:
                 stream.copy_log()
             self._crash(CRASHED, SHORT_MEMORY)

@@ -12,6 +12,7 @@ import msgspec
 import platformdirs
 
 from llm_ls.core.errors import LlmLsError
+from llm_ls.core.files import replace_file
 from llm_ls.core.settings import ACCEPTED, OPTION_NAMES, Settings
 
 BACKSLASHES = r"Write a Windows path in single quotes, as in 'C:\models\m.gguf'."
@@ -168,4 +169,4 @@ def rewrite(path: Path, values: Mapping[str, str]) -> None:
         newline="\r\n" if b"\r\n" in old else "\n",
     )
     new.chmod(path.stat().st_mode)
-    new.replace(path)
+    replace_file(new, path)

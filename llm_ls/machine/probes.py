@@ -13,12 +13,16 @@ from pathlib import Path
 from typing import Literal
 
 from llm_ls.core.errors import LlmLsError
+from llm_ls.core.files import find_program
+from llm_ls.machine.dlls import ignore_working_folder
 from llm_ls.machine.vulkan import LOADER
 
 SOURCE = Path(__file__).resolve().parents[2]  # a checkout, a wheel, or site-packages
 PATIENCE_SECONDS = 60  # Metal compiles its shaders at the first start
 DRIVER_SECONDS = 5
 ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # a process's status, on Unix and on Windows
+# On Windows, ctypes turns that fault into an OSError if it comes in the calling thread. The number is the same, signed.
+ILLEGAL_INSTRUCTION_ERROR = "[WinError -1073741795]"
 DOES_NOT_LOAD = "llama.cpp does not load: "
 
 Api = Literal["CUDA", "Metal", "Vulkan"]
@@ -41,12 +45,22 @@ class BuildInfo:
 
 
 def run(command: list[str], seconds: int) -> subprocess.CompletedProcess[str]:
+    """On Windows, `subprocess.run` would wait past its limit for any helper of a driver that inherited the pipes."""
+    pipe = subprocess.PIPE
     try:
-        return subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace"
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return subprocess.CompletedProcess(command, 1, "", getattr(error, "strerror", "it did not answer"))
+    except OSError as error:
+        return subprocess.CompletedProcess(command, 1, "", error.strerror)
+    try:
+        output, errors = process.communicate(timeout=seconds)
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(command, 1, "", "it did not answer")
+    finally:
+        process.kill()
+        process.wait()
+    return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
 
 def module_in(python: str, module: str, needs: str) -> list[str]:
@@ -57,10 +71,11 @@ def module_in(python: str, module: str, needs: str) -> list[str]:
         f"importlib.util.find_spec({needs!r}) or sys.exit('{needs} is not installed');"
         f"sys.path.append(sys.argv[1]); runpy.run_module({module!r}, run_name='__main__')"
     )
-    return [python, "-P" if python == sys.executable else "-I", "-c", code, str(SOURCE)]
+    return [python, "-P" if python == sys.executable else "-I", "-X", "utf8", "-c", code, str(SOURCE)]
 
 
 def has_library(name: str) -> bool:
+    ignore_working_folder()
     try:
         return bool(ctypes.CDLL(name, winmode=0))  # Windows then searches PATH too
     except OSError:
@@ -68,11 +83,13 @@ def has_library(name: str) -> bool:
 
 
 def nvidia_cards() -> list[Card]:
-    report = run(["nvidia-smi", "-q"], DRIVER_SECONDS).stdout
+    if not (tool := find_program("nvidia-smi")):
+        return []
+    report = run([tool, "-q"], DRIVER_SECONDS).stdout
     match = re.search(r"CUDA[\w ]* Version\s*:\s*(\d+)\.(\d+)", report)
     version = (int(match[1]), int(match[2])) if match else (0, 0)
     names = re.findall(r"Product Name\s*:(.+)", report)
-    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    query = [tool, "--query-gpu=compute_cap", "--format=csv,noheader"]
     found = re.findall(r"(?m)^(\d+)\.(\d+)$", run(query, DRIVER_SECONDS).stdout) if names else []
     capabilities = {index: (int(major), int(minor)) for index, (major, minor) in enumerate(found)}
     return [Card(name.strip(), "CUDA", version, capabilities.get(index)) for index, name in enumerate(names)]
@@ -93,7 +110,7 @@ def build_info_of(python: str, decodes: bool = False) -> BuildInfo:
     """With `decodes`, the build must also run a model."""
     module = "llm_ls.engine.trial" if decodes else "llm_ls.engine"
     result = run(module_in(python, module, needs="llama_cpp"), PATIENCE_SECONDS)
-    if result.returncode in ILLEGAL_INSTRUCTION:
+    if result.returncode in ILLEGAL_INSTRUCTION or ILLEGAL_INSTRUCTION_ERROR in result.stderr:
         raise LlmLsError("it was built for a newer CPU than this one")
     if result.returncode or not result.stdout:
         cause = result.stderr.strip().rpartition("\n")[2] or f"it ended with status {result.returncode}"

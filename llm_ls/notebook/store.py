@@ -24,6 +24,7 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
+from llm_ls.core.files import remove_file, replace_file
 from llm_ls.notebook.marks import Passage
 from llm_ls.notebook.snapshot import Snapshot, annotated_from, belongs_to, without_credentials
 
@@ -118,8 +119,11 @@ def write(file: Path, snapshot: Snapshot, replaced: Iterable[Path]) -> Path:
     snapshot.file = str(file)
     data = msgspec.msgpack.encode(snapshot, enc_hook=lambda passage: (passage.text, passage.pack()))
     write_whole(path, data if len(data) <= MAX_BYTES // 2 else without_colours(snapshot))
-    remove(replaced)
-    trim(path)
+    # The takes are safe by now. An old file that another program holds open is merged and removed at a later sitting.
+    with contextlib.suppress(PermissionError):
+        remove(replaced)
+    with contextlib.suppress(PermissionError):
+        trim(path)
     return path
 
 
@@ -136,7 +140,7 @@ def write_whole(path: Path, data: bytes) -> None:
             output.writelines((zlib.crc32(data).to_bytes(4), data))
             output.flush()
             os.fsync(descriptor)
-        Path(partial).replace(path)
+        replace_file(Path(partial), path)
     finally:
         Path(partial).unlink(missing_ok=True)
 
@@ -168,8 +172,15 @@ def shrink_or_remove(path: Path, stat: os.stat_result) -> None:
 
 
 def remove(paths: Iterable[Path]) -> None:
+    """A file that cannot be removed raises its error only after the others have gone."""
+    failure = None
     for path in paths:
-        path.unlink(missing_ok=True)
+        try:
+            remove_file(path)
+        except OSError as error:
+            failure = error
+    if failure:
+        raise failure
 
 
 def forget_dates(file: Path | None) -> ForgetDates:

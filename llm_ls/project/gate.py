@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -29,6 +30,8 @@ class ExcludePatterns:
     """The user's `exclude` patterns. A pattern that cannot be understood raises a ValueError that holds it."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
+        if sys.platform == "win32":  # users there write paths with backslashes
+            patterns = [each.replace("\\", "/") for each in patterns]
         self._relative = spec_of(patterns)
         # "/private/" is a folder at the top of the workspace. A longer one may also be a whole path.
         whole = (os.path.expanduser(each) for each in patterns)  # noqa: PTH111 - pathlib would drop a last slash
@@ -48,7 +51,13 @@ def rooted(path: str) -> str:
 
 def is_named(spec: "GitIgnoreSpec", name: str) -> bool:
     """Whether the patterns name the file or a folder above it. As in git, no later pattern can undo the second."""
+    name = fold_case(name)
     return spec.match_file(name) or any(spec.match_file(name[: slash.end()]) for slash in re.finditer("/", name))
+
+
+def fold_case(text: str) -> str:
+    """Windows takes a name in either case, and editors differ in how they spell a drive."""
+    return text.lower() if sys.platform == "win32" else text
 
 
 def spec_of(lines: Sequence[str]) -> "GitIgnoreSpec":
@@ -57,7 +66,8 @@ def spec_of(lines: Sequence[str]) -> "GitIgnoreSpec":
     patterns = []
     for line in lines:
         try:
-            patterns += [*GitIgnoreSpec.from_lines([re.sub(r"\[:(\w+):\]", lambda m: CLASSES[m[1]], line)]).patterns]
+            spelled_out = re.sub(r"\[:(\w+):\]", lambda found: CLASSES[found[1]], line)
+            patterns += [*GitIgnoreSpec.from_lines([fold_case(spelled_out)]).patterns]
         except (ValueError, KeyError, re.error):
             raise ValueError(line) from None
     return GitIgnoreSpec(patterns)

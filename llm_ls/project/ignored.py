@@ -2,13 +2,14 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from llm_ls.core.files import find_program
 
 GIT_SECONDS = 10
 NOT_ASKED = "git has yet to say whether it ignores it"
@@ -148,7 +149,7 @@ def rule_sources(top: Path, options: list[str]) -> Iterator[Path]:
 
 
 def git(top: Path, *arguments: str, text: str = "", index: Path | None = None) -> str:
-    if not (program := shutil.which("git")):
+    if not (program := find_program("git")):
         raise GitError("git is not installed, or not on PATH.")
     # An editor that git itself started, as for a commit message, has variables that name another repository.
     kept = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name.startswith("GIT_CONFIG")}

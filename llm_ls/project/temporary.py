@@ -39,7 +39,7 @@ SUDOEDIT = re.compile(r"(?:/private)?/(?:var|usr)/tmp/[^/]*(?![a-z]{8})[A-Za-z0-
 
 def is_temporary_folder(folder: str) -> bool:
     named = (os.environ[variable] for variable in VARIABLES if os.environ.get(variable))
-    return bool(TEMPORARY_FOLDER.fullmatch(folder)) or any(PurePath(each).as_posix() == folder for each in named)
+    return bool(TEMPORARY_FOLDER.fullmatch(folder)) or any(PurePath(each) == PurePath(folder) for each in named)
 
 
 def is_tools_file(path: str) -> bool:

@@ -3,6 +3,8 @@
 The tests put this folder on PYTHONPATH, so every Python that they start runs this file first. It imports nothing of
 llm-ls, and patches each module as it loads. LLM_LS_TEST_SPEED holds the two fields of `Speed`. Without it, llm-ls
 measures as usual.
+
+On Windows it also makes platformdirs obey the XDG variables, by which tests keep out of the user's own folders.
 """
 
 import os
@@ -29,7 +31,24 @@ def pin_remote_speed(module):
     module.Pace.speed = property(lambda pace: module.REMOTE_SPEED if os.environ.get(VARIABLE) else measure(pace))
 
 
-PATCHES = {"llm_ls.core.speed": pin_local_speed, "llm_ls.backends.remote.pace": pin_remote_speed}
+def obey_xdg(module):
+    def redirected(variable, usual):
+        def folder(dirs):
+            base = os.environ.get(variable)
+            return os.path.join(base, dirs.appname) if base else usual.fget(dirs)  # noqa: PTH118 - slow to import
+
+        return property(folder)
+
+    for kind in ("cache", "config", "state"):
+        name = f"user_{kind}_dir"
+        setattr(module.Windows, name, redirected(f"XDG_{kind.upper()}_HOME", getattr(module.Windows, name)))
+
+
+PATCHES = {
+    "llm_ls.core.speed": pin_local_speed,
+    "llm_ls.backends.remote.pace": pin_remote_speed,
+    "platformdirs.windows": obey_xdg,
+}
 
 
 class PatchingFinder:
