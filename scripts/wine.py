@@ -9,6 +9,7 @@ The first run installs Debian's packages, which needs root, and compiles llama.c
 ~/.cache/llm-ls-ci/wine. Wine is not Windows: a pass here does not show that a real Windows would pass.
 """
 
+import getpass
 import hashlib
 import os
 import shutil
@@ -53,6 +54,11 @@ CMAKE_OPTIONS = {
     "GGML_OPENMP": "OFF",
     "LLAMA_BUILD_COMMON": "OFF",
 }
+
+# Wine starts a server in seconds, so these are the tests that depend most on the system.
+USUAL_TESTS = [
+    "tests/test_windows.py",
+]
 
 
 def run(*command: str | Path, **variables: str) -> None:
@@ -126,6 +132,7 @@ def wine_variables() -> dict[str, str]:
         # NumPy needs Microsoft's C runtime. The others need a display.
         "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml,vulkan-1,winedbg.exe,winemenubuilder.exe=",
         "WINEPATH": ";".join(map(windows_path, folders)),
+        "PYTHONUTF8": "1",  # for the tests' own files. They do not pass it on to llm-ls.
         "LC_ALL": "C.UTF-8",  # how Wine spells file names. Windows programs still get code page 1252.
     }
 
@@ -157,6 +164,15 @@ def link_checkout() -> None:
         sys.exit("Could not install this checkout.")
 
 
+def share_models() -> None:
+    """Saves downloading Granite again, if llm-ls has it here."""
+    theirs = PREFIX / "drive_c/users" / getpass.getuser() / "AppData/Local/llm-ls/Cache/models"
+    theirs.mkdir(parents=True, exist_ok=True)
+    for model in (CACHE / "llm-ls/models").glob("granite*.gguf"):
+        if not (theirs / model.name).exists():
+            (theirs / model.name).hardlink_to(model)
+
+
 def set_up() -> None:
     HOME.mkdir(parents=True, exist_ok=True)
     install_debian_packages()
@@ -167,12 +183,14 @@ def set_up() -> None:
     once(make_prefix)
     once(install_libraries, libraries)
     once(link_checkout, libraries, ROOT)
+    share_models()
 
 
 def run_python(*arguments: str, python: Path = VENV / "Scripts/python.exe") -> int:
     """Its streams are pipes, since Python cannot start under Wine if one of them is a Linux file."""
     environment = {**os.environ, **wine_variables()}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    for name in ("PYTHONDONTWRITEBYTECODE", "XDG_CACHE_HOME"):
+        environment.pop(name, None)
     pipe = subprocess.PIPE
     process = subprocess.Popen(
         ["wine", python, *arguments], stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, env=environment, cwd=ROOT
@@ -199,7 +217,7 @@ def main() -> int:
         return 2
     set_up()
     if job == "test":
-        return run_python("-m", "pytest", "-p", "no:cacheprovider", *arguments)
+        return run_python("-m", "pytest", "-p", "no:cacheprovider", "-ra", *(arguments or USUAL_TESTS))
     return run_python(*arguments) if job == "python" else 0
 
 

@@ -42,6 +42,8 @@ def pytest_collection_modifyitems(items):
 def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OMP_WAIT_POLICY", "passive")  # tests run side by side, and spinning threads would starve them
+        # On Windows the tests' own files need UTF-8 mode, but llm-ls must work without it.
+        patch.delenv("PYTHONUTF8", raising=False)
         # Starting processes is most of the tests' time.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("PYTHONPATH", str(Path(sitecustomize.__file__).parent), prepend=os.pathsep)

@@ -1,5 +1,6 @@
 import functools
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -8,11 +9,21 @@ import pytest
 
 from tests.editor import COMMAND, FORKED_COMMAND
 from tests.ggufs import MIDDLE, QWEN, write_scripted
+from tests.systems import IS_WINDOWS, needs_git, needs_signals
 
 
 def run(*arguments, cwd=None, typed=b""):
     result = subprocess.run([*FORKED_COMMAND, *arguments], capture_output=True, cwd=cwd, input=typed)
-    return result.returncode, result.stdout.decode(), result.stderr.decode()
+    is_exact = "complete" in arguments or "continue" in arguments  # a model's text is the same bytes on every system
+    return (
+        result.returncode,
+        result.stdout.decode() if is_exact else as_printed(result.stdout),
+        as_printed(result.stderr),
+    )
+
+
+def as_printed(data):
+    return data.decode("mbcs" if IS_WINDOWS else "utf-8").replace(os.linesep, "\n")
 
 
 def test_a_model_flag_that_the_server_overrides_is_pointed_out(mock, config_file):
@@ -36,8 +47,9 @@ def folder(tmp_path):
     ],
 )
 def test_complete(folder, content, place, printed):
-    (folder / "a b:c.py").write_bytes(content.encode())
-    assert run("--model", "m.gguf", "complete", f"a b:c.py:{place}", cwd=folder) == (0, printed, "")
+    name = "a b.py" if IS_WINDOWS else "a b:c.py"  # there the drive gives the path a colon
+    (folder / name).write_bytes(content.encode())
+    assert run("--model", "m.gguf", "complete", f"{folder / name}:{place}", cwd=folder) == (0, printed, "")
 
 
 def test_complete_says_why_it_has_nothing(folder):
@@ -53,7 +65,7 @@ def test_complete_says_why_it_has_nothing(folder):
         (["complete", "latin.py:1:1"], 1, "not UTF-8"),
         (["complete", "a.py:1:1", "--model", "absent.gguf"], 1, "absent.gguf does not exist"),
         (["complete", "a.py:1:1", "--model", "cut.gguf"], 1, "cut short"),
-        (["complete", "a.py:1:1", "--model", "."], 1, "Is a directory"),
+        (["complete", "a.py:1:1", "--model", "."], 1, "Permission denied" if IS_WINDOWS else "Is a directory"),
         (["tokenize", "x", "--model", "a.py"], 1, "not a GGUF"),
         (["pull", "--model", "qwen"], 1, "qwen2.5-coder-0.5b"),
         (["complete", "a.py:0:1"], 2, "FILE:LINE:COL"),
@@ -116,6 +128,7 @@ def test_continue_takes_turns(folder):
     assert run(*arguments, cwd=folder, typed=b" hi\n and?\r\n") == (0, "Bot: yes\nUser:" * 2, "")
 
 
+@needs_signals
 @pytest.mark.parametrize("interactive", [False, True])
 def test_an_endless_continuation_ends_with_its_reader_or_ctrl_c(folder, interactive):
     write_scripted(folder / "loop.gguf", ["\n", "a", "\n"])
@@ -145,6 +158,7 @@ def test_bench_retypes_a_file_with_both_anchors(folder):
     assert "no lines of code" in run("bench", "a.py", "--model", "m.gguf", cwd=folder)[2]
 
 
+@needs_git
 def test_bench_types_a_repositorys_own_commits(folder):
     def git(*arguments):
         subprocess.run(

@@ -10,6 +10,7 @@ from llm_ls.notebook.commit import Repository, visible_diffs
 from llm_ls.project.gate import ContextGate
 from llm_ls.project.workspace import Workspace
 from llm_ls.replay.lsp_client import LspError
+from tests.systems import require_git
 from tests.test_notebook import Notebook
 
 
@@ -18,6 +19,7 @@ def git_in(folder):
 
 
 def git(folder, *arguments):
+    require_git()
     subprocess.run([*git_in(folder), *arguments], check=True, capture_output=True)
 
 

@@ -14,6 +14,7 @@ from llm_ls.project.workspace import Workspace
 from llm_ls.suggest.selection import ContextSelection, select_context
 from llm_ls.syntax.languages import language_id_of
 from tests.ggufs import EOS, write_scripted
+from tests.systems import needs_links
 from tests.test_gate import git
 from tests.test_prompts import FAMILIES, PIPED_PROMPT, UNPIPED_PROMPT, FullWindows
 from tests.test_tokenizer import load
@@ -81,6 +82,7 @@ def test_imports_are_found_in_the_workspace(project, path, statement, other, tex
     assert project.paths(path, f"{statement}\n\nx = area(") == [other]
 
 
+@needs_links
 def test_nothing_is_read_outside_the_workspace(project, tmp_path_factory):
     (outside := tmp_path_factory.mktemp("outside") / "shapes.py").write_text(SHAPES)
     (project.root / "shapes.py").symlink_to(outside)

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 
 from llm_ls.project.gate import ContextGate, SourceFile
 from llm_ls.project.workspace import Workspace
+from tests.systems import needs_links, needs_shell, require_git, set_home
 
 
 def git(folder, *arguments, check=True):
+    require_git()
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     return subprocess.run(["git", "-C", folder, *identity, *arguments], check=check, capture_output=True)
 
@@ -38,7 +40,8 @@ def admitted(root, *names, gate=None, edited="main.py"):
 
 @pytest.fixture
 def repo(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))  # git's, on every system
+    set_home(monkeypatch, tmp_path)
     git(tmp_path, "init", "repo")
     return tmp_path / "repo"
 
@@ -90,6 +93,7 @@ def test_if_git_cannot_answer_the_file_stays_out_until_it_can(repo, monkeypatch,
     assert (admitted(repo, "a.py", gate=gate), gate.problem) == (["a.py"], None)
 
 
+@needs_shell
 def test_nothing_that_a_repository_configures_is_run(repo, tmp_path):
     write(repo / "a.py")
     git(repo, "add", "a.py")
@@ -118,6 +122,7 @@ def test_with_no_real_workspace_a_files_project_is_its_repository_or_its_folder(
     assert admitted(tmp_path, *names, gate=gate, edited="main.py") == ["d.py"]
 
 
+@needs_links
 def test_nothing_outside_the_workspace_is_admitted_even_through_a_link(repo, tmp_path):
     (repo / "out.py").symlink_to(write(tmp_path / "other/a.py"))
     (repo / "out").symlink_to(tmp_path / "other")
@@ -148,6 +153,7 @@ PATTERNS = st.lists(
 )
 
 
+@needs_links
 @settings(max_examples=25)
 @given(st.dictionaries(st.sampled_from([*FOLDERS, ".git/info"]), PATTERNS, max_size=3), PATTERNS)
 def test_no_file_that_git_or_exclude_names_is_admitted(rules, exclude):

@@ -16,6 +16,7 @@ from llm_ls.installer.builds import REQUIREMENT, Build, builds_for
 from llm_ls.machine import probes
 from llm_ls.machine.probes import SOURCE, BuildInfo, Card, find_cards
 from tests.loopback import LoopbackServer, QuietHandler
+from tests.systems import needs_shell, needs_signals
 from tests.wheels import write_index
 
 NVIDIA, RADEON = Card("RTX", "CUDA", (12, 4)), Card("Radeon", "Vulkan")
@@ -98,6 +99,7 @@ def test_a_build_that_is_missing_or_broken_or_finds_no_gpu_is_passed_over(tmp_pa
         assert (found, rest) == (None, ["That build finds no GPU."])
 
 
+@needs_shell
 def test_an_old_python_can_look_for_a_new_one(tmp_path, monkeypatch):
     for name in ("__init__", "core/__init__", "core/errors", "installer/__main__", "installer/pythons"):
         ast.parse((SOURCE / f"llm_ls/{name}.py").read_text(), feature_version=(3, 6))
@@ -135,6 +137,7 @@ def test_with_only_the_driver_cudas_libraries_are_installed_too(monkeypatch):
     assert Build("CUDA", "cu124").packages == ()
 
 
+@needs_signals
 def test_a_build_that_loads_but_dies_in_its_first_pass_fails_the_trial(tmp_path, monkeypatch):
     crash = "import llama_cpp, os, signal; llama_cpp.llama_decode = lambda *_: os.kill(os.getpid(), signal.SIGILL)"
     (tmp_path / "sitecustomize.py").write_text(crash)

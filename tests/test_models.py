@@ -29,6 +29,7 @@ from llm_ls.replay.lsp_client import LspError
 from tests.checkpoints import small_granite
 from tests.editor import FORKED_COMMAND
 from tests.ggufs import MIDDLE, write_scripted
+from tests.systems import needs_shell
 from tests.test_notebook import Notebook
 from tests.test_server import has_ended
 
@@ -116,6 +117,7 @@ def test_two_downloads_at_once_fetch_the_file_once(hub, model):
     assert hub.requests.count(("GET", "/a/b/resolve/main/m.gguf", None)) == 1
 
 
+@needs_shell
 def test_a_full_disk_is_named_and_the_next_try_works(hub, model, no_forks):
     hub.files["a/b:m.gguf"] = model
     full = ["bash", "-c", 'ulimit -f 100; exec "$@"', "-", *FORKED_COMMAND, "pull", "--model", "a/b:m.gguf"]

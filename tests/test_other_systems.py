@@ -1,9 +1,10 @@
-"""The branches for Windows and macOS, on a fake platform. Neither system has been run."""
+"""The branches for Windows and macOS, on a fake platform. tests/test_windows.py has those that need the real one."""
 
 import ctypes
 import platform
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,8 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.engine import loading, native
 from llm_ls.installer import steps
 from llm_ls.machine import cuda
+from llm_ls.machine.dlls import drop_missing_toolkits
+from tests.systems import needs_shell
 
 CLAIM_ON_WINDOWS = """
 import ctypes, os, sys, types
@@ -47,7 +50,7 @@ def test_nvidias_packaged_libraries_load_in_order(tmp_path, monkeypatch, system,
     assert loaded == []
     (tmp_path / "lib/libggml-cuda.so").touch()
     cuda.load_packaged_libraries()
-    assert loaded[0].endswith(first) and ["Lt" in each for each in loaded] == [False, True, False]
+    assert Path(loaded[0]).match(first) and ["Lt" in each for each in loaded] == [False, True, False]
 
 
 def test_an_intel_mac_uses_metal_only_when_asked(monkeypatch):
@@ -57,6 +60,7 @@ def test_an_intel_mac_uses_metal_only_when_asked(monkeypatch):
     assert native.find_gpus(None) == [] != native.find_gpus(-1)
 
 
+@needs_shell
 def test_a_mac_counts_its_performance_cores(tmp_path, monkeypatch):
     (tool := tmp_path / "sysctl").write_text('#!/bin/sh\n[ "$2" = hw.perflevel0.physicalcpu ] && echo 6')
     tool.chmod(0o755)
@@ -68,3 +72,15 @@ def test_a_mac_counts_its_performance_cores(tmp_path, monkeypatch):
 def test_the_folder_of_vs_codes_snap_is_ignored(monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", "/home/me/snap/code/211/.local/share")
     assert "snap" not in str(steps.private_environment())
+
+
+@pytest.mark.parametrize(
+    ("folders", "is_kept", "is_on_path"), [(["bin", "lib"], True, False), (["bin"], False, True), ([], False, False)]
+)
+def test_a_toolkits_variable_stays_only_if_llama_cpp_can_use_it(tmp_path, folders, is_kept, is_on_path):
+    for name in folders:
+        (tmp_path / name).mkdir()
+    environment = {"CUDA_PATH": str(tmp_path), "HIP_PATH": "", "PATH": "other"}
+    drop_missing_toolkits(environment)
+    assert ("CUDA_PATH" in environment, str(tmp_path) in environment["PATH"]) == (is_kept, is_on_path)
+    assert "HIP_PATH" not in environment

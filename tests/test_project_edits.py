@@ -10,6 +10,7 @@ import pytest
 
 from bench.project_editor import RICH, ProjectEditor
 from bench.waiting import wait_until
+from llm_ls.lsp.documents import file_of
 from llm_ls.project import index
 from llm_ls.project.gate import ContextGate
 from llm_ls.project.workspace import Workspace
@@ -17,6 +18,7 @@ from llm_ls.replay.lsp_client import LspClient
 from tests.editor import Session
 from tests.ggufs import write_scripted
 from tests.project_cases import CASES
+from tests.systems import needs_git, needs_links
 
 TYPED = re.compile("⟦(.*?)→(.*?)⟧", re.DOTALL)
 OFFERED = re.compile("«([^→»]*)(?:→(.*?))?»", re.DOTALL)
@@ -113,7 +115,8 @@ def test_all_the_rest_at_once_is_what_tab_would_make(editor, case):
 def test_an_edit_in_an_unopened_file_has_no_version_and_says_what_it_replaces(editor):
     begin_rename(editor, {"b é.py": "\ufeffx = '😀'; from a import old_name\r\n"})
     (edit,) = editor.ask()
-    assert edit["textDocument"] == {"uri": (editor.root / "b é.py").as_uri(), "version": None}
+    uri = file_of((editor.root / "b é.py").as_uri()).as_uri()  # with a Windows drive in lower case
+    assert edit["textDocument"] == {"uri": uri, "version": None}
     assert (edit["before"], edit["line"]) == ("old_name", "x = '😀'; from a import old_name")
     assert edit["range"]["start"] == {"line": 0, "character": 24}
 
@@ -135,6 +138,8 @@ def test_a_rename_goes_on_after_its_file_is_saved_and_closed(editor):
     assert editor.take_all() == 2
 
 
+@needs_git
+@needs_links
 def test_what_the_gate_keeps_out_is_not_reached(connect, tmp_path):
     root = tmp_path / "project"
     session = connect(NO_MODEL | {"exclude": ["private/"]}, capabilities=RICH, root=root.as_uri())
@@ -172,6 +177,7 @@ def test_the_code_beside_a_private_key_is_indexed_and_the_key_is_not(tmp_path):
     assert "MIIE" not in entry.words
 
 
+@needs_git
 def test_a_linked_work_tree_is_a_project(editor):
     commit = "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a"
     subprocess.run(f"git init -q . && {commit} && git worktree add -q linked", shell=True, cwd=editor.root, check=True)

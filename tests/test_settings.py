@@ -5,6 +5,7 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.core.settings import ACCEPTED, Settings
 from llm_ls.models.sources import locate
 from scripts import generate
+from tests.systems import needs_links, set_home
 
 
 def test_stronger_layers_win_and_null_means_unset():
@@ -74,7 +75,7 @@ def test_a_windows_path_works_in_single_quotes_and_is_explained_in_double(config
 
 
 def test_a_path_from_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    set_home(monkeypatch, tmp_path)
     (tmp_path / "m.gguf").touch()
     assert locate("~/m.gguf") == tmp_path / "m.gguf"
     for name in ("~nobody-at-all/m.gguf", "m\0.gguf", "m" * 5000):
@@ -82,6 +83,7 @@ def test_a_path_from_home(tmp_path, monkeypatch):
             locate(name)
 
 
+@needs_links
 @pytest.mark.parametrize(
     ("old", "new"),
     [

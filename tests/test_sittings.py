@@ -14,6 +14,7 @@ from llm_ls.notebook.snapshot import restore, snapshot_of
 from llm_ls.project.document import LineChange
 from llm_ls.replay.lsp_client import LspError
 from tests.ggufs import write_scripted
+from tests.systems import IS_WINDOWS, not_on_windows
 from tests.test_cli import run
 from tests.test_notebook import STORY, Notebook
 from tests.test_runs import FIRST, SECOND, add_take, marked, retried, takes, written
@@ -53,7 +54,8 @@ def test_all_of_it_survives_a_kill_and_an_edit_elsewhere(sitting):
     assert book.session.status()["state"] == "idle"
     (path,) = store.folder().iterdir()
     assert store.read(path).pinned == (0, 1)
-    assert [stat.S_IMODE(each.stat().st_mode) for each in (path.parent, path)] == [0o700, 0o600]
+    if not IS_WINDOWS:  # there the folder inherits the access list of the user's profile
+        assert [stat.S_IMODE(each.stat().st_mode) for each in (path.parent, path)] == [0o700, 0o600]
 
 
 @pytest.mark.parametrize("is_same_editor", [True, False])
@@ -152,6 +154,7 @@ def test_a_folder_that_cannot_be_written_is_named_once(sitting):
     assert "Cannot keep takes" in message
 
 
+@not_on_windows("Windows cannot fork")
 def test_a_write_that_is_cut_off_leaves_the_last_file(monkeypatch):
     first = store.write(file := Path("/a.txt"), snapshot_of(retried(), {}), [])
     monkeypatch.setattr(os, "fsync", lambda _: os.kill(os.getpid(), 9))

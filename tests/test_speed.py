@@ -16,6 +16,7 @@ from llm_ls.engine.loading import performance_cores
 from llm_ls.models.obtain import default_model, note_gpu_speed, obtain
 from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, hub_model, model_folder
 from tests.ggufs import write_random
+from tests.systems import needs_shell
 
 
 @pytest.fixture(autouse=True)
@@ -75,6 +76,7 @@ def test_only_performance_cores_count(tmp_path, monkeypatch):
     assert performance_cores(tmp_path) == 3
 
 
+@needs_shell
 def test_a_mac_is_asked_for_its_performance_cores(tmp_path, monkeypatch):
     (tool := tmp_path / "sysctl").write_text('#!/bin/sh\n[ "$2" = hw.perflevel0.physicalcpu ] && echo 6\n')
     tool.chmod(0o755)

@@ -11,6 +11,7 @@ from llm_ls.models.sources import CPU_DEFAULT, PRESETS
 from llm_ls.replay.lsp_client import LspError
 from tests.editor import COMMAND
 from tests.ggufs import MIDDLE, write_scripted
+from tests.systems import needs_links
 from tests.test_gate import add_worktree, git, write
 
 SECRET, PUBLIC = "def area(width):\n    return 'planted-secret'\n", "def volume(width):\n    return 'for-all'\n"
@@ -46,6 +47,7 @@ def remote(mock, connect):
     return lambda root, **settings: connect({"remote.url": mock.url, **settings}, root=root and root.as_uri())
 
 
+@needs_links
 def test_the_last_prompt_shows_what_went_in_and_what_was_kept_out(project, mock, remote):
     add_worktree(project, tree := project.with_name("tree"))
     write(project / ".git/info/exclude", "mine.py\n")
@@ -167,6 +169,7 @@ def test_a_choice_that_does_not_load_replaces_nothing(config_file, hub, connect,
     wait_until(lambda: read_config().values == {"model": CPU_DEFAULT})
 
 
+@needs_links
 @pytest.mark.parametrize("name", [".env", "link.py", "off.py"])
 def test_where_it_is_off_nothing_starts(config_file, hub, connect, tmp_path, name):
     (tmp_path / "link.py").symlink_to(write(tmp_path / ".env"))

@@ -16,6 +16,7 @@ from llm_ls.replay.commits import quick_commits
 from llm_ls.replay.holes import Hole
 from llm_ls.suggest.chance import WEIGHTS, Features, chance_of
 from tests.ggufs import write_scripted
+from tests.systems import require_git
 
 FILLER = "step(1)\n" * 70
 
@@ -35,6 +36,7 @@ class Guesser:
 
 @pytest.fixture
 def repo(tmp_path):
+    require_git()
     (folder := tmp_path / "repo/src").mkdir(parents=True)
     git = ["git", "-C", folder.parent, "-c", "user.name=A", "-c", "user.email=a@example.com"]
     subprocess.run([*git, "init", "-q"], check=True)

@@ -125,7 +125,7 @@ class HostStream:
 
     @property
     def was_stopped(self) -> bool:
-        """Whether `llm-ls stop` has ended the host. Windows gives it no chance to say so, but psutil sets its status."""
+        """Whether `llm-ls stop` has ended the host. On Windows it cannot say so, but psutil sets its status."""
         return sys.platform == "win32" and self.private is not None and self.private.returncode == signal.SIGTERM
 
     def kill_host(self) -> None:

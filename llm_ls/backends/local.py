@@ -23,6 +23,8 @@ from llm_ls.models.sources import weights_version
 LOAD_RETRY_SECONDS = 30
 # A hang is counted in pings and not by the clock, so that a laptop's sleep is not taken for a hang.
 PING_SECONDS, MAX_UNANSWERED = 1, 15
+# A new host has this many more for its first answer, since a busy machine or a virus scanner slows Python's start.
+STARTING_PINGS = 105
 CONNECT_ATTEMPTS = 3
 MAX_WAITING_REQUESTS = 4096
 
@@ -119,6 +121,7 @@ class HostConnection:
         """Sends our messages and reads the host's until the stream ends. Returns whether the host ever answered."""
         self._stream, has_heard = stream, False
         self._write(b"".join((wire.frame(self._hello), *(pending.submit for pending in self._pending.values()))))
+        self._unanswered = -STARTING_PINGS if stream.is_new else 0
         watching = asyncio.create_task(self._ping(stream))
         try:
             with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError, msgspec.DecodeError):

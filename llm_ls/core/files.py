@@ -31,7 +31,7 @@ def when_released(change: Callable[[], object]) -> None:
 
 
 def find_program(name: str) -> str | None:
-    """Looks only on PATH. Windows would first look in the working folder, which may be a project that is not trusted."""
+    """Looks only on PATH. Windows would first look in the working folder, which may be an untrusted project."""
     if sys.platform != "win32":
         return shutil.which(name)
     folders = [folder for folder in map(Path, os.get_exec_path()) if folder.is_absolute()]

@@ -152,7 +152,9 @@ class ProjectView:
     # The next four are the `Files` that a module system asks. They tell only what the files are called.
 
     def has(self, file: Path) -> bool:
-        return file in self._opened or self._contents.has(file)
+        # On Windows, paths that differ in case are equal, but the class `Config` is not the module `config`.
+        opened = self._opened[file].document.file if file in self._opened else None
+        return (opened is not None and opened.name == file.name) or self._contents.has(file)
 
     def named(self, name: str) -> Sequence[Path]:
         return sorted({*self._contents.named(name), *(file for file in self._opened if file.name == name)})

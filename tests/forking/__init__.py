@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.forking import client
 
 # Put before a command that `module_command` makes, for a program that starts it by itself.
-AS_A_FORK = [sys.executable, "-I", "-S", client.__file__]
+AS_A_FORK = [sys.executable, "-I", "-S", client.__file__] if sys.platform == "linux" else []
 ROOM_FOR_A_COMMAND_LINE = " " * 400
 
 
