@@ -58,6 +58,18 @@ CMAKE_OPTIONS = {
 # Wine starts a server in seconds, so these are the tests that depend most on the system.
 USUAL_TESTS = [
     "tests/test_windows.py",
+    "tests/test_windows_install.py",
+    "tests/test_other_systems.py",
+    "tests/test_settings.py",
+    "tests/test_server.py",
+    "tests/test_project_edits.py",
+    "tests/test_cli.py::test_complete",
+    "tests/test_doctor.py::test_a_real_model_passes",
+    "tests/test_host.py::test_stop_frees_the_model_at_once",
+    "tests/test_host.py::test_an_idle_model_is_unloaded_and_comes_back",
+    "tests/test_models.py::test_two_downloads_at_once_fetch_the_file_once",
+    "tests/test_models.py::test_granite_is_built_and_its_download_is_deleted",
+    "tests/test_sittings.py::test_all_of_it_survives_a_kill_and_an_edit_elsewhere",
 ]
 
 

@@ -8,6 +8,7 @@ import pytest
 from llm_ls.engine.native import find_gpus
 from llm_ls.replay.lsp_client import LspError
 from tests.ggufs import write_scripted
+from tests.systems import write_program
 from tests.test_cli import run
 
 needs_a_cpu_build = pytest.mark.skipif(bool(find_gpus(None)), reason="this build uses a GPU")
@@ -70,7 +71,7 @@ def test_a_build_that_does_not_load_is_explained_everywhere(broken_build, model,
 
 
 def test_a_namesake_on_path(model, tmp_path, monkeypatch):
-    (tmp_path / "llm-ls").touch(0o755)
+    write_program(tmp_path / "llm-ls", ["another program"])
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     assert "Hugging Face" in doctor("--model", model)[1]["PATH"]
 

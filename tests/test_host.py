@@ -19,7 +19,7 @@ from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient, LspError
 from tests.editor import COMMAND
 from tests.ggufs import MIDDLE, write_scripted
-from tests.systems import kill, needs_shared_host
+from tests.systems import kill, needs_shared_host, not_on_windows
 from tests.test_server import has_ended
 
 ENDLESS = {"prompt": "~", "temperature": 0, "maxTokens": 199_000, "partialResultToken": "t"}
@@ -101,6 +101,7 @@ def test_a_host_whose_socket_was_cleaned_away_spares_its_successors(editor):
     assert path.exists()
 
 
+@not_on_windows("Windows cannot replace a file that is mapped")
 def test_a_rewritten_model_file_gets_a_new_host(editor, model):
     host_of(editor())
     write_scripted(other := model.with_suffix(".new"), [MIDDLE, "new"])

@@ -88,13 +88,14 @@ def test_a_rename_reaches_other_files_however_the_root_is_spelled(folder, connec
 
 
 @pytest.mark.parametrize(
-    "pattern", ["{whole}", "{whole}\\", "~\\private\\keys", "private\\keys\\", "Private/KEYS/*.PY", "[[:upper:]]eys"]
+    "pattern",
+    ["{whole}", "{whole}\\", "~\\{name}\\private\\keys", "private\\keys\\", "Private/KEYS/*.PY", "[[:upper:]]eys"],
 )
 def test_exclude_takes_backslashes_and_either_case(folder, monkeypatch, pattern):
-    set_home(monkeypatch, folder)
+    set_home(monkeypatch, folder.parent)
     write(folder, {"private/keys/a.py": "", "private/a.py": ""})
     root = file_of(as_vs_code(folder))
-    gate = ContextGate([pattern.format(whole=folder / "private/keys")], Workspace([root]))
+    gate = ContextGate([pattern.format(whole=folder / "private/keys", name=ODD_NAME)], Workspace([root]))
     reasons = [gate.why_kept_out_by_us(SourceFile(name, root / name)) for name in ("private/keys/a.py", "private/a.py")]
     assert reasons == ["exclude names it", None]
 

@@ -18,7 +18,8 @@ def test_an_installation_in_a_folder_with_spaces_and_other_letters_suggests(tmp_
     home = tmp_path / "My José 猫"
     monkeypatch.setenv("XDG_DATA_HOME", str(home))
     monkeypatch.setenv("LLM_LS_WHEELS", write_index(tmp_path, "cpu"))
-    done = subprocess.run([sys.executable, SOURCE / "llm_ls/installer"], capture_output=True)
+    as_the_plugins_do = [sys.executable, "-X", "utf8", SOURCE / "llm_ls/installer"]
+    done = subprocess.run(as_the_plugins_do, capture_output=True)
     assert done.returncode == 0, done.stdout + done.stderr
     program = program_in(home / "llm-ls/server", "llm-ls")
     write_scripted(model := home / "m.gguf", [MIDDLE, "ok"])
