@@ -193,7 +193,8 @@ def test_the_prose_model_is_offered_once_and_fetched_only_on_a_yes(hub, tmp_path
 
 def test_granite_is_built_and_its_download_is_deleted(hub):
     hub.files = {f"{GRANITE_CHECKPOINT.repo}:{name}": content for name, content in small_granite().items()}
-    assert pull("--model", GRANITE).stdout == f"{built_path(GRANITE)}\n"
+    result = pull("--model", GRANITE)
+    assert result.stdout == f"{built_path(GRANITE)}\n", result.stderr
     assert {path.name for path in model_folder().iterdir() if path.suffix != ".lock"} == {built_path(GRANITE).name}
     names = {tensor.name for tensor in gguf.GGUFReader(built_path(GRANITE)).tensors}
     assert names == {"token_embd.weight", "blk.0.ffn_gate.weight", "blk.0.ffn_up.weight"}

@@ -12,7 +12,8 @@ TOOLKIT_VARIABLES = ("CUDA_PATH", "HIP_PATH")
 def ignore_working_folder() -> None:
     """That folder is the user's project, and a library there must never run."""
     if sys.platform == "win32":
-        ctypes.windll.kernel32.SetDllDirectoryW("")
+        # This folder, which has no libraries, takes its place in the search. An empty name does not under Wine.
+        ctypes.windll.kernel32.SetDllDirectoryW(str(Path(__file__).parent))
 
 
 def drop_missing_toolkits(environment: MutableMapping[str, str]) -> None:
