@@ -201,7 +201,8 @@ def set_up() -> None:
 def run_python(*arguments: str, python: Path = VENV / "Scripts/python.exe") -> int:
     """Its streams are pipes, since Python cannot start under Wine if one of them is a Linux file."""
     environment = {**os.environ, **wine_variables()}
-    for name in ("PYTHONDONTWRITEBYTECODE", "XDG_CACHE_HOME"):
+    # A timeout that suits Linux may be too long for a socket on Windows.
+    for name in ("PYTHONDONTWRITEBYTECODE", "XDG_CACHE_HOME", "HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
         environment.pop(name, None)
     pipe = subprocess.PIPE
     process = subprocess.Popen(
