@@ -2,7 +2,8 @@
 
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from llm_ls.replay.editor import offset_of, position
 from llm_ls.replay.lsp_client import LspClient
@@ -54,7 +55,7 @@ class ProjectEditor:
         return list(self.client.request(method, params)["edits"])
 
     def apply(self, edit: Any) -> None:
-        text = self.open(unquote(urlsplit(edit["textDocument"]["uri"]).path))
+        text = self.open(url2pathname(urlsplit(edit["textDocument"]["uri"]).path))
         start, end = (offset_of(text, edit["range"][side]) for side in ("start", "end"))
         self.replace(start, end, edit["text"])
 

@@ -29,6 +29,7 @@ from llm_ls.replay.lsp_client import LspError
 from tests.checkpoints import small_granite
 from tests.editor import FORKED_COMMAND
 from tests.ggufs import MIDDLE, write_scripted
+from tests.systems import needs_shell
 from tests.test_notebook import Notebook
 from tests.test_server import has_ended
 
@@ -116,6 +117,7 @@ def test_two_downloads_at_once_fetch_the_file_once(hub, model):
     assert hub.requests.count(("GET", "/a/b/resolve/main/m.gguf", None)) == 1
 
 
+@needs_shell
 def test_a_full_disk_is_named_and_the_next_try_works(hub, model, no_forks):
     hub.files["a/b:m.gguf"] = model
     full = ["bash", "-c", 'ulimit -f 100; exec "$@"', "-", *FORKED_COMMAND, "pull", "--model", "a/b:m.gguf"]
@@ -191,7 +193,8 @@ def test_the_prose_model_is_offered_once_and_fetched_only_on_a_yes(hub, tmp_path
 
 def test_granite_is_built_and_its_download_is_deleted(hub):
     hub.files = {f"{GRANITE_CHECKPOINT.repo}:{name}": content for name, content in small_granite().items()}
-    assert pull("--model", GRANITE).stdout == f"{built_path(GRANITE)}\n"
+    result = pull("--model", GRANITE)
+    assert result.stdout == f"{built_path(GRANITE)}\n", result.stderr
     assert {path.name for path in model_folder().iterdir() if path.suffix != ".lock"} == {built_path(GRANITE).name}
     names = {tensor.name for tensor in gguf.GGUFReader(built_path(GRANITE)).tensors}
     assert names == {"token_embd.weight", "blk.0.ffn_gate.weight", "blk.0.ffn_up.weight"}

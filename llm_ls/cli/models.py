@@ -15,7 +15,7 @@ from llm_ls.core.settings import Settings
 from llm_ls.installer.steps import rebuild
 from llm_ls.machine.advice import gpu_room
 from llm_ls.models.catalogue import entries, remove
-from llm_ls.models.four_bit import for_device
+from llm_ls.models.four_bit import file_for_device
 from llm_ls.models.obtain import obtain
 from llm_ls.models.sources import check_gguf, model_folder, size_text
 
@@ -41,7 +41,7 @@ def model_path(settings: Settings, retry_default: bool = False) -> Path:
         bar.close()
         warn(*model.warnings)
         check_gguf(model.path)
-        return for_device(model, room_on(gpus), lambda name, done: bar.update(f"{name} in four bits", done)).path
+        return file_for_device(model, room_on(gpus), lambda name, done: bar.update(f"{name} in four bits", done))
 
 
 def run_pull(_arguments: Namespace, flags: SettingsLayer) -> int:

@@ -25,8 +25,8 @@ class Speed(NamedTuple):
 
     @property
     def background_batch_size(self) -> int:
-        """A key cuts such a batch short, and all its work is then lost."""
-        return max(MIN_TIMED_BATCH, self.batch_size // 4)
+        """A key cuts such a batch short, and all its work is then lost. A smaller one is much slower on a CPU."""
+        return max(MIN_TIMED_BATCH, self.batch_size // 2)
 
     @property
     def shared_batch_size(self) -> int:

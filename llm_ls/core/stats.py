@@ -12,6 +12,7 @@ import msgspec
 import platformdirs
 
 from llm_ls.core.errors import LlmLsError
+from llm_ls.core.files import remove_file, replace_file
 
 VERSION = 1
 LOCK_SECONDS = 5
@@ -73,12 +74,12 @@ def add_stats(counts: Mapping[str, Counts]) -> None:
             file.write(msgspec.json.encode(stats))
             file.flush()
             os.fsync(file.fileno())  # or a power cut could leave an empty file in place of the old one
-        new.replace(path)
+        replace_file(new, path)
 
 
 def reset_stats() -> None:
     with locked() as path:
-        path.unlink(missing_ok=True)
+        remove_file(path)
 
 
 @contextlib.contextmanager

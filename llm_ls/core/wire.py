@@ -26,6 +26,7 @@ class ModelSpec(Struct, frozen=True):
     folder: str | None = None  # that a relative path starts from
     why_no_downloads: str | None = None  # the reason, if only a model that is on disk may be used
     family: str | None = None  # in place of the one that the model's markers suggest
+    is_mapped: bool = True  # false for weights that llama.cpp will repack, since it would then hold them twice
 
 
 class Hello(Struct, frozen=True, tag=True):

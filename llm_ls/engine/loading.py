@@ -96,7 +96,7 @@ def warm_up(context: LlamaContext, vocabulary_size: int, batch_size: int) -> Spe
 
 
 def open_with(path: Path, spec: ModelSpec, gpu_layers: int) -> LoadedModel:
-    model = Model(path, gpu_layers)
+    model = Model(path, gpu_layers, is_mapped=spec.is_mapped)
     size, threads = model.context_tokens(spec.context_tokens), spec.threads or usable_cores()
     try:
         context = LlamaContext(model, size, GPU_BATCH if gpu_layers else CPU_BATCH, threads)

@@ -25,10 +25,12 @@ class UnreadableModelError(LlmLsError):
 
 
 class Model:
-    def __init__(self, path: Path, gpu_layers: int = 0, vocabulary_only: bool = False) -> None:
+    def __init__(self, path: Path, gpu_layers: int = 0, vocabulary_only: bool = False, is_mapped: bool = True) -> None:
         native.start()
         params = llama_cpp.llama_model_default_params()
         params.n_gpu_layers, params.vocab_only = gpu_layers, vocabulary_only
+        if not is_mapped:
+            params.load_mode = llama_cpp.LLAMA_LOAD_MODE_NONE
         # SentencePiece would put a space before every piece of a prompt. The list ends with a zeroed entry.
         overrides = (llama_cpp.llama_model_kv_override * 2)()
         overrides[0].tag, overrides[0].key = llama_cpp.LLAMA_KV_OVERRIDE_TYPE_BOOL, b"tokenizer.ggml.add_space_prefix"

@@ -20,7 +20,7 @@ from llm_ls.host.scheduler import Scheduler
 from llm_ls.machine.advice import unused_gpu
 from llm_ls.machine.cores import BUSY_SECONDS, FreeCores, Reading, usable_cores
 from llm_ls.machine.power import is_on_battery
-from llm_ls.models.four_bit import for_device
+from llm_ls.models.four_bit import file_for_device
 from llm_ls.models.obtain import obtain, on_disk
 from llm_ls.models.sources import SIZES, check_gguf, size_text
 from llm_ls.models.stores import OLLAMA_PREFIX
@@ -59,9 +59,9 @@ def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> tup
     model = obtain(spec.model, has_gpu, report_download)
     announce(status := replace(status, model=model.name, warnings=model.warnings))
     check_gguf(model.path)
-    model = for_device(model, room_on(gpus), lambda _, fraction: announce(replace(status, progress=fraction)))
+    path = file_for_device(model, room_on(gpus), lambda _, fraction: announce(replace(status, progress=fraction)))
     try:
-        engine = Engine(model.path, spec)
+        engine = Engine(path, replace(spec, is_mapped=path == model.path))
     except UnreadableModelError as error:
         if model.name.startswith(OLLAMA_PREFIX):
             raise LlmLsError(OLLAMA_ADVICE.format(model.name, error.cause)) from None

@@ -112,10 +112,17 @@ class Documents:
         """Sets the document's paths. The one that the model sees is relative to the workspace, or else only a name."""
         if uri.startswith("untitled:"):
             return
-        path, *roots = (PurePosixPath(unquote(urlsplit(each).path)) for each in (uri, *self._root_uris))
-        shown = next((path.relative_to(root) for root in roots if root in path.parents), PurePosixPath(path.name))
-        document.path, document.location = str(shown) if path.name else None, str(path)
-        document.file, document.is_on_disk = file_of(uri) if path.name else None, bool(to_fs_path(uri))
+        location = PurePosixPath(unquote(urlsplit(uri).path))
+        document.location = str(location)
+        document.is_on_disk = bool(to_fs_path(uri))
+        if not location.name:
+            return
+        file = file_of(uri)
+        root = next((root for root in self.workspace.roots if root in file.parents), file.parent)
+        shown = file.relative_to(root)
+        document.path = shown.as_posix()
+        # Windows takes a folder's name in either case, and the index knows only the root's spelling.
+        document.file = root / shown
 
 
 def apply(change: types.TextDocumentContentChangeEvent, document: Document) -> LineChange:

@@ -31,7 +31,9 @@ def activity_of(model: ModelStatus) -> str | None:
     if model.state == "downloading":
         percentage = int(100 * (model.progress or 0))
         return f"downloading {percentage}%" if percentage < 100 else "preparing"
-    return "loading" if model.state == "loading" else None
+    if model.state != "loading":
+        return None
+    return "loading" if model.progress is None else f"preparing {model.progress:.0%}"
 
 
 def with_runnable_commands(message: str) -> str:
@@ -131,7 +133,7 @@ class StatusReporter:
             return reason
         if model.state == "failed":
             return message or "The model failed."
-        if activity_of(model) == "preparing":
+        if (activity_of(model) or "").startswith("preparing"):
             return "The model has been downloaded, and is being prepared."
         if reason := why_unavailable(model):
             return reason

@@ -14,14 +14,16 @@ from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import claim_stdio, end_with_parent, frame
 from llm_ls.models.convert import GRANITE_CHECKPOINT, build, write_granite
 from llm_ls.models.hub import download_model
-from llm_ls.models.sources import built_path, hub_model, model_folder
+from llm_ls.models.sources import SIZES, built_path, hub_model, model_folder
 
 PROXY_VARIABLES = "HTTPS_PROXY or ALL_PROXY"
 
 
-def explain(error: Exception) -> str:
+def explain(error: Exception, is_preset: bool) -> str:
     if isinstance(error, HfHubHTTPError):
         answer = f"the hub answered {error.response.status_code} {error.response.reason_phrase}"
+        if error.response.status_code in (401, 403, 404) and is_preset:
+            return f"{answer}. Check any proxy and HF_ENDPOINT, or choose another model from `llm-ls models`"
         if error.response.status_code in (401, 403, 404):
             return f"{answer}. Check the name, and set HF_TOKEN if the model is private or gated"
         if error.response.status_code == 429:
@@ -53,7 +55,7 @@ def main(name: str) -> None:
     except LlmLsError as error:
         send(str(error))
     except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:
-        send(" ".join(f"Cannot download {name}: {explain(error)}.".split()))
+        send(" ".join(f"Cannot download {name}: {explain(error, name in SIZES)}.".split()))
 
 
 if __name__ == "__main__":

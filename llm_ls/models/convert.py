@@ -12,6 +12,7 @@ from filelock import FileLock
 from gguf.utility import SafetensorsLocal
 from numpy.typing import NDArray
 
+from llm_ls.core.files import replace_file
 from llm_ls.models.hub import OnProgress, download
 
 WEIGHTS, Q8_0 = "model.safetensors", gguf.GGMLQuantizationType.Q8_0
@@ -42,7 +43,7 @@ def build(checkpoint: HubCheckpoint, write: Callable[[Path, Path], None], target
             download(checkpoint.repo, file, base / file, lambda _: None, checkpoint.revision)
         download(checkpoint.repo, WEIGHTS, base / WEIGHTS, report, checkpoint.revision)
         write(base, base / target.name)
-        (base / target.name).replace(target)
+        replace_file(base / target.name, target)
         shutil.rmtree(base)
 
 

@@ -6,9 +6,9 @@ The maker's file stays as it is, and serves whenever the copy cannot be made.
 import contextlib
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
+from llm_ls.core.files import replace_file
 from llm_ls.core.wire import module_command
 from llm_ls.models.obtain import LocalModel, OnProgress
 from llm_ls.models.sizing import GPU_SHARE
@@ -20,18 +20,18 @@ MIN_BYTES = 10**8
 REPORT_SECONDS = 0.5
 
 
-def for_device(model: LocalModel, gpu_bytes: int, report: OnProgress) -> LocalModel:
-    """The model with the file that suits the device. `gpu_bytes` is the room for weights, and 0 on a CPU."""
+def file_for_device(model: LocalModel, gpu_bytes: int, report: OnProgress) -> Path:
+    """The model's own file, or a copy, which is made if need be. `gpu_bytes` is the room for weights, and 0 on a CPU."""
     if model.name not in CODE_PRESETS:
-        return model
+        return model.path
     with contextlib.suppress(OSError):
         if model.path.stat().st_size > max(MIN_BYTES, gpu_bytes * GPU_SHARE):
             copy = four_bit_path(model.name)
             if not copy.is_file():
                 make_copy(model, copy, report)
             if copy.is_file():
-                return replace(model, path=copy)
-    return model
+                return copy
+    return model.path
 
 
 def make_copy(model: LocalModel, copy: Path, report: OnProgress) -> None:
@@ -53,7 +53,7 @@ def make_copy(model: LocalModel, copy: Path, report: OnProgress) -> None:
         if child.returncode:
             partial.unlink(missing_ok=True)
         else:
-            partial.replace(copy)
+            replace_file(partial, copy)
 
 
 def fraction_done(partial: Path, size: float) -> float:

@@ -17,6 +17,7 @@ from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from llm_ls.core.errors import LlmLsError
+from llm_ls.core.files import replace_file
 from llm_ls.models.sources import HUB_NAME, HubModel, choose_file, parts_of
 
 OnProgress = Callable[[float], None]
@@ -73,7 +74,7 @@ def download(repo: str, file: str, target: Path, report: OnProgress, revision: s
         if re.fullmatch("[0-9a-f]{64}", remote.etag or "") and checksum(partial) != remote.etag:
             partial.unlink()
             raise LlmLsError(f"The download of {file} arrived damaged, and was deleted. Run `llm-ls pull` again.")
-        partial.replace(target)
+        replace_file(partial, target)
 
 
 def metadata_of(url: str) -> huggingface_hub.HfFileMetadata:

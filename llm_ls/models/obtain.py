@@ -89,7 +89,7 @@ def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: b
 
 
 def fallen_back(model: LocalModel, failure: str) -> LocalModel:
-    warning = f"Using the fallback model, {model.name}; `llm-ls pull` tries the default again. {failure}"
+    warning = f"Using {model.name}, as the default model could not be downloaded. {failure} `llm-ls pull` tries again."
     return replace(model, warnings=(warning,))
 
 
