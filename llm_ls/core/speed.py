@@ -20,8 +20,8 @@ class Speed(NamedTuple):
 
     @property
     def batch_size(self) -> int:
-        """A keystroke may have to wait for the batch in progress, so a batch takes at most about half a second."""
-        return 1 << max(4, self.tokens_in(0.6).bit_length() - 1)
+        """A keystroke may have to wait for the batch in progress, so a batch takes well under a second."""
+        return 1 << max(4, self.tokens_in(0.8).bit_length() - 1)
 
     @property
     def background_batch_size(self) -> int:

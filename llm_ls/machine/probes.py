@@ -19,6 +19,7 @@ from llm_ls.machine.vulkan import LOADER
 
 SOURCE = Path(__file__).resolve().parents[2]  # a checkout, a wheel, or site-packages
 PATIENCE_SECONDS = 60  # Metal compiles its shaders at the first start
+TRIAL_SECONDS = 600  # CUDA compiles its kernels at the first pass, on a card that is newer than the wheel
 DRIVER_SECONDS = 5
 ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # a process's status, on Unix and on Windows
 # On Windows, ctypes turns that fault into an OSError if it comes in the calling thread. The number is the same, signed.
@@ -109,7 +110,7 @@ def find_cards() -> list[Card]:
 def build_info_of(python: str, decodes: bool = False) -> BuildInfo:
     """With `decodes`, the build must also run a model."""
     module = "llm_ls.engine.trial" if decodes else "llm_ls.engine"
-    result = run(module_in(python, module, needs="llama_cpp"), PATIENCE_SECONDS)
+    result = run(module_in(python, module, needs="llama_cpp"), TRIAL_SECONDS if decodes else PATIENCE_SECONDS)
     if result.returncode in ILLEGAL_INSTRUCTION or ILLEGAL_INSTRUCTION_ERROR in result.stderr:
         raise LlmLsError("it was built for a newer CPU than this one")
     if result.returncode or not result.stdout:

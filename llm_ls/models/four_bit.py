@@ -21,7 +21,7 @@ REPORT_SECONDS = 0.5
 
 
 def file_for_device(model: LocalModel, gpu_bytes: int, report: OnProgress) -> Path:
-    """The model's own file, or a copy, which is made if need be. `gpu_bytes` is the room for weights, and 0 on a CPU."""
+    """The model's own file, or a copy that is made if need be. `gpu_bytes` is the room for weights, or 0."""
     if model.name not in CODE_PRESETS:
         return model.path
     with contextlib.suppress(OSError):

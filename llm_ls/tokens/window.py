@@ -21,6 +21,8 @@ TYPING_SHARE = 1 / 4
 LANDMARK_CHARACTERS = (200, 64)
 # With less text than this before the anchor, a small model's guesses get much worse.
 MIN_PREFIX_TOKENS = 64
+# The suffix and what follows the anchor show the model much of the same, so a first window counts them too.
+MIN_FIRST_TOKENS = 96
 MIN_FILE_TOKENS = 16
 
 
@@ -116,7 +118,8 @@ class WindowPrompts:
         if not prefix:
             size = int(room * (1 - TYPING_SHARE))
             if window.first_size is not None:
-                size = min(size, max(MIN_PREFIX_TOKENS, window.first_size - other_tokens))
+                first_size = max(MIN_FIRST_TOKENS, window.first_size)
+                size = min(size, max(MIN_PREFIX_TOKENS // 2, first_size - other_tokens))
             prefix = keep_tail(self._tokenizer, text, size, lead)
         elif text != window.source:
             prefix = self._from_start(prefix, text, int(room * (1 - TYPING_SHARE / 2)), lead)
