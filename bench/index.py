@@ -19,7 +19,8 @@ from pathlib import Path
 import psutil
 
 from bench.completers import argument_parser
-from llm_ls.project.index import QUIET_SECONDS, is_source
+from llm_ls.project.index import is_source
+from llm_ls.project.pacing import QUIET_SECONDS
 from llm_ls.replay.editor import Editor
 from llm_ls.replay.lsp_client import LspClient
 from llm_ls.replay.usage import private_bytes, wait_until_idle

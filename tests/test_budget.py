@@ -38,7 +38,7 @@ def cores_used(clock, budget, request, is_busy=False, is_on_battery=False):
 
 def test_reading_costs_under_a_tenth_of_a_core_and_a_key_is_never_held_back(clock):
     budget = Budget()
-    assert 0.05 < cores_used(clock, budget, READER) < 0.1
+    assert 0.04 < cores_used(clock, budget, READER) < 0.1
     assert cores_used(clock, budget, KEY, is_busy=True) == pytest.approx(2)
 
 

@@ -43,6 +43,7 @@ def test_the_threads_follow_a_build_and_come_back():
     assert machine.run(3, others=0.2, own=1.8) == (2, False)
     assert machine.run(3, others=1.1, own=0.9) == (1, False)
     assert machine.run(3, others=1.7, own=0.3) == (1, True)
+    assert machine.run(3, others=1, own=1) == (1, True)
     assert machine.run(3, others=0.1) == (2, False)
 
 

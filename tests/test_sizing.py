@@ -1,15 +1,30 @@
-"""Which default model a machine gets, and when that is downloaded."""
+"""Which default model a machine gets, when that is downloaded, and which of its files is loaded."""
 
+import os
 import subprocess
+from pathlib import Path
 
 import msgspec
 import pytest
 
 from llm_ls.core.speed import Gauged, Speed
 from llm_ls.core.wire import module_command
-from llm_ls.models.obtain import obtain
+from llm_ls.models.catalogue import remove
+from llm_ls.models.four_bit import file_for_device
+from llm_ls.models.obtain import LocalModel, obtain
 from llm_ls.models.sizing import default_model, largest_that_suits, size_note
-from llm_ls.models.sources import CPU_DEFAULT, GPU_DEFAULT, LARGE_DEFAULT, PRESETS, hub_model
+from llm_ls.models.sources import (
+    CPU_DEFAULT,
+    GPU_DEFAULT,
+    GRANITE,
+    LARGE_DEFAULT,
+    PRESETS,
+    SIZES,
+    built_path,
+    four_bit_path,
+    hub_model,
+    model_folder,
+)
 from tests.ggufs import write_scripted
 from tests.test_models import pull
 
@@ -83,3 +98,25 @@ def test_a_slow_machine_keeps_its_larger_model_if_the_smaller_cannot_be_had(fast
 def test_a_damaged_note_counts_as_none(fast_machine):
     size_note(False).write_bytes(b"\xff../other")
     assert default_model(has_gpu=False) == CPU_DEFAULT
+
+
+def test_a_preset_gets_a_four_bit_copy_on_a_cpu_and_its_own_file_stays(hub):
+    model_folder().mkdir(parents=True)
+    built_path(GRANITE).write_bytes(b"GGUF")
+    os.truncate(built_path(GRANITE), SIZES[GRANITE])
+    stored = LocalModel(GRANITE, built_path(GRANITE))
+    assert file_for_device(stored, 0, lambda *_: None) == stored.path  # no copy can be made of a damaged file
+    assert [each.suffix for each in four_bit_path(GRANITE).parent.iterdir() if each.suffix != ".lock"] == []
+    four_bit_path(GRANITE).touch()
+    assert file_for_device(stored, 0, lambda *_: None) == four_bit_path(GRANITE)
+    assert file_for_device(stored, 400_000_000, lambda *_: None) == four_bit_path(GRANITE)
+    assert file_for_device(stored, 8 * GB, lambda *_: None) == stored.path
+    assert file_for_device(LocalModel(str(stored.path), stored.path), 0, lambda *_: None) == stored.path
+    remove(GRANITE)
+    assert not four_bit_path(GRANITE).exists()
+
+
+def test_granite_in_four_bits_is_about_half_the_size_and_still_writes_code(connect, granite):
+    session = connect({"model": GRANITE, "gpuLayers": 0})
+    assert session.ghost("def is_even(number):\n    return number % 2 ‸\n", invoked=True) == "== 0"
+    assert four_bit_path(GRANITE).stat().st_size < 0.6 * Path(granite).stat().st_size

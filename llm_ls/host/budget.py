@@ -14,7 +14,7 @@ from llm_ls.core.requests import AnyRequest, Priority
 # In seconds of one core: what is earned each second, and the most that is saved up.
 # A typist's savings pay for one full window with other files, and a reader's for a few lines at a few places.
 TYPIST_RATE, TYPIST_SAVINGS = 0.7, 12.0
-READER_RATE, READER_SAVINGS = 0.05, 2.5
+READER_RATE, READER_SAVINGS = 0.04, 2.2
 # A user who types has shown that reading ahead pays, so each key earns this for the next place.
 KEY_EARNINGS = 0.25
 # This share of the savings is kept for the most useful work, which is the prompt at the cursor.

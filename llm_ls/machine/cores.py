@@ -25,6 +25,7 @@ BUSY_SECONDS = 2.0
 MIN_SHARE = 1 / 4
 # The machine is busy when less than this is left of those cores, and stays so until more than the second share is.
 BUSY_BELOW, BUSY_UNTIL = 0.55, 0.7
+MIN_IDLE_SHARE = 1 / 4
 
 
 def performance_cores(devices: Path = Path("/sys/devices")) -> int | None:
@@ -116,10 +117,14 @@ class FreeCores:
 
     def record(self, reading: Reading) -> None:
         free = reading.free_cores_since(self._last)
-        weight = min(1, (reading.clock - self._last.clock) / BUSY_SECONDS)
+        seconds = reading.clock - self._last.clock
+        idle = free - (reading.own - self._last.own) / seconds
         self._last = reading
         self.threads = max(self._fewest, min(self._usable, round(free)))
         # A container may have less than one core, with nothing else running in it.
         wanted = min(self._fewest, reading.quota.cores) if reading.quota else self._fewest
-        self._share_left += weight * (min(free / wanted, 1) - self._share_left)
+        share = min(free / wanted, 1)
+        # What the model takes on a machine with no idle core, it may be taking from a build.
+        if share < self._share_left or idle > MIN_IDLE_SHARE * wanted:
+            self._share_left += min(1, seconds / BUSY_SECONDS) * (share - self._share_left)
         self.is_busy = self._share_left < (BUSY_UNTIL if self.is_busy else BUSY_BELOW)

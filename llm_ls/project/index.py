@@ -16,6 +16,7 @@ from llm_ls.project.bounds import project_folders
 from llm_ls.project.disk import read
 from llm_ls.project.gate import ContextGate, SourceFile
 from llm_ls.project.listing import list_files
+from llm_ls.project.pacing import Pacing
 from llm_ls.project.secrets import PRIVATE_KEY
 from llm_ls.project.workspace import Workspace
 from llm_ls.syntax.languages import language_id_of, language_with_id
@@ -25,8 +26,6 @@ MAX_FILES, MAX_CHARACTERS = 10_000, 40_000_000
 # A larger file is generated.
 MAX_FILE_BYTES = 800_000
 WORD = re.compile(r"\b[^\W\d]\w{0,79}\b")
-# Most keys have their answer within this time, and until then the model needs every core.
-QUIET_SECONDS = 1.0
 # How old the index may be before the disk is looked at again: while the user types, and for a question.
 BACKGROUND_SECONDS, QUESTION_SECONDS = 30, 3
 # A project of fewer files is looked at for every question.
@@ -77,13 +76,13 @@ class Index:
         self._vocabulary_of = self.contents
         self._edited: Path | None = None
         self._folders: Sequence[Path] = ()
-        self._swept = self._noticed = self._last_key = -float("inf")
+        self._swept = self._noticed = -float("inf")
         self._sweeping = threading.Lock()
-        self._is_awaited = threading.Event()
+        self._pacing = Pacing()
         self._background: threading.Thread | None = None
 
     def note_key(self) -> None:
-        self._last_key = time.monotonic()
+        self._pacing.note_key()
 
     def is_due(self, file: Path | None) -> bool:
         """Whether `work_on` has anything to do for this file."""
@@ -99,9 +98,9 @@ class Index:
 
     def up_to_date(self) -> Contents:
         """This blocks, and the first time for as long as it takes to read the project."""
-        self._is_awaited.set()
+        self._pacing.is_awaited.set()
         with self._sweeping:
-            self._is_awaited.clear()
+            self._pacing.is_awaited.clear()
             if len(self.contents.entries) < SMALL_PROJECT or self._is_older_than(QUESTION_SECONDS):
                 self._sweep(lambda: None)
             return self.contents
@@ -118,16 +117,11 @@ class Index:
     def _sweep_in_pauses(self) -> None:
         with self._sweeping:
             if self._is_older_than(QUESTION_SECONDS):
-                self._sweep(self._wait_for_pause)
+                self._sweep(self._pacing.give_way)
         contents = self.contents
         if contents is not self._vocabulary_of:
-            self._vocabulary = vocabulary_of(contents.entries.values(), self._wait_for_pause)
+            self._vocabulary = vocabulary_of(contents.entries.values(), self._pacing.give_way)
             self._vocabulary_of = contents
-
-    def _wait_for_pause(self) -> None:
-        while (seconds := self._last_key + QUIET_SECONDS - time.monotonic()) > 0:
-            if self._is_awaited.wait(seconds):
-                return
 
     def _sweep(self, give_way: Callable[[], None]) -> None:
         give_way()
