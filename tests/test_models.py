@@ -61,6 +61,8 @@ def test_hub_names_and_paths_are_told_apart(name, expected):
 
 def test_choosing_a_file():
     assert choose_file(["README.md", "m-f16.gguf", "mmproj-q8_0.gguf"]) == "m-f16.gguf"
+    drafts = [f"{kind}-m-Q8_0.gguf" for kind in ("mtp", "dflash", "eagle3", "dspark")]
+    assert choose_file([*drafts, "m-Q4_0.gguf"]) == "m-Q4_0.gguf" and choose_file(drafts, "Q8_0") is None
     assert choose_file(["m.Q4_K_M.gguf", "m.Q8_0.gguf"]) == "m.Q8_0.gguf"
     assert choose_file(["m-00002-of-00002.gguf", "m-00001-of-00002.gguf"]) == "m-00001-of-00002.gguf"
     assert choose_file(["a.gguf", "b.gguf"]) is None

@@ -57,9 +57,12 @@ jobs:
           key: ${{ steps.wheel.outputs.cache-primary-key }}
 
       - name: Test
+        env:
+          PYTHONUTF8: "1"
         run: |
           unset CI  # with it, a missing editor fails its tests
-          python3 scripts/run.py test
+          # The editors' tests need tmux.
+          python3 scripts/run.py test ${{ runner.os == 'Windows' && '--ignore tests/editors' || '' }}
 
   build:
     runs-on: ubuntu-latest

@@ -46,7 +46,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
             "The model: a preset, the path of a GGUF file, `ollama:NAME`, or `owner/repo[:file]` on huggingface.co. "
             "It is not used for code while `remote.url` is set.",
             A_MODEL,
-            "by device",
+            "the best that suits the machine",
         ),
     ] = None
     family: Annotated[
@@ -71,7 +71,7 @@ class Settings(msgspec.Struct, frozen=True, rename="camel"):
     ] = None
     threads: Annotated[
         Annotated[int, Meta(ge=1, le=512)] | None,
-        about("CPU threads to use.", "a number of threads from 1 to 512", "the performance cores, up to 16"),
+        about("CPU threads to use.", "a number of threads from 1 to 512", "the free performance cores, up to 16"),
     ] = None
     anchor: Annotated[
         Literal["line", "cursor"],
