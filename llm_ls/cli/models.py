@@ -17,6 +17,7 @@ from llm_ls.machine.advice import gpu_room
 from llm_ls.models.catalogue import entries, remove
 from llm_ls.models.four_bit import file_for_device
 from llm_ls.models.obtain import obtain
+from llm_ls.models.sizing import measure_machine
 from llm_ls.models.sources import check_gguf, model_folder, size_text
 
 PATIENCE_SECONDS = 3
@@ -36,6 +37,8 @@ def model_path(settings: Settings, retry_default: bool = False) -> Path:
     from llm_ls.engine.native import find_gpus, room_on  # the other commands must work when llama.cpp does not load
 
     gpus = find_gpus(settings.gpu_layers)
+    if not settings.model:
+        measure_machine(bool(gpus), retry_default)
     with closing(DownloadBar()) as bar:
         model = obtain(settings.model, bool(gpus), bar.update, retry_default)
         bar.close()

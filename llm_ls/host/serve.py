@@ -22,6 +22,7 @@ from llm_ls.machine.cores import BUSY_SECONDS, FreeCores, Reading, usable_cores
 from llm_ls.machine.power import is_on_battery
 from llm_ls.models.four_bit import file_for_device
 from llm_ls.models.obtain import obtain, on_disk
+from llm_ls.models.sizing import measure_machine
 from llm_ls.models.sources import SIZES, check_gguf, size_text
 from llm_ls.models.stores import OLLAMA_PREFIX
 from llm_ls.tokens.families import NO_FIM, NO_FIM_WARNING
@@ -54,6 +55,8 @@ def load_engine(spec: ModelSpec, announce: Callable[[ModelStatus], None]) -> tup
     has_gpu = bool(gpus)
     if not has_gpu and spec.gpu_layers != 0:
         status = replace(status, advice=tuple(filter(None, [unused_gpu()])))
+    if not spec.model:
+        measure_machine(has_gpu)
     if spec.why_no_downloads and not on_disk(spec.model, has_gpu):
         raise LlmLsError(spec.why_no_downloads)
     model = obtain(spec.model, has_gpu, report_download)
@@ -88,8 +91,8 @@ def at_present_speed(status: ModelStatus, engine: Engine, is_busy: bool) -> Mode
 
 
 def serve(lifecycle: HostLifecycle, spec: ModelSpec) -> None:
-    cores = FreeCores(usable_cores(), Reading.now())
     engine, ready = load_engine(spec, lifecycle.announce)
+    cores = FreeCores(usable_cores(), Reading.now())
     inbox = lifecycle.inbox
     budget = Budget()
     scheduler = Scheduler(engine, lambda: not inbox.empty(), budget)

@@ -90,12 +90,7 @@ def add_bpe(writer: gguf.GGUFWriter, pre_tokenizer: str, tokenizer: Mapping[str,
     writer.add_add_bos_token(False)
 
 
-def finish_file(
-    writer: gguf.GGUFWriter,
-    config: Mapping[str, Any],
-    tensors: Iterable[tuple[str, Tensor]],
-    kind: gguf.GGMLQuantizationType = Q8_0,
-) -> None:
+def finish_file(writer: gguf.GGUFWriter, config: Mapping[str, Any], tensors: Iterable[tuple[str, Tensor]]) -> None:
     """Quantises the tensors, which have the names of a Llama checkpoint, and writes the file."""
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head = config["hidden_size"] // config["num_attention_heads"]
@@ -107,7 +102,7 @@ def finish_file(
         if weight.ndim == 1:
             writer.add_tensor(gguf_name, weight)
         else:
-            writer.add_tensor(gguf_name, gguf.quants.quantize(weight, kind), raw_dtype=kind)
+            writer.add_tensor(gguf_name, gguf.quants.quantize(weight, Q8_0), raw_dtype=Q8_0)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -124,7 +119,7 @@ def granite_tensors(path: Path) -> Iterator[tuple[str, Tensor]]:
             yield name.replace("shared_mlp.output_linear", "mlp.down_proj"), weight
 
 
-def write_granite(base: Path, target: Path, kind: gguf.GGMLQuantizationType = Q8_0) -> None:
+def write_granite(base: Path, target: Path) -> None:
     config = read_json(base / "config.json")
     config["intermediate_size"] = config["shared_intermediate_size"]
     # The checkpoint calls itself a hybrid, but every layer is attention, so it is llama.cpp's plain Granite.
@@ -137,4 +132,4 @@ def write_granite(base: Path, target: Path, kind: gguf.GGMLQuantizationType = Q8
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_chat_template((base / "chat_template.jinja").read_text(encoding="utf-8"))
-    finish_file(writer, config, granite_tensors(base / WEIGHTS), kind)
+    finish_file(writer, config, granite_tensors(base / WEIGHTS))

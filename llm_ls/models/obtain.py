@@ -10,7 +10,7 @@ from msgspec import msgpack
 
 from llm_ls.core.errors import LlmLsError
 from llm_ls.core.wire import module_command, read_frames
-from llm_ls.models.sizing import default_model, measure_machine, size_note
+from llm_ls.models.sizing import default_model
 from llm_ls.models.sources import DEFAULTS, GRANITE, SIZES, failure_note, locate, offer_note
 from llm_ls.models.stores import OLLAMA_PREFIX, ollama_models
 
@@ -65,8 +65,6 @@ def default_in_ollama(default: str) -> LocalModel | None:
 
 
 def obtain(name: str | None, has_gpu: bool, report: OnProgress, retry_default: bool = False) -> LocalModel:
-    if not name and (retry_default or not size_note(has_gpu).is_file()):
-        measure_machine(has_gpu)
     if model := on_disk(name, has_gpu, retry_default):
         if model.better:
             with contextlib.suppress(OSError):

@@ -42,8 +42,10 @@ def largest_that_suits(gauged: Gauged, memory_bytes: int) -> str:
     return CPU_DEFAULT
 
 
-def measure_machine(has_gpu: bool) -> None:
-    """Takes about two seconds. If it fails, or the machine is busy, the next start tries again."""
+def measure_machine(has_gpu: bool, again: bool = False) -> None:
+    """Takes about two seconds the first time. If it fails, or the machine is busy, the next start tries again."""
+    if size_note(has_gpu).is_file() and not again:
+        return
     command = [*module_command("llm_ls.engine.gauge"), "gpu" if has_gpu else "cpu"]
     with contextlib.suppress(OSError, subprocess.SubprocessError, msgspec.DecodeError):
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=GAUGE_SECONDS)
