@@ -78,12 +78,12 @@ def test_by_hand_and_without_work_ahead_the_first_window_is_larger(scripted):
     assert 300 < usage(scripted(settings={"workAhead": False}), at(300))[0] < 450
 
 
-@pytest.mark.parametrize("line", [190, 200, 218, 225])
+@pytest.mark.parametrize("line", [178, 190, 212, 225])
 def test_a_jump_within_the_screen_reads_only_the_suffix_and_the_run_up(scripted, line):
     session = scripted()
     session.wait_for_state("ready")
     settle(
-        session, at(210), visibleRange={"start": {"line": 190, "character": 0}, "end": {"line": 225, "character": 0}}
+        session, at(200), visibleRange={"start": {"line": 175, "character": 0}, "end": {"line": 225, "character": 0}}
     )
     session.wait_until_idle()
     prompt, evaluated = usage(session, at(line))

@@ -66,7 +66,8 @@ class WindowPrompts:
         room = 0 if typed.truncated else room - heading_room - len(typed.tokens)
         lead = "" if self._own_path_line(template, path, comment) else template.lead
         text = anchored.prefix + anchored.typed if template.ends_in_prefix else anchored.prefix
-        if not (prefix := self._fit_prefix(window, text, room, lead, len(suffix.tokens) + len(typed.tokens))):
+        other_tokens = len(typed.tokens) + (len(suffix.tokens) if suffix_size else 0)
+        if not (prefix := self._fit_prefix(window, text, room, lead, other_tokens)):
             return None
         window = replace(window, prefix=prefix, source=text)
         kept, healing_bytes = self._tokenizer.heal(prefix.tokens if template.ends_in_prefix else typed.tokens)
