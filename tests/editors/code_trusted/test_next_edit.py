@@ -73,7 +73,7 @@ def on_disk(code, *names):
 
 
 def dirty_tabs(code):
-    return sorted(code.page.locator(".tab.dirty .label-name").all_inner_texts())
+    return sorted(code.page.locator(".tab.dirty").evaluate_all("tabs => tabs.map(tab => tab.dataset.resourceName)"))
 
 
 def test_tab_goes_through_a_restored_tab_and_an_unopened_file_and_saves_nothing(code):
