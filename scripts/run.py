@@ -100,7 +100,8 @@ def has_npm_packages() -> bool:
 
 
 def give_to_extension(wheel: Path) -> None:
-    """The extension installs the server from it."""
+    """The extension installs the server from it, and has the same licence."""
+    shutil.copy(ROOT / "LICENSE", EXTENSION.parent)
     shutil.rmtree(SERVER_WHEEL, ignore_errors=True)
     SERVER_WHEEL.mkdir(parents=True)
     shutil.copy(wheel, SERVER_WHEEL)
