@@ -15,7 +15,7 @@ CHART = Path(__file__).resolve().parent.parent / "docs/editing.svg"
 OURS, BEST_PEER, USUAL_PEER = "llm-ls", "llama-server at its best", "llama-server, as llama.vim asks"
 COLOURS = {OURS: "#1f77b4", BEST_PEER: "#888888", USUAL_PEER: "#bbbbbb"}
 TITLES = ("Idle", "One core busy", "Both cores busy")
-LEFT, PANEL, BAR, TOP, ROW = 215, 190, 260, 62, 24
+LEFT, PANEL, BAR, TOP, ROW = 240, 190, 260, 62, 24
 
 
 def bars(reports: list[dict[str, Any]]) -> Iterator[tuple[str, float]]:
