@@ -118,7 +118,7 @@ def files_of(name: str) -> list[Path]:
 def remove(name: str) -> int:
     """Deletes a downloaded model, and returns the number of bytes freed."""
     try:
-        copies = [four_bit_path(name)] if name in SIZES and four_bit_path(name).is_file() else []
+        copies = [four_bit_path(name)] if name in CODE_PRESETS and four_bit_path(name).is_file() else []
         if not (paths := files_of(name) + copies):
             state = "belongs to another program, so it was left alone" if locate(name) else "is not downloaded"
             raise LlmLsError(f"{name} {state}. See `llm-ls models`.")

@@ -14,6 +14,7 @@ from llm_ls.models.obtain import LocalModel, OnProgress
 from llm_ls.models.sizing import GPU_SHARE
 from llm_ls.models.sources import CODE_PRESETS, four_bit_path
 
+# A copy takes about this share of the eight-bit file's bytes.
 SIZE_SHARE = 0.56
 # A file that is smaller than this runs fast enough as it is.
 MIN_BYTES = 10**8

@@ -43,7 +43,7 @@ def largest_that_suits(gauged: Gauged, memory_bytes: int) -> str:
 
 
 def measure_machine(has_gpu: bool, again: bool = False) -> None:
-    """Takes about two seconds the first time. If it fails, or the machine is busy, the next start tries again."""
+    """Takes about a second the first time. If it fails, or the machine is busy, the next start tries again."""
     if size_note(has_gpu).is_file() and not again:
         return
     command = [*module_command("llm_ls.engine.gauge"), "gpu" if has_gpu else "cpu"]
